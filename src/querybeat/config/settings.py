@@ -1,0 +1,95 @@
+"""Every key of `querybeat.toml`, with its default."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+Program = Annotated[tuple[str, ...], Field(min_length=1)]  # An argument list; no shell reads it.
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+class ClusterConfig(Section):
+    url: str = Field(repr=False)
+    max_running: PositiveInt | None = None
+    exactly_once: bool | None = None  # Default: on for the embedded engine alone.
+    run_as_owner: bool = False
+    db_tap_id: int | None = None
+    memory_limit: str | None = None  # For the embedded engine, such as "4GB".
+
+    spark_submit: Program | None = None
+    hadoop: Program | None = None
+    hadoop_streaming_jar: str | None = None
+    s3distcp_jar: str | None = None
+    pig: Program | None = None
+    environment: dict[str, str] = Field(default={}, repr=False)  # For the programs above and below.
+
+    resume: Program | None = None
+    suspend: Program | None = None
+    scale: Program | None = None  # `{size}` in an argument becomes the wanted size.
+    resume_timeout_seconds: PositiveFloat = 600
+    idle_seconds: PositiveFloat = 600
+    min_size: PositiveInt = 1
+    max_size: PositiveInt = 1
+    runs_per_size: PositiveInt = 4
+
+
+class S3Config(Section):
+    """What is not set here comes from the usual `AWS_*` variables."""
+
+    endpoint: str | None = None
+    region: str | None = None
+    access_key_id: str | None = Field(default=None, repr=False)
+    secret_access_key: str | None = Field(default=None, repr=False)
+
+
+class AzureConfig(Section):
+    """What is not set here comes from the usual `AZURE_*` variables."""
+
+    endpoint: str | None = None
+    account_name: str | None = None
+    account_key: str | None = Field(default=None, repr=False)
+    sas_token: str | None = Field(default=None, repr=False)
+
+
+class StorageConfig(Section):
+    s3: S3Config = S3Config()
+    azure: AzureConfig = AzureConfig()
+
+
+class RangerConfig(Section):
+    url: str
+    hive_service: str | None = None
+    schedule_service: str | None = None
+    user: str | None = None
+    password: str | None = Field(default=None, repr=False)
+    poll_seconds: PositiveFloat = 30
+
+
+class Config(Section):
+    """`config.loading.load` fills in the defaults that depend on the home folder."""
+
+    metastore: str = Field(default="", repr=False)
+    namespace: str = Field(default="hive", min_length=1, max_length=255)
+    workers: PositiveInt = 16
+    execute: bool = True
+    lease_seconds: float = Field(default=30, ge=1, le=3600)
+    drain_seconds: float = Field(default=20, ge=0)
+    retention_days: float = Field(default=30, le=36_500)  # Negative keeps everything.
+    probe_seconds: PositiveFloat = 5
+    rerun_limit: PositiveInt = 20
+    disable_after_failures: NonNegativeInt = 0
+    skip_after_failures: NonNegativeInt = 0
+    data_roots: tuple[str, ...] = ()
+    script_roots: tuple[str, ...] = ()
+    public_url: str | None = None  # The start of links in alerts. Default: the node's own.
+    log_format: Literal["text", "json"] = "text"
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    hive_idle_seconds: PositiveFloat = 3600
+    clusters: dict[str, ClusterConfig] = {}
+    storage: StorageConfig = StorageConfig()
+    ranger: RangerConfig | None = None

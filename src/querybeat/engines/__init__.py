@@ -1,0 +1,1 @@
+"""Adapters that execute commands on clusters, behind `engines.protocol`."""

@@ -1,0 +1,78 @@
+"""The line between one executing command and whoever waits for it."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from querybeat import limits
+
+
+class LeaseLost(Exception):
+    """The run is no longer ours, so nothing more may be sent or committed for it."""
+
+
+def _always() -> bool:
+    return True
+
+
+class Execution:
+    """The engine reports through it, and another thread cancels through it."""
+
+    def __init__(
+        self,
+        *,
+        max_rows: int = limits.RESULT_ROWS,
+        max_bytes: int = limits.RESULT_BYTES,
+        lease_holds: Callable[[], bool] = _always,
+    ) -> None:
+        self.max_rows = max_rows
+        self.max_bytes = max_bytes
+        self.marker: str | None = None
+        self.query_id: str | None = None  # The engine sets it as early as it knows it.
+        self.cancelled = False
+        self._lease_holds = lease_holds
+        self._lock = threading.Lock()
+        self._stop_lock = threading.Lock()
+        self._stop: Callable[[], None] | None = None
+        self._unread: list[str] = []
+        self._logged_chars = 0
+
+    def check_lease(self) -> None:
+        if not self._lease_holds():
+            raise LeaseLost
+
+    def cancel(self) -> None:
+        """May block on the network. Repeat it until the command ends: an early one can be lost."""
+        self.cancelled = True
+        with self._stop_lock:
+            if self._stop:
+                self._stop()
+
+    @contextmanager
+    def stoppable(self, stop: Callable[[], None]) -> Iterator[None]:
+        """Let `cancel` call `stop` during this block, and never after it."""
+        self._stop = stop
+        try:
+            yield
+        finally:
+            with self._stop_lock:
+                self._stop = None
+
+    def log(self, text: str) -> None:
+        """Add lines to the log, up to its size cap."""
+        if not text.endswith("\n"):
+            text += "\n"
+        with self._lock:
+            room = limits.LOG_CHARS - self._logged_chars
+            self._logged_chars += len(text)
+            if len(text) <= room:
+                self._unread.append(text)
+            elif room >= 0:
+                self._unread.append(text[:room])
+                self._unread.append(f"\n[The log was cut at {limits.LOG_CHARS:,} characters.]\n")
+
+    def take_log(self) -> str:
+        """What was logged since the last call."""
+        with self._lock:
+            unread, self._unread = self._unread, []
+        return "".join(unread)

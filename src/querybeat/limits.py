@@ -1,0 +1,31 @@
+"""Every stated limit. Each is well above what real schedules need."""
+
+from querybeat.errors import Invalid
+
+BODY_BYTES = 4 * 1024 * 1024
+STATEMENT_CHARS = 1024 * 1024
+NESTING = 64
+NAME_CHARS = 255
+MACROS = 100
+MACRO_CHARS = 4000
+STEPS = 100
+INPUTS = 100
+INPUT_INSTANCES = 10_000
+UPSTREAMS = 100
+PREVIEW_SLOTS = 1000
+PAGE_SIZE = 100
+BACKFILL_SLOTS = 100_000
+CONCURRENCY = 1000
+RETRIES = 3
+TIMEOUT_SECONDS = 36 * 3600
+DURATION_DAYS = 366
+RESULT_ROWS = 100_000
+RESULT_BYTES = 20 * 1024 * 1024
+LOG_CHARS = 1024 * 1024
+ERROR_CHARS = 8000
+
+
+def check(amount: float, limit: int, what: str, *, field: str | None = None) -> None:
+    """Refuse an amount past its limit. `what` is a plural, such as "macros"."""
+    if amount > limit:
+        raise Invalid(f"Too many {what}: {amount:,}. The limit is {limit:,}.", field=field)

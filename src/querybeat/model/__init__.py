@@ -1,0 +1,1 @@
+"""Plain values that every layer shares. No I/O and no clock."""

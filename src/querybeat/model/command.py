@@ -1,0 +1,44 @@
+"""What a run executes: one step, or several in order."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class StepType(StrEnum):
+    SQL = "sql"
+    SHELL = "shell"
+    SPARK = "spark"
+    HADOOP = "hadoop"
+    PIG = "pig"
+
+
+class Dialect(StrEnum):
+    """How the embedded engine reads SQL. An outside engine gets the text as it is."""
+
+    HIVE = "hive"
+    DUCKDB = "duckdb"
+    PRESTO = "presto"
+    SPARK = "spark"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """Arguments are split before macros are filled in, so a value never becomes two of them."""
+
+    type: StepType = StepType.SQL
+    text: str = ""  # The SQL, the shell script, the Spark program or the Pig Latin.
+    script_location: str | None = None  # Where to read the text from instead, at run time.
+    dialect: Dialect = Dialect.HIVE
+    cluster: str | None = None  # Another cluster than the job's, for this step alone.
+    variant: str | None = None  # Spark: python, scala, r, cmdline. Hadoop: jar, streaming, s3distcp
+    arguments: tuple[str, ...] = ()  # For the user's script or program.
+    launcher_arguments: tuple[str, ...] = ()  # For spark-submit itself.
+    parameters: tuple[tuple[str, str], ...] = ()  # Pig's named parameters.
+    files: tuple[str, ...] = ()  # Copied into the scratch folder.
+    archives: tuple[str, ...] = ()  # Unpacked into the scratch folder.
+    echo: dict[str, Any] = field(default_factory=dict, compare=False)  # See `Job.echo`.
+
+    @property
+    def is_process(self) -> bool:
+        return self.type is not StepType.SQL

@@ -1,0 +1,91 @@
+"""What a user defines. Stored as JSON without its defaults, so a default never changes."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta
+from enum import StrEnum
+from typing import Any
+
+from querybeat.model.command import Step
+from querybeat.model.inputs import FileInput, TableInput
+from querybeat.timing.timetable import Timetable, timetable_for
+from querybeat.timing.trigger import Trigger
+
+DEFAULT_CLUSTER = "default"
+
+
+class CatchUp(StrEnum):
+    ALL = "all"
+    LATEST = "latest"
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Macro:
+    name: str
+    expression: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Notification:
+    channels: tuple[str, ...] = ()  # By name.
+    on_failure: bool = True
+    on_success: bool = False
+    digest_at: time | None = None  # In the job's zone. None sends each message at once.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """All that is needed to execute one run. A one-off command is a job with no schedule."""
+
+    steps: tuple[Step, ...]
+    cluster: str = DEFAULT_CLUSTER
+    database: str | None = None
+    time_zone: str = "UTC"
+    macros: tuple[Macro, ...] = ()
+    retry: int = 0
+    retry_delay: timedelta = timedelta(minutes=1)
+    timeout: timedelta = timedelta(hours=36)
+    idempotent: bool = False
+    notification: Notification = Notification()
+    # What a door must give back as its client sent it. Nothing else reads it.
+    echo: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def clusters(self) -> set[str]:
+        return {self.cluster} | {step.cluster for step in self.steps if step.cluster}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Definition(Job):
+    """One version of a schedule: a job, when it fires and what it waits for."""
+
+    trigger: Trigger
+    start: datetime | None = None  # A stored interval always has one.
+    end: datetime | None = None  # A slot at exactly this time still runs.
+    catch_up: CatchUp = CatchUp.LATEST
+    concurrency: int = 1
+    wait_for_files: tuple[FileInput, ...] = ()
+    wait_for_tables: tuple[TableInput, ...] = ()
+    after: tuple[str, ...] = ()  # Upstream schedules, by name.
+    wait_timeout: timedelta = timedelta(hours=24)
+    deadline: timedelta | None = None
+    disable_after_failures: int | None = None  # None follows the configuration; 0 is off.
+    skip_after_failures: int | None = None
+
+    @property
+    def timetable(self) -> Timetable:
+        return timetable_for(self.trigger, self.time_zone, self.start, self.end)
+
+    @property
+    def has_inputs(self) -> bool:
+        return bool(self.wait_for_files or self.wait_for_tables or self.after)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Draft:
+    """A schedule as someone asks for it. What is None is decided by default, or left as it is."""
+
+    name: str | None  # Default: its id.
+    definition: Definition
+    owner: str | None = None  # Default: the caller.
+    enabled: bool | None = None  # Default: true.

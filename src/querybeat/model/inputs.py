@@ -1,0 +1,49 @@
+"""The data that a slot waits for. Windows count intervals from the slot, both ends included."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from querybeat.timing.trigger import Interval
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FileInput:
+    path: str  # May hold macros and strftime codes.
+    done_flag: str | None = None
+    window_start: int = 0
+    window_end: int = 0
+    interval: Interval | None = None  # Default: the schedule's own period, or a day for a cron.
+    id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PartitionColumn:
+    """Every value must exist. A value may hold macros and strftime codes; "" matches any."""
+
+    name: str
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TableInput:
+    schema: str
+    name: str
+    columns: tuple[PartitionColumn, ...] = ()
+    window_start: int = 0
+    window_end: int = 0
+    interval: Interval | None = None  # Default: a day.
+    initial_instance: datetime | None = None
+    time_zone: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class InputReport:
+    """What the last look at a run's inputs saw. An error is not the same as missing."""
+
+    found: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+
+    @property
+    def ready(self) -> bool:
+        return not self.missing and not self.errors

@@ -1,0 +1,24 @@
+"""What a statement answers."""
+
+from dataclasses import dataclass
+
+# Decimals, dates, times, binary and nested values are text, as Hive prints them.
+# So are NaN and the infinities, which JSON lacks.
+Value = None | bool | int | float | str
+Row = tuple[Value, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str = "string"  # Hive's name in lower case: "bigint", "decimal(10,2)", "array<int>".
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """A statement that returns no table has no columns."""
+
+    columns: tuple[Column, ...] = ()
+    rows: tuple[Row, ...] = ()
+    truncated: bool = False
+    notices: tuple[str, ...] = ()

@@ -1,0 +1,103 @@
+"""Splits a script into statements without parsing them, and quotes text for Hive's SQL."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+
+_LINE_COMMENT = r"--[^\r\n]*"
+_BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
+_COMMENTS = rf"{_LINE_COMMENT}|{_BLOCK_COMMENT}"
+_LEADING = re.compile(rf"(?:[\s\ufeff]+|{_COMMENTS})*+", re.DOTALL)
+_WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+def _escaped(quote: str) -> str:
+    return rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}?"
+
+
+def _plain(quote: str) -> str:
+    return rf"{quote}[^{quote}]*+{quote}?"
+
+
+def _tokens(*quoted: str) -> re.Pattern[str]:
+    return re.compile("|".join([_COMMENTS, *quoted, ";"]), re.DOTALL)
+
+
+# A tagged quote needs its closing tag, so that a lone `$name$` macro opens nothing.
+_DOLLAR_QUOTED = r"(?<![\w$])\$(?P<tag>[A-Za-z_]\w*|)\$.*?\$(?P=tag)\$"
+
+
+class Quoting(Enum):
+    """How a family of engines ends a quoted string."""
+
+    HIVE = _tokens(_escaped("'"), _escaped('"'), _plain("`"))
+    STANDARD = _tokens(r"(?<!\w)[eE]" + _escaped("'"), _plain("'"), _plain('"'), _DOLLAR_QUOTED)
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """One statement without its `;`, and where it starts in the script."""
+
+    text: str
+    offset: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.text)
+
+
+def skip_blank(script: str, offset: int = 0) -> int:
+    """The offset past any white space, byte order mark and comments."""
+    blank = _LEADING.match(script, offset)
+    return blank.end() if blank else offset
+
+
+def statement_at(script: str, offset: int, quoting: Quoting) -> Statement | None:
+    """The next statement from `offset` on, or None when only blanks and `;` remain."""
+    start = skip_blank(script, offset)
+    while script.startswith(";", start):
+        start = skip_blank(script, start + 1)
+    if start == len(script):
+        return None
+    for token in quoting.value.finditer(script, start):
+        if token.group() == ";":
+            return Statement(script[start : token.start()].rstrip(), start)
+    return Statement(script[start:].rstrip(), start)
+
+
+def split(script: str, quoting: Quoting = Quoting.HIVE) -> list[Statement]:
+    statements = []
+    offset = 0
+    while statement := statement_at(script, offset, quoting):
+        statements.append(statement)
+        offset = statement.end
+    return statements
+
+
+def leading_words(script: str, count: int, offset: int = 0) -> tuple[str, ...]:
+    """Up to `count` opening keywords, in upper case."""
+    words: list[str] = []
+    while len(words) < count and (word := _WORD.match(script, skip_blank(script, offset))):
+        words.append(word.group().upper())
+        offset = word.end()
+    return tuple(words)
+
+
+def position(script: str, offset: int) -> tuple[int, int]:
+    """The line and column of an offset, both from 1."""
+    line = script.count("\n", 0, offset) + 1
+    column = offset - script.rfind("\n", 0, offset)
+    return line, column
+
+
+def quote_name(name: str) -> str:
+    """A name as Hive's SQL reads it back, in backticks only where it needs them."""
+    if _WORD.fullmatch(name):
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+def quote_string(text: str) -> str:
+    """A string literal as Hive's SQL reads it back."""
+    escaped = text.replace("\\", "\\\\").replace("'", "\\'").replace("\r", "\\r")
+    return f"'{escaped}'"

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+
+from tests.support.postgres import Postgres
+
+# No client may fall back to a public endpoint, real keys or a cloud's metadata address.
+os.environ.update(
+    AWS_ACCESS_KEY_ID="test",
+    AWS_SECRET_ACCESS_KEY="test",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    QDS_API_URL="http://127.0.0.1:9/api",
+)
+for name in ("QUERYBEAT_HOME", "QUERYBEAT_URL", "QUERYBEAT_TOKEN"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    return postgres.new_database()
