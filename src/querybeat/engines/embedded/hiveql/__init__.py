@@ -1,0 +1,22 @@
+"""HiveQL's queries and expressions, translated so that DuckDB gives Hive's values and types."""
+
+from querybeat.engines.embedded.hiveql.parsing import parse
+from querybeat.engines.embedded.hiveql.translation import (
+    ColumnsOf,
+    assign,
+    install,
+    output_columns,
+    to_duckdb,
+)
+from querybeat.engines.embedded.hiveql.types import duckdb_type, hive_type
+
+__all__ = [
+    "ColumnsOf",
+    "assign",
+    "duckdb_type",
+    "hive_type",
+    "install",
+    "output_columns",
+    "parse",
+    "to_duckdb",
+]
