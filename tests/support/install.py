@@ -1,0 +1,121 @@
+"""Installs the real services that the tests run against: `python -m tests.support.install [NAME...]`.
+
+What is there already is left alone. System packages come from apt; the rest goes into `.services/`.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+SERVICES = CHECKOUT / ".services"
+SPARK = SERVICES / "spark"
+TRINO = SERVICES / "trino"
+AZURITE = SERVICES / "azurite"
+
+
+def run(*command, **environment):
+    print("+", *command, flush=True)
+    subprocess.run(command, check=True, env=os.environ | environment)
+
+
+def program(name, advice):
+    return shutil.which(name) or sys.exit(f"{name} is not on the PATH. {advice}")
+
+
+def apt(*packages):
+    apt_get = program("apt-get", f"Install the equivalent of: {' '.join(packages)}")
+    sudo = [] if os.geteuid() == 0 else [program("sudo", "Run this as root.")]
+    command = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", apt_get]
+    patient = ["-o", "DPkg::Lock::Timeout=600"]
+    run(*command, "update", "-qq")
+    run(*command, *patient, "install", "-y", "-qq", "--no-install-recommends", *packages)
+
+
+def fill(folder, install):
+    """Run `install` unless it once finished. An interrupted one starts afresh."""
+    stamp = folder / ".installed"
+    if not stamp.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        SERVICES.mkdir(exist_ok=True)
+        install()
+        stamp.touch()
+
+
+def postgres_versions():
+    return sorted(path.parents[1].name for path in Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+
+
+def postgres():
+    if not postgres_versions() and not shutil.which("initdb"):
+        apt("postgresql")
+
+
+def pg_cron():
+    postgres()
+    if not any(Path("/usr/lib/postgresql").glob("*/lib/pg_cron.so")):
+        version = max(postgres_versions(), default="15")
+        apt(f"postgresql-{version}-cron")
+
+
+def java():
+    if not shutil.which("javac"):
+        apt("default-jdk-headless")
+
+
+def chromium():
+    if not shutil.which("chromium"):
+        apt("chromium")
+
+
+def spark():
+    def install():
+        uv = shutil.which(CHECKOUT / ".tools/uv/bin/uv") or program("uv", "`make test` fetches it.")
+        run(uv, "venv", "--no-project", "--python", sys.executable, SPARK)
+        run(uv, "pip", "install", "--python", SPARK, "pyspark==4.3.0")
+
+    java()
+    fill(SPARK, install)
+
+
+def trino():
+    def install():
+        micromamba = program("micromamba", "Trino comes from conda-forge, so install it first.")
+        channel = ["--channel", "conda-forge", "--override-channels"]
+        run(micromamba, "create", "--yes", "--quiet", "-p", TRINO, *channel, "trino-server=434")
+
+    fill(TRINO, install)
+
+
+def azurite():
+    def install():
+        if not shutil.which("npm"):
+            apt("npm")
+        run("npm", "install", "--no-audit", "--no-fund", "--prefix", AZURITE, "azurite@3.35.0")
+
+    fill(AZURITE, install)
+
+
+DEFAULT = {each.__name__: each for each in (postgres, java, chromium, azurite, spark, trino)}
+KNOWN = DEFAULT | {"pg_cron": pg_cron}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(KNOWN))
+    names = parser.parse_args().names or list(DEFAULT)
+    if unknown := [name for name in names if name not in KNOWN]:
+        parser.error(f"unknown service {unknown[0]}; choose from {', '.join(KNOWN)}")
+    for name in names:
+        try:
+            KNOWN[name]()
+        except subprocess.CalledProcessError as error:
+            sys.exit(f"Could not install {name}: its installer exited with {error.returncode}.")
+        print(f"{name} is installed", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""A one-node Trino with the catalogs `memory`, `tpch`, `hive` and `iceberg`."""
+
+from contextlib import closing
+
+import pytest
+
+from tests.support import install
+from tests.support.jvm import JavaServer, installed
+from tests.support.network import port_is_open
+
+
+class Trino(JavaServer):
+    def __init__(self):
+        super().__init__()
+        home = installed(install.TRINO)
+        self._write("jvm.config", "-Xmx2G", "-XX:TieredStopAtLevel=1")
+        self._write(
+            "config.properties",
+            "coordinator=true",
+            "node-scheduler.include-coordinator=true",
+            f"http-server.http.port={self.port}",
+            f"discovery.uri=http://127.0.0.1:{self.port}",
+            f"plugin.dir={self.folder}/plugin",
+        )
+        self._write(
+            "node.properties",
+            "node.environment=test",
+            "node.bind-ip=127.0.0.1",
+            "node.internal-address=127.0.0.1",
+        )
+        lake = f"hive.metastore.catalog.dir=file://{self.folder}/lake"
+        catalogs = {
+            "memory": [],
+            "tpch": [],
+            "hive": ["hive.metastore=file", f"{lake}/hive", "hive.security=allow-all"],
+            "iceberg": ["iceberg.catalog.type=TESTING_FILE_METASTORE", f"{lake}/iceberg"],
+        }
+        (self.folder / "plugin").mkdir()
+        (self.folder / "lake").mkdir()
+        for name, settings in catalogs.items():
+            (self.folder / "plugin" / name).symlink_to(home / "opt/trino-server/plugin" / name)
+            self._write(f"catalog/{name}.properties", f"connector.name={name}", *settings)
+        folders = ["--etc-dir", self.folder / "etc", "--data-dir", self.folder / "data"]
+        self.write_launcher(
+            [home / "bin" / "trino-server", "run", *folders],
+            {"PATH": f"{home}/bin:/usr/bin:/bin"},
+        )
+        self.url = f"trino://tester@127.0.0.1:{self.port}"
+
+    def _write(self, name, *lines):
+        path = self.folder / "etc" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\n".join(lines) + "\n")
+
+    def query(self, sql):
+        import trino
+
+        with closing(trino.dbapi.connect("127.0.0.1", self.port, user="observer")) as connection:
+            return connection.cursor().execute(sql).fetchall()
+
+    def is_ready(self):
+        """It calls itself started before it has a worker, so ask for real work."""
+        from trino.exceptions import Error, HttpError
+
+        try:
+            return port_is_open(self.port) and self.query("SELECT count(*) FROM tpch.tiny.nation")
+        except (Error, HttpError):
+            return False
+
+
+@pytest.fixture(scope="session")
+def trino_server():
+    yield from Trino().serving()
