@@ -1,0 +1,142 @@
+"""Files in an S3 bucket or an Azure container."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from obstore.exceptions import BaseError, NotFoundError, PermissionDeniedError
+from obstore.store import AzureStore, S3Store
+
+from querybeat.config import StorageConfig
+from querybeat.storage.backend import MissingFile, StorageError, StoredFile, StoreUnavailable
+from querybeat.storage.clients import azure_client, s3_client
+from querybeat.storage.local import local_errors
+from querybeat.storage.roots import split
+
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
+
+_NOT_FOUND = (FileNotFoundError, NotFoundError)
+_STATUS = re.compile(r"status code: (\d{3})")
+_CODE = re.compile(r"<Code>(\w{1,60})</Code>")
+
+
+class Bucket:
+    """Azure's containers are buckets too."""
+
+    def __init__(self, url: str, config: StorageConfig, azure_account: str | None) -> None:
+        self._url = url
+        scheme, _, name = url.partition("://")
+        self._settings = "[storage.s3]" if scheme == "s3" else "[storage.azure]"
+        self._client: S3Store | AzureStore
+        try:
+            if scheme == "s3":
+                self._client = s3_client(name, config.s3)
+            else:
+                self._client = azure_client(name, azure_account, config.azure)
+        except (BaseError, ValueError):
+            raise StoreUnavailable(
+                f"Cannot use {url}: a key or the endpoint under {self._settings} is "
+                "missing or malformed."
+            ) from None
+
+    def exists(self, location: str) -> bool:
+        if self.file(location):
+            return True
+        # The listing also tells a missing bucket from a missing key, which HEAD does not.
+        key = _key(location)
+        with self._errors("list", location):
+            entries = (entry for page in self._client.list(key, chunk_size=1) for entry in page)
+            return any(entry["path"] != key for entry in entries)
+
+    def file(self, location: str) -> StoredFile | None:
+        if not _key(location):
+            return None
+        with self._errors("read", location):
+            try:
+                return self._stored(self._client.head(_key(location)))
+            except _NOT_FOUND:
+                return None
+
+    def files_under(self, location: str, *, recursive: bool) -> list[StoredFile]:
+        key = _key(location)
+        entries: Sequence[ObjectMeta]
+        with self._errors("list", location):
+            if recursive:
+                entries = self._client.list(key).collect()
+            else:
+                entries = self._client.list_with_delimiter(key)["objects"]
+        # Consoles and Hadoop mark a folder with an empty object of its name.
+        folders = {key} | {str(PurePosixPath(entry["path"]).parent) for entry in entries}
+        return [self._stored(e) for e in entries if e["size"] or e["path"] not in folders]
+
+    def folders(self, location: str) -> list[str]:
+        with self._errors("list", location):
+            listing = self._client.list_with_delimiter(_key(location))
+        return [f"{self._url}/{prefix}" for prefix in listing["common_prefixes"]]
+
+    def chunks(self, location: str) -> Iterator[bytes]:
+        if self.file(location) is None:
+            self.exists(location)  # Raises if it is the bucket that is missing.
+            raise MissingFile(location)
+        with self._errors("read", location):
+            for chunk in self._client.get(_key(location)).stream(min_chunk_size=1024 * 1024):
+                yield bytes(chunk)
+
+    def read_range(self, location: str, start: int, end: int) -> bytes:
+        with self._errors("read", location):
+            return bytes(self._client.get_range(_key(location), start=start, end=end))
+
+    def write(self, location: str, source: bytes | Path) -> None:
+        if isinstance(source, Path):
+            with local_errors("copy", source):  # Or a missing source would be blamed on the store.
+                source.stat()
+        with self._errors("write", location):
+            self._client.put(_key(location), source)
+
+    def delete(self, location: str) -> None:
+        files = self.files_under(location, recursive=True)
+        if itself := self.file(location):
+            files.append(itself)
+        with self._errors("delete", location):
+            self._client.delete([_key(file.location) for file in files])
+
+    def _stored(self, entry: "ObjectMeta") -> StoredFile:
+        return StoredFile(f"{self._url}/{entry['path']}", entry["size"], entry["last_modified"])
+
+    @contextmanager
+    def _errors(self, action: str, location: str) -> Iterator[None]:
+        """obstore's own text runs to pages and can quote a signed URL, so none is passed on."""
+        try:
+            yield
+        except (BaseError, OSError, ValueError) as error:
+            raise self._explain(error, f"Cannot {action} {location}") from None
+
+    def _explain(self, error: Exception, failure: str) -> StorageError:
+        text = str(error)
+        status = match[1] if (match := _STATUS.search(text)) else None
+        code = match[1] if (match := _CODE.search(text)) else None
+        answer = code or f"HTTP {status}"
+        if code in ("NoSuchBucket", "ContainerNotFound"):
+            return StoreUnavailable(f"{failure}: {self._url} does not exist.")
+        if status in ("401", "403") or isinstance(error, PermissionDeniedError):
+            return StoreUnavailable(
+                f"{failure}: access was refused ({answer}). "
+                f"Check the credentials under {self._settings}."
+            )
+        if "redirect" in text.lower() or code == "AuthorizationHeaderMalformed":
+            return StoreUnavailable(f"{failure}: check the region under {self._settings}.")
+        if status:
+            kind = StoreUnavailable if status.startswith("5") else StorageError
+            return kind(f"{failure}: the store answered {answer}.")
+        if "HTTP error" in text:
+            return StoreUnavailable(
+                f"{failure}: the store does not answer. Check the endpoint under {self._settings}."
+            )
+        return StorageError(f"{failure}: a name or a reply from the store is not valid.")
+
+
+def _key(location: str) -> str:
+    return split(location)[1]

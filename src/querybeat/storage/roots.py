@@ -1,0 +1,104 @@
+"""The one spelling of each location, and whether it lies within the roots. Contacts no store."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from querybeat.errors import Denied, Invalid
+
+# Not urlsplit: in a path or a key, `?`, `#` and `%` are ordinary characters.
+_URL = re.compile(r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]*):(?://(?P<host>[^/]*)|(?=/))(?P<path>.*)")
+_BUCKET = re.compile(r"[A-Za-z0-9$][A-Za-z0-9._-]*")
+_AZURE_HOST = re.compile(r"(?P<container>[^@:]+)@(?P<account>[A-Za-z0-9]+)(\.[A-Za-z0-9.-]+)?")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_S3_SCHEMES = ("s3", "s3n", "s3a")
+_AZURE_SCHEMES = ("az", "wasb", "wasbs", "abfs", "abfss")
+
+
+def is_remote(location: str) -> bool:
+    """Whether a canonical location is in an object store."""
+    return location.startswith(("s3://", "az://"))
+
+
+def split(location: str) -> tuple[str, str]:
+    """A canonical remote location as its bucket's URL and its key."""
+    scheme, _, rest = location.partition("://")
+    bucket, _, key = rest.partition("/")
+    return f"{scheme}://{bucket}", key
+
+
+class Roots:
+    """All roots share one Azure account: the configured one, else the first that they name."""
+
+    def __init__(self, roots: Sequence[str], setting: str, azure_account: str | None) -> None:
+        self._setting = setting
+        self.azure_account = azure_account or _first_azure_account(roots)
+        self.canonical = tuple(self._canonical(root) for root in roots)
+
+    def resolve(self, location: str) -> str:
+        if not location.strip():
+            raise Invalid("The location is empty. Give a path or a URL.")
+        if not self.canonical:
+            raise Denied(f"No location may be used, because {self._setting} is empty.")
+        if ".." in location.split("/"):
+            raise Denied(f"A location may not hold '..'. Give its path within {self._setting}.")
+        if not location.startswith("/") and not _URL.match(location):
+            location = f"{self.canonical[0]}/{location}"
+        canonical = self._canonical(location)
+        if not any(f"{canonical}/".startswith(f"{root.rstrip('/')}/") for root in self.canonical):
+            raise Denied(
+                f"{location} is outside {self._setting} ({', '.join(self.canonical)}). "
+                f"Use a location within them, or add it to {self._setting} in querybeat.toml."
+            )
+        return canonical
+
+    def _canonical(self, location: str) -> str:
+        if _UNPRINTABLE.search(location):
+            raise Invalid("A location may not hold line breaks or other control characters.")
+        url = _URL.fullmatch(location)
+        if url is None:
+            return os.path.realpath(location)
+        scheme, host, path = url["scheme"].lower(), url["host"] or "", url["path"]
+        if scheme == "file":
+            if host not in ("", "localhost"):
+                raise Invalid("A file URL names no host. Write it as file:///path.")
+            return os.path.realpath(path or "/")
+        if scheme in _S3_SCHEMES:
+            return _remote("s3", host, path)
+        if scheme in _AZURE_SCHEMES:
+            return _remote("az", self._container(host), path)
+        raise Invalid(
+            f"{scheme}:// locations are not supported. Use a local path, S3 (s3, s3n, s3a) "
+            "or Azure Blob (wasb, wasbs, abfs, abfss, az)."
+        )
+
+    def _container(self, host: str) -> str:
+        named = _AZURE_HOST.fullmatch(host)
+        if named is None:
+            return host
+        if named["account"].lower() != self.azure_account:
+            raise Denied(
+                f"The Azure account '{named['account']}' is outside {self._setting}. "
+                "Only the account_name under [storage.azure] can be used."
+            )
+        return named["container"]
+
+
+def _remote(scheme: str, bucket: str, path: str) -> str:
+    if not _BUCKET.fullmatch(bucket):
+        # Not echoed: old Hadoop URLs carry their secret key here.
+        raise Invalid(
+            "The URL has no valid bucket or container name. Write s3://bucket/path or "
+            "wasbs://container@account.blob.core.windows.net/path; keys go under [storage]."
+        )
+    segments = [segment for segment in path.split("/") if segment not in ("", ".")]
+    return "/".join([f"{scheme}://{bucket}", *segments])
+
+
+def _first_azure_account(roots: Sequence[str]) -> str | None:
+    for root in roots:
+        url = _URL.fullmatch(root)
+        named = url and _AZURE_HOST.fullmatch(url["host"] or "")
+        if named:
+            return named["account"].lower()
+    return None

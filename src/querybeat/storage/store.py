@@ -1,0 +1,118 @@
+"""The one way to files, for SQL, inputs and scripts alike."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from querybeat.config import StorageConfig
+from querybeat.storage.backend import Backend, StorageError, StoredFile
+from querybeat.storage.local import LocalFolders, replacing
+from querybeat.storage.roots import Roots, is_remote, split
+
+if TYPE_CHECKING:
+    from querybeat.storage.filesystem import RemoteFileSystem
+    from querybeat.storage.remote import Bucket
+
+
+class Storage:
+    """Files within some roots. Safe across threads; creating it contacts no store.
+
+    Every method raises Denied for a location outside the roots, and StorageError when the store
+    fails. `setting` is the configuration key that holds the roots, for refusals to name.
+    """
+
+    def __init__(
+        self, roots: Sequence[str], config: StorageConfig, *, setting: str = "data_roots"
+    ) -> None:
+        account = config.azure.account_name or os.environ.get("AZURE_STORAGE_ACCOUNT_NAME")
+        self._config = config
+        self._roots = Roots(roots, setting, account)
+        self._local = LocalFolders(self._roots)
+        self._buckets: dict[str, Bucket] = {}
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        """The roots, spelled as `resolve` spells them."""
+        return self._roots.canonical
+
+    def resolve(self, location: str) -> str:
+        """An absolute path, `s3://bucket/key` or `az://container/key`, with no trailing slash.
+
+        A relative path is under the first root. Links are followed.
+        """
+        return self._roots.resolve(location)
+
+    def exists(self, location: str) -> bool:
+        """Whether it is a file, or has a file anywhere under it."""
+        backend, location = self._open(location)
+        return backend.exists(location)
+
+    def files(self, location: str, *, recursive: bool = False) -> list[StoredFile]:
+        """A folder's files in order of name, or the file itself. Empty if there is neither."""
+        backend, location = self._open(location)
+        itself = backend.file(location)
+        if itself and itself.size:
+            return [itself]
+        # An empty object with files under it only marks their folder.
+        found = backend.files_under(location, recursive=recursive)
+        if itself and not found:
+            return [itself]
+        return sorted(found, key=lambda file: file.location)
+
+    def folders(self, location: str) -> list[str]:
+        """The locations of the folders directly under it, in order of name."""
+        backend, location = self._open(location)
+        return sorted(backend.folders(location))
+
+    def read(self, location: str, *, max_bytes: int | None = None) -> bytes:
+        """The whole file. Raises MissingFile, or StorageError if it is over `max_bytes`."""
+        backend, location = self._open(location)
+        content = bytearray()
+        for chunk in backend.chunks(location):
+            content += chunk
+            if max_bytes is not None and len(content) > max_bytes:
+                raise StorageError(f"{location} is too large. The limit is {max_bytes:,} bytes.")
+        return bytes(content)
+
+    def write(self, location: str, data: bytes) -> None:
+        """Readers see the old file or the new one, never a part. So with the next two."""
+        backend, location = self._open(location)
+        backend.write(location, data)
+
+    def upload(self, path: str | Path, location: str) -> None:
+        """Copy in a local file, which may be outside the roots."""
+        backend, location = self._open(location)
+        backend.write(location, Path(path))
+
+    def download(self, location: str, path: str | Path) -> None:
+        """Copy out to a local file, which may be outside the roots. Raises MissingFile."""
+        backend, location = self._open(location)
+        with replacing(Path(path)) as target:
+            target.writelines(backend.chunks(location))
+
+    def delete(self, location: str) -> None:
+        """Remove a file, or all that is under a folder. It need not exist."""
+        backend, location = self._open(location)
+        backend.delete(location)
+
+    def filesystems(self) -> "list[RemoteFileSystem]":
+        """One fsspec filesystem for each scheme among the remote roots, confined as this is."""
+        schemes = sorted({root.partition("://")[0] for root in self.roots if is_remote(root)})
+        if not schemes:
+            return []
+        from querybeat.storage.filesystem import FILESYSTEMS
+
+        return [FILESYSTEMS[scheme](self.resolve, self._bucket) for scheme in schemes]
+
+    def _open(self, location: str) -> tuple[Backend, str]:
+        canonical = self.resolve(location)
+        return (self._bucket(canonical) if is_remote(canonical) else self._local), canonical
+
+    def _bucket(self, location: str) -> "Bucket":
+        from querybeat.storage.remote import Bucket  # Local use does not load obstore.
+
+        url, _ = split(location)
+        if url not in self._buckets:
+            self._buckets[url] = Bucket(url, self._config, self._roots.azure_account)
+        return self._buckets[url]
