@@ -1,0 +1,7 @@
+"""Tables, migrations and every metastore query. A query takes the transaction as `tx`."""
+
+from sqlalchemy import Connection as Transaction
+
+from querybeat.metastore.store import Metastore
+
+__all__ = ["Metastore", "Transaction"]

@@ -1,0 +1,85 @@
+"""How a connection to each kind of metastore is set up."""
+
+import sqlite3
+
+import sqlalchemy
+from sqlalchemy import URL, Engine, event, exc, make_url
+
+from querybeat.errors import Invalid
+
+_OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
+_BUSY_SECONDS = 30
+
+
+def create_engine(text: str, lease_seconds: float) -> Engine:
+    """Connections are in autocommit mode; `Metastore.write` begins its own transactions."""
+    try:
+        url = make_url(text)
+        backend = url.get_backend_name()
+    except (exc.ArgumentError, ValueError):
+        backend = None
+    if backend in ("postgresql", "postgres"):
+        return _postgres(url.set(drivername="postgresql+psycopg"), lease_seconds)
+    if backend == "sqlite":
+        # Taken as it is, since a URL parser would misread `?` and `%` in a folder's name.
+        return _sqlite(text.partition(":///")[2])
+    raise Invalid("metastore must be postgresql://user@host/db or sqlite:///FILE.")
+
+
+def _postgres(url: URL, lease_seconds: float) -> Engine:
+    lease_ms = int(lease_seconds * 1000)
+    settings = {
+        # A frozen node must lose its locks, and a waiting one give up, within a lease.
+        "idle_in_transaction_session_timeout": lease_ms // 2,
+        "lock_timeout": lease_ms // 4,
+        # The queue's tables grow a thousandfold between two ANALYZEs, which misleads the planner.
+        "enable_seqscan": "off",
+        "enable_bitmapscan": "off",
+        "enable_hashjoin": "off",
+        "enable_mergejoin": "off",
+        "jit": "off",
+    }
+    own = " ".join(f"-c {name}={value}" for name, value in settings.items())
+    defaults = {
+        "application_name": "querybeat",
+        "connect_timeout": "5",
+        "tcp_user_timeout": str(max(lease_ms, 10_000)),
+        "keepalives_idle": "10",
+    }
+    query = {**defaults, **url.query, "options": f"{own} {url.query.get('options', '')}"}
+    return sqlalchemy.create_engine(
+        url.set(query=query),
+        isolation_level="AUTOCOMMIT",
+        pool_size=8,
+        max_overflow=24,
+        pool_pre_ping=True,
+        pool_use_lifo=True,
+        hide_parameters=True,
+    )
+
+
+def _sqlite(path: str) -> Engine:
+    if not path:
+        raise Invalid("metastore needs a file, as in sqlite:///metastore.sqlite.")
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise Invalid(
+            f"SQLite {sqlite3.sqlite_version} is too old. Use a Python with 3.35 or later."
+        )
+    engine = sqlalchemy.create_engine(
+        URL.create("sqlite", database=path),
+        isolation_level="AUTOCOMMIT",
+        connect_args={"timeout": _BUSY_SECONDS},
+        pool_size=8,
+        max_overflow=-1,
+        pool_use_lifo=True,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _record: object) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA cache_size = -16000")
+
+    return engine

@@ -1,0 +1,41 @@
+"""Brings a metastore up to this release's schema."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import exc
+
+from querybeat.errors import Invalid
+from querybeat.metastore.store import Metastore
+
+_MIGRATION_LOCK = 0x71626561  # Any number that other programs are unlikely to use.
+
+
+def upgrade(store: Metastore) -> None:
+    """In one transaction, and one node at a time."""
+    config = Config()
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    try:
+        with store.write() as tx:
+            if store.is_postgres:
+                tx.exec_driver_sql("SET LOCAL lock_timeout = 0")
+                tx.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '1min'")
+                tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+            current = MigrationContext.configure(tx).get_current_revision()
+            if current and current not in known:
+                raise Invalid(
+                    f"The metastore was written by a newer release (schema {current}). "
+                    "Upgrade Querybeat on this node."
+                )
+            config.attributes["connection"] = tx
+            command.upgrade(config, "head")
+    except exc.DatabaseError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise Invalid(
+            f"The metastore cannot be set up: {cause}. "
+            "Give Querybeat a database of its own in which it may create tables."
+        ) from error

@@ -1,0 +1,89 @@
+"""Connections and transactions on SQLite or PostgreSQL."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, exc
+
+from querybeat.errors import QuerybeatError, Unavailable
+from querybeat.metastore.clock import Clock, FollowingClock, SystemClock
+from querybeat.metastore.connecting import create_engine
+
+CHANGES_CHANNEL = "querybeat"
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+
+
+class CommitInDoubt(QuerybeatError):
+    """The connection dropped during COMMIT, so the change may or may not have been made."""
+
+
+class Metastore:
+    def __init__(self, url: str, *, lease_seconds: float = 30, clock: Clock | None = None) -> None:
+        self.engine = create_engine(url, lease_seconds)
+        self.is_postgres = self.engine.dialect.name == "postgresql"
+        self.clock = clock or (FollowingClock() if self.is_postgres else SystemClock())
+        self._listeners: list[Callable[[], None]] = []
+        # Writers of one process queue here, since SQLite's own wait is a slow sleep and retry.
+        self._writer: AbstractContextManager[object] = (
+            nullcontext() if self.is_postgres else threading.Lock()
+        )
+
+    def now(self) -> datetime:
+        return self.clock.now()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Each statement sees the latest committed state."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except _OUTAGES as error:
+            raise Unavailable(f"The metastore is unavailable: {_cause(error)}") from error
+
+    @contextmanager
+    def write(self, *, wake: bool = False) -> Iterator[Connection]:
+        """One transaction. With `wake`, every node's scheduler looks again once it commits."""
+        with self._writer, self.read() as tx:
+            tx.exec_driver_sql("BEGIN" if self.is_postgres else "BEGIN IMMEDIATE")
+            yield tx
+            if wake and self.is_postgres:
+                tx.exec_driver_sql(f"NOTIFY {CHANGES_CHANNEL}")
+            _commit(tx)
+        if wake:
+            self.changed()
+
+    def on_change(self, listener: Callable[[], None]) -> None:
+        self._listeners.append(listener)
+
+    def changed(self) -> None:
+        for listener in self._listeners:
+            listener()
+
+    def follow_server_clock(self) -> None:
+        if isinstance(self.clock, FollowingClock):
+            with self.read() as tx:
+                asked_at = self.clock.now()
+                server_time = tx.exec_driver_sql("SELECT clock_timestamp()").scalar_one()
+                self.clock.observe(server_time.astimezone(UTC), asked_at)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _commit(tx: Connection) -> None:
+    try:
+        tx.commit()
+    except exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        raise CommitInDoubt(
+            "The metastore went away while saving. Check whether the change was made "
+            "before you repeat it."
+        ) from error
+
+
+def _cause(error: exc.SQLAlchemyError) -> str:
+    """The driver's first line, without the statement and its parameters."""
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0]

@@ -1,0 +1,227 @@
+"""The scheduler's tables. Runs have no foreign keys, whose checks would slow every burst."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Index,
+    Integer,
+    Table,
+    Text,
+    text,
+)
+
+from querybeat.metastore import codecs
+from querybeat.metastore.schema import Id, Instant, Json, Word, metadata
+from querybeat.model.cluster import ClusterState
+from querybeat.model.ledger import Outcome
+from querybeat.model.run import RunKind, RunState
+from querybeat.model.schedule import ScheduleState
+
+# A query uses a partial index only if it repeats the condition word for word, with no parameter.
+CLAIMABLE = "state = 'queued' AND placed"
+LEASED = "lease_until IS NOT NULL"
+UNPLACED = "NOT placed AND finished_at IS NULL AND probe_at IS NULL"
+TROUBLED = "state IN ('failed', 'expired', 'lost')"
+
+
+def partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("uuid", Text, nullable=False),
+    Column("namespace", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("name_key", Text),  # Case-folded. NULL once dropped, which frees the name.
+    Column("owner", Text, nullable=False),
+    Column("cluster", Text, nullable=False),  # Copied from the definition, for filters.
+    Column("state", Word(ScheduleState), nullable=False),
+    Column("state_reason", Text),
+    Column("broken", Text),
+    Column("version", Integer, nullable=False),
+    Column("next_slot", Instant),
+    Column("last_slot", Instant),
+    Column("due_at", Instant),  # When the planner looks next.
+    Column("blocked", Boolean, nullable=False),  # Work awaits a place, so an ending wakes it.
+    Column("sequence", BigInteger, nullable=False),
+    Column("failure_streak", Integer, nullable=False),
+    Column("skips_left", Integer, nullable=False),
+    Column("pruned_rerun", Integer, nullable=False),  # Numbers up to it may have a marker.
+    Column("deadline_slot", Instant),
+    Column("deadline_at", Instant),
+    Column("created_at", Instant, nullable=False),
+    Column("updated_at", Instant, nullable=False),
+    Index("schedules_name", "namespace", "name_key", unique=True),
+    partial_index("schedules_due", "namespace", "due_at", where="due_at IS NOT NULL"),
+    partial_index(
+        "schedules_deadline", "namespace", "deadline_at", where="deadline_at IS NOT NULL"
+    ),
+    sqlite_autoincrement=True,
+)
+
+versions = Table(
+    "schedule_versions",
+    metadata,
+    Column("schedule_id", BigInteger, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("definition", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("created_at", Instant, nullable=False),
+)
+
+links = Table(
+    "schedule_links",
+    metadata,
+    Column("upstream_id", BigInteger, primary_key=True),
+    Column("schedule_id", BigInteger, primary_key=True),
+    Index("schedule_links_schedule", "schedule_id"),
+)
+
+spans = Table(
+    "slot_spans",
+    metadata,
+    Column("schedule_id", BigInteger, primary_key=True),
+    Column("after_time", Instant, primary_key=True),
+    Column("last_time", Instant, nullable=False),
+    Column("outcome", Word(Outcome), nullable=False),
+    Column("reason", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("kind", Word(RunKind), nullable=False),
+    Column("state", Word(RunState), nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("cluster", Text, nullable=False),
+    Column("schedule_id", BigInteger),
+    Column("version", Integer),
+    Column("job", Text),  # Only a one-off command has its own.
+    Column("uuid", Text),
+    Column("nominal_time", Instant, nullable=False),
+    Column("window_start", Instant, nullable=False),
+    Column("window_end", Instant, nullable=False),
+    Column("sequence", BigInteger),
+    Column("rerun_number", Integer),
+    Column("rerun_of", BigInteger),
+    Column("backfill_id", BigInteger),
+    Column("priority", Integer, nullable=False),
+    Column("placed", Boolean, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("retries_used", Integer, nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("covered", Boolean, nullable=False),
+    Column("in_doubt", Boolean, nullable=False),
+    Column("cancel_requested", Boolean, nullable=False),
+    Column("node", Text),
+    Column("lease_until", Instant),
+    Column("query_id", Text),
+    Column("error", Text),
+    Column("rendered", Json(codecs.RENDERED)),
+    Column("inputs", Json(codecs.INPUTS)),
+    Column("probe_at", Instant),
+    Column("created_at", Instant, nullable=False),
+    Column("waiting_since", Instant),
+    Column("queued_at", Instant),
+    Column("ready_at", Instant),
+    Column("started_at", Instant),
+    Column("attempt_started_at", Instant),
+    Column("reported_at", Instant),
+    Column("finished_at", Instant),
+    CheckConstraint(
+        "(finished_at IS NULL) = (state IN ('waiting', 'queued', 'started', 'running'))",
+        name="runs_finish_time",
+    ),
+    CheckConstraint(
+        "(lease_until IS NOT NULL) = (state IN ('started', 'running'))", name="runs_lease"
+    ),
+    Index("runs_slot", "schedule_id", "nominal_time", "rerun_number", unique=True),
+    Index("runs_history", "schedule_id", "id"),
+    partial_index(
+        "runs_claimable", "namespace", "cluster", "priority", "ready_at", "id", where=CLAIMABLE
+    ),
+    partial_index("runs_leased", "namespace", "cluster", where=LEASED),
+    partial_index("runs_placed", "schedule_id", where="placed"),
+    partial_index("runs_unplaced", "schedule_id", "priority", "nominal_time", where=UNPLACED),
+    partial_index("runs_probe", "namespace", "probe_at", where="probe_at IS NOT NULL"),
+    partial_index("runs_finished", "namespace", "finished_at", where="finished_at IS NOT NULL"),
+    partial_index("runs_troubled", "namespace", "finished_at", where=TROUBLED),
+    partial_index("runs_backfill", "backfill_id", where="backfill_id IS NOT NULL"),
+    sqlite_autoincrement=True,
+)
+
+# Attempts that another followed. The latest is described by the run itself.
+attempts = Table(
+    "run_attempts",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("state", Word(RunState), nullable=False),
+    Column("node", Text),
+    Column("query_id", Text),
+    Column("error", Text),
+    Column("started_at", Instant, nullable=False),
+    Column("finished_at", Instant, nullable=False),
+)
+
+results = Table(
+    "run_results",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True),
+    Column("step", Integer, primary_key=True),
+    Column("result", Json(codecs.RESULT), nullable=False),
+)
+
+logs = Table(
+    "run_logs",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("run_id", BigInteger, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("run_logs_run", "run_id", "id"),
+)
+
+# Hive lists these among executions, so their ids come from the runs' own sequence.
+auto_disables = Table(
+    "auto_disables",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("schedule_id", BigInteger, nullable=False),
+    Column("happened_at", Instant, nullable=False),
+    Column("message", Text, nullable=False),
+)
+
+clusters = Table(
+    "clusters",
+    metadata,
+    Column("namespace", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("engine", Text, nullable=False),
+    Column("state", Word(ClusterState), nullable=False),
+    Column("state_since", Instant, nullable=False),
+    Column("paused", Boolean, nullable=False),
+    Column("error", Text),
+    Column("max_running", Integer),
+    Column("size", Integer),
+    Column("file_id", Text),
+)
+
+nodes = Table(
+    "nodes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("executes", Boolean, nullable=False),
+    Column("workers", Integer, nullable=False),
+    Column("clusters", Json(codecs.NAMES), nullable=False),
+    Column("started_at", Instant, nullable=False),
+    Column("alive_until", Instant, nullable=False),
+)

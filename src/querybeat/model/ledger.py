@@ -1,0 +1,50 @@
+"""The outcomes of a schedule's slots, kept as spans of time that outlive the runs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    LOST = "lost"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The slots in (after, last]. Windows tile, so neighbours join without knowing the trigger."""
+
+    after: datetime
+    last: datetime
+    outcome: Outcome
+    reason: str = ""  # Why they were skipped, or the state in which they failed.
+
+    def holds(self, slot: datetime) -> bool:
+        return self.after < slot <= self.last
+
+
+def record(spans: Iterable[Span], new: Span) -> list[Span]:
+    """The spans in order, with `new` laid over them and equal neighbours joined."""
+    pieces = [new]
+    for span in spans:
+        if span.after < new.after:
+            pieces.append(span if span.last <= new.after else replace(span, last=new.after))
+        if span.last > new.last:
+            pieces.append(span if span.after >= new.last else replace(span, after=new.last))
+    pieces.sort(key=lambda span: span.after)
+
+    joined = pieces[:1]
+    for span in pieces[1:]:
+        before = joined[-1]
+        if (before.last, before.outcome, before.reason) == (span.after, span.outcome, span.reason):
+            joined[-1] = Span(before.after, span.last, span.outcome, span.reason)
+        else:
+            joined.append(span)
+    return joined
+
+
+def span_holding(spans: Iterable[Span], slot: datetime) -> Span | None:
+    return next((span for span in spans if span.holds(slot)), None)

@@ -1,0 +1,163 @@
+"""One execution of a job, and the attempts within it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum, StrEnum
+
+from querybeat.model.command import Step
+from querybeat.model.definition import Job
+from querybeat.model.inputs import InputReport
+from querybeat.model.result import Result
+from querybeat.model.slot import Slot
+
+
+class RunState(StrEnum):
+    WAITING = "waiting"
+    QUEUED = "queued"
+    STARTED = "started"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    EXPIRED = "expired"
+    LOST = "lost"
+    CANCELLED = "cancelled"
+
+
+LIVE = frozenset({RunState.STARTED, RunState.RUNNING})
+UNFINISHED = LIVE | {RunState.WAITING, RunState.QUEUED}
+FAILURES = frozenset({RunState.FAILED, RunState.EXPIRED, RunState.LOST})
+
+
+class RunKind(StrEnum):
+    SLOT = "slot"
+    RERUN = "rerun"
+    BACKFILL = "backfill"
+    MANUAL = "manual"
+    COMMAND = "command"  # A one-off, with no schedule.
+
+
+class Priority(IntEnum):
+    ON_TIME = 0
+    CATCH_UP = 1
+    BACKFILL = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    """The exact steps that a run executes, kept when macros or scripts made them."""
+
+    steps: tuple[Step, ...]
+    macros: dict[str, str] = field(default_factory=dict)
+
+
+# Not frozen, because a burst builds thousands and frozen ones take three times as long.
+@dataclass(slots=True, kw_only=True)
+class Run:
+    id: int
+    kind: RunKind
+    state: RunState
+    owner: str
+    cluster: str
+    job: Job  # A Definition, unless the run is a one-off command.
+    schedule_id: int | None
+    schedule_name: str | None
+    schedule_uuid: str | None
+    version: int | None
+    uuid: str | None  # Only a run with no slot has one.
+    nominal_time: datetime
+    window_start: datetime
+    window_end: datetime
+    sequence: int | None
+    rerun_number: int | None  # 1 for a slot's first run. None when the run is no slot's.
+    rerun_of: int | None
+    backfill_id: int | None
+    placed: bool  # It holds one of its schedule's `concurrency` places.
+    attempt: int
+    retries_used: int
+    step: int  # The step being executed, or the next one, from 0.
+    covered: bool  # That step commits with a marker.
+    in_doubt: bool  # An interrupted attempt may have committed that step.
+    cancel_requested: bool
+    node: str | None
+    query_id: str | None
+    error: str | None
+    rendered: Rendered | None
+    inputs: InputReport | None
+    created_at: datetime
+    waiting_since: datetime | None
+    queued_at: datetime | None
+    ready_at: datetime | None  # A queued run may be claimed from then on.
+    started_at: datetime | None
+    attempt_started_at: datetime | None
+    reported_at: datetime | None
+    finished_at: datetime | None
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.nominal_time, self.window_start, self.window_end)
+
+    @property
+    def is_of_slot(self) -> bool:
+        return self.rerun_number is not None
+
+    @property
+    def finished(self) -> bool:
+        return self.state not in UNFINISHED
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """As executed, once the run has started."""
+        return self.rendered.steps if self.rendered else self.job.steps
+
+    def marker(self, step: int) -> str:
+        """Built on no serial id, because those repeat after a restore."""
+        if self.uuid:
+            return f"{self.uuid}/{step}"
+        nominal = int(self.nominal_time.timestamp())
+        return f"{self.schedule_uuid}/{nominal}/{self.rerun_number}/{step}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewRun:
+    kind: RunKind
+    owner: str
+    cluster: str
+    slot: Slot
+    priority: Priority = Priority.ON_TIME
+    waits: bool = False
+    placed: bool = False
+    schedule_id: int | None = None
+    version: int | None = None
+    job: Job | None = None  # For a one-off command.
+    uuid: str | None = None
+    sequence: int | None = None
+    rerun_number: int | None = None
+    rerun_of: int | None = None
+    backfill_id: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attempt:
+    number: int
+    state: RunState
+    node: str | None
+    query_id: str | None
+    error: str | None
+    started_at: datetime
+    finished_at: datetime | None
+
+
+@dataclass(slots=True, kw_only=True)
+class Ending:
+    """How an attempt or a wait ended. `run` is as its writer knew it, which proves ownership."""
+
+    run: Run
+    state: RunState  # QUEUED sends the run back for another attempt.
+    error: str | None = None
+    result: Result | None = None
+    log: str = ""
+    ready_at: datetime | None = None
+    uses_retry: bool = False
+    began: bool = True  # False when nothing was sent, so that it counts as no attempt.
+    rescue: bool = False  # Written for a silent node, so it holds only if the lease ran out.
+    unreachable: str | None = None  # The cluster that did not answer.
