@@ -1,0 +1,7 @@
+"""Macros: JavaScript expressions over moment 2.6, evaluated with no way out to Python."""
+
+from querybeat.macros.evaluator import Scope
+from querybeat.macros.formats import strftime
+from querybeat.macros.parser import RESERVED_WORDS, parse
+
+__all__ = ["RESERVED_WORDS", "Scope", "parse", "strftime"]
