@@ -1,0 +1,164 @@
+"""The words of each alert and of a digest."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from querybeat.alerts.message import Message, Tone
+from querybeat.errors import Invalid
+from querybeat.metastore.outbox import Tally
+from querybeat.model.alert import Alert, AlertKind
+from querybeat.sqltext import quote_name
+from querybeat.timing.zones import load_zone
+
+DIGEST_TROUBLES = 20
+DIGEST_SCHEDULES = 50
+_DETAIL_CHARS = 1500
+_DIGEST_DETAIL_CHARS = 200
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+_HEADLINES = {
+    AlertKind.SUCCEEDED: ("{subject} succeeded", Tone.SUCCESS),
+    AlertKind.FAILED: ("{subject} failed", Tone.FAILURE),
+    AlertKind.LOST: ("{subject} lost a run", Tone.FAILURE),
+    AlertKind.LATE: ("{subject} is late", Tone.WARNING),
+    AlertKind.BROKEN: ("{subject} is broken", Tone.FAILURE),
+    AlertKind.AUTO_DISABLED: ("{subject} was disabled after repeated failures", Tone.FAILURE),
+    AlertKind.CLUSTER_DOWN: ("Cluster {cluster} is down", Tone.FAILURE),
+    AlertKind.CLUSTER_UP: ("Cluster {cluster} is back", Tone.SUCCESS),
+}
+_ADVICE = {
+    AlertKind.LOST: (
+        "The outcome is unknown: the work may or may not have been done. "
+        "Check what the run should have written, and rerun it only if that is missing."
+    ),
+    AlertKind.LATE: "The slot has not succeeded by its deadline.",
+    AlertKind.BROKEN: "It does not run until its definition is mended.",
+    AlertKind.AUTO_DISABLED: (
+        "Mend the cause, then enable it again:\nALTER SCHEDULED QUERY {quoted} ENABLE;"
+    ),
+    AlertKind.CLUSTER_DOWN: (
+        "This is the only alert for the outage, however many schedules it holds up. "
+        "A notice follows when the cluster is back."
+    ),
+}
+
+
+def describe(alert: Alert, public_url: str) -> Message:
+    headline, tone = _HEADLINES[alert.kind]
+    name = alert.schedule_name or ""
+    subject = f"Schedule {name}" if name else "A command"
+    headline = _one_line(headline.format(subject=subject, cluster=alert.cluster))
+    paragraphs = [
+        f"{headline}.",
+        _facts(alert),
+        _shorten(alert.detail or "", _DETAIL_CHARS),
+        _ADVICE.get(alert.kind, "").format(quoted=quote_name(name)),
+        _link(alert, public_url),
+    ]
+    return _message(headline, paragraphs, tone)
+
+
+def digest(tallies: Sequence[Tally], troubles: Sequence[Alert], public_url: str) -> Message:
+    totals: Counter[AlertKind] = Counter()
+    by_schedule: dict[str, Counter[AlertKind]] = defaultdict(Counter)
+    for tally in tallies:
+        totals[tally.kind] += tally.count
+        by_schedule[tally.schedule_name or "One-off commands"][tally.kind] += tally.count
+    names = sorted(by_schedule, key=lambda name: (-_troubled(by_schedule[name]), name))
+    lines = [f"{_one_line(name)}: {_sums(by_schedule[name])}" for name in names[:DIGEST_SCHEDULES]]
+    if len(names) > DIGEST_SCHEDULES:
+        lines.append(f"Schedules not listed: {len(names) - DIGEST_SCHEDULES:,}")
+
+    paragraphs = ["\n".join(lines), *(_digest_item(alert, public_url) for alert in troubles)]
+    if _troubled(totals) > len(troubles):
+        paragraphs.append(f"Failed or lost runs not listed: {_troubled(totals) - len(troubles):,}")
+    if totals[AlertKind.LOST]:
+        paragraphs.append(f"About a lost run. {_ADVICE[AlertKind.LOST]}")
+    paragraphs.append(public_url)
+    tone = Tone.FAILURE if _troubled(totals) else Tone.SUCCESS
+    return _message(f"Daily digest: {_sums(totals)}", paragraphs, tone)
+
+
+def trial(channel_name: str, user: str, public_url: str) -> Message:
+    text = f"{user} sent this to test the channel {channel_name}."
+    return _message("Test message", [text, public_url], Tone.INFO)
+
+
+def outage_summary(since: datetime, until: datetime, late_slots: int) -> str:
+    summary = f"The outage lasted from {_moment(since, 'UTC')} to {_moment(until, 'UTC')}."
+    if late_slots:
+        summary += f"\nSlots that passed their deadline meanwhile: {late_slots:,}"
+    return summary
+
+
+def zone_or_utc(name: str) -> ZoneInfo:
+    """A zone that no longer loads is one of the things that an alert reports."""
+    try:
+        return load_zone(name)
+    except Invalid:
+        return load_zone("UTC")
+
+
+def _message(headline: str, paragraphs: Sequence[str], tone: Tone) -> Message:
+    body = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+    return Message(f"[Querybeat] {headline}", _CONTROLS.sub("", body), tone)
+
+
+def _facts(alert: Alert) -> str:
+    facts = {
+        "Schedule": alert.schedule_name if alert.kind is AlertKind.CLUSTER_DOWN else None,
+        "Slot": alert.nominal_time and _moment(alert.nominal_time, alert.time_zone),
+        "Run": alert.run_id,
+        "Owner": alert.owner,
+        "Cluster": None if alert.kind is AlertKind.CLUSTER_UP else alert.cluster,
+    }
+    return "\n".join(_one_line(f"{label}: {fact}") for label, fact in facts.items() if fact)
+
+
+def _digest_item(alert: Alert, public_url: str) -> str:
+    heading = f"{alert.schedule_name or 'A command'}: {alert.kind}"
+    if alert.nominal_time:
+        heading += f", slot {_moment(alert.nominal_time, alert.time_zone)}"
+    detail = _shorten(alert.detail or "", _DIGEST_DETAIL_CHARS)
+    lines = [heading, detail, _link(alert, public_url)]
+    return "\n".join(_one_line(line) for line in lines if line)
+
+
+def _link(alert: Alert, public_url: str) -> str:
+    base = public_url.rstrip("/")
+    if alert.run_id is not None:
+        return f"{base}/runs/{alert.run_id}"
+    if alert.schedule_id is not None:
+        return f"{base}/schedules/{alert.schedule_id}"
+    return public_url
+
+
+def _sums(counts: Counter[AlertKind]) -> str:
+    kinds = (AlertKind.FAILED, AlertKind.LOST, AlertKind.SUCCEEDED)
+    return ", ".join(f"{counts[kind]:,} {kind}" for kind in kinds if counts[kind])
+
+
+def _troubled(counts: Counter[AlertKind]) -> int:
+    return counts.total() - counts[AlertKind.SUCCEEDED]
+
+
+def _moment(instant: datetime, zone_name: str) -> str:
+    """With the abbreviation, which tells the two passes of a repeated hour apart."""
+    zone = zone_or_utc(zone_name)
+    text = f"{instant.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
+    return text if zone.key == "UTC" else f"{text} ({zone.key})"
+
+
+def _shorten(text: str, limit: int) -> str:
+    """Keeps both ends: an engine names its error first, and a program's traceback last."""
+    text = text.strip()
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit * 2 // 3]} [...] {text[-(limit // 3) :]}"
+
+
+def _one_line(text: str) -> str:
+    return _CONTROLS.sub("", " ".join(text.split()))
