@@ -1,0 +1,153 @@
+"""One user's rights at one moment. Every door and every run asks here."""
+
+from functools import cached_property
+from typing import Protocol
+
+from querybeat.access import rules
+from querybeat.errors import Denied
+from querybeat.model.command import Dialect
+from querybeat.model.definition import Job
+from querybeat.model.directory import Directory
+from querybeat.model.identity import Identity
+from querybeat.model.rights import POLICY_RIGHTS, SCHEDULE_RIGHTS, Right
+from querybeat.model.user import User
+
+_BY_ROLE = "An admin can grant it in a role."
+_ON_COMMAND = {
+    Right.READ: Right.READ_COMMAND,
+    Right.READ_OUTPUT: Right.READ_OUTPUT,
+    Right.EXECUTE: Right.CANCEL_COMMAND,
+}
+
+
+class Target(Protocol):
+    """A schedule. For IMPERSONATE, `owner` is the user whom it would run as."""
+
+    @property
+    def id(self) -> int | None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def owner(self) -> str: ...
+
+
+class Refusal(Denied):
+    """A denial that tells the audit log what it was about."""
+
+    def __init__(self, message: str, target: str = "") -> None:
+        super().__init__(message)
+        self.target = target
+
+
+class Principal:
+    """A snapshot: its answers never change, and it does no I/O."""
+
+    def __init__(self, user: User, directory: Directory) -> None:
+        groups = directory.groups_of(user)
+        self.name = user.name
+        self.user_id = user.id
+        self.email = user.email
+        self.is_admin = rules.is_admin(directory, user)
+        self.identity = Identity(
+            user=user.name,
+            groups=frozenset(group.name for group in groups),
+            roles=frozenset(role.name for role in directory.roles_of(user)),
+            is_admin=self.is_admin,
+        )
+        self._directory = directory
+        self._group_ids = frozenset(group.id for group in groups)
+        self._rules = rules.rules_of(directory, user)
+
+    def may(self, right: Right, target: Target | None = None) -> bool:
+        """Without a target, a right on schedules must be held on all of them."""
+        if self.is_admin:
+            return True
+        if right is Right.ADMIN:
+            return False
+        if target is None or right not in SCHEDULE_RIGHTS:
+            return rules.roles_allow(self._rules, right)
+        if right is Right.CREATE:
+            return rules.roles_allow(self._rules, right)
+        if target.owner == self.name:
+            return True
+        if right is Right.IMPERSONATE:
+            return self.may_act_as(target.owner)
+        policy = self._directory.policies.get(target.id or 0, ())
+        verdict = rules.policy_verdict(policy, right, self.user_id, self._group_ids)
+        if verdict is None:
+            return rules.roles_allow(self._rules, right, target.owner)
+        return verdict
+
+    def may_act_as(self, owner: str) -> bool:
+        """Acting as an admin is being one, so only a rule that names them allows it."""
+        if not rules.roles_allow(self._rules, Right.IMPERSONATE, owner):
+            return False
+        if self._names_an_admin(owner):
+            return any(Right.IMPERSONATE in r.rights and owner in r.owners for r in self._rules)
+        return True
+
+    def _names_an_admin(self, name: str) -> bool:
+        user = self._directory.users.find(name)
+        return user is not None and rules.is_admin(self._directory, user)
+
+    def require(self, right: Right, target: Target | None = None) -> None:
+        if self.may(right, target):
+            return
+        if right not in SCHEDULE_RIGHTS:
+            raise self._refusal(right.words, right, _BY_ROLE)
+        if target is None:
+            raise self._refusal(f"{right.words} schedules", right, _BY_ROLE)
+        deed = f"{right.words} schedule '{target.name}'"
+        if right is Right.IMPERSONATE:
+            deed = f"set what schedule '{target.name}' runs as user '{target.owner}'"
+        remedy = _BY_ROLE
+        if right in POLICY_RIGHTS:
+            remedy = f"Its owner, '{target.owner}', or an admin can grant it."
+        raise self._refusal(deed, right, remedy, target.name)
+
+    def _refusal(self, deed: str, right: Right, remedy: str, target: str = "") -> Refusal:
+        message = f"User '{self.name}' may not {deed}: that needs the right '{right}'. {remedy}"
+        return Refusal(message, target)
+
+    @cached_property
+    def reads_every_schedule(self) -> bool:
+        """When true, a list need not ask about each schedule."""
+        if self.is_admin:
+            return True
+        hidden = (
+            rules.policy_verdict(policy, Right.READ, self.user_id, self._group_ids) is False
+            for policy in self._directory.policies.values()
+        )
+        return rules.roles_allow(self._rules, Right.READ) and not any(hidden)
+
+    def may_use(self, cluster: str) -> bool:
+        return self.is_admin or rules.roles_allow(self._rules, Right.USE_CLUSTER, cluster)
+
+    def require_cluster(self, cluster: str) -> None:
+        if not self.may_use(cluster):
+            raise self._refusal(f"use cluster '{cluster}'", Right.USE_CLUSTER, _BY_ROLE, cluster)
+
+    def require_job(self, job: Job) -> None:
+        """All that executing the job needs, but for its tables, which the engine checks."""
+        if self.is_admin:
+            return
+        for step in job.steps:
+            if step.is_process:
+                self.require(Right.RUN_PROCESS)
+            elif step.dialect is Dialect.DUCKDB:
+                self.require(Right.USE_DUCKDB)
+        for cluster in sorted(job.clusters):
+            self.require_cluster(cluster)
+
+    def may_on_command(self, right: Right, owner: str) -> bool:
+        """READ, READ_OUTPUT or EXECUTE (to cancel), on a one-off command of `owner`."""
+        if self.is_admin or owner == self.name:
+            return True
+        if right is Right.READ and self.may_on_command(Right.READ_OUTPUT, owner):
+            return True
+        return rules.roles_allow(self._rules, _ON_COMMAND[right], owner)
+
+    def require_on_command(self, right: Right, owner: str) -> None:
+        if not self.may_on_command(right, owner):
+            verb = "cancel" if right is Right.EXECUTE else right.words
+            raise self._refusal(f"{verb} a command of '{owner}'", _ON_COMMAND[right], _BY_ROLE)

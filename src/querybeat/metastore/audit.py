@@ -1,0 +1,73 @@
+"""The audit log: appended to, searched and pruned, never changed."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from querybeat import limits
+from querybeat.metastore.access_tables import audit_log
+from querybeat.metastore.schema import MAX_ID, storable
+from querybeat.model.audit import AuditEntry, AuditFilter
+
+_APPEND = insert(audit_log)
+_PRUNE_BATCH = 5000
+
+
+def append(
+    tx: Connection,
+    *,
+    at: datetime,
+    user: str,
+    door: str,
+    action: str,
+    target: str,
+    detail: str = "",
+    refused: bool = False,
+) -> None:
+    row = {
+        "at": at,
+        "user_name": user,
+        "door": door,
+        "action": action,
+        "target": storable(target[: limits.ERROR_CHARS]),
+        "detail": storable(detail[: limits.ERROR_CHARS]),
+        "refused": refused,
+    }
+    tx.execute(_APPEND, row)
+
+
+def search(tx: Connection, wanted: AuditFilter, limit: int) -> list[AuditEntry]:
+    """Newest first."""
+    log = audit_log.c
+    query = select(audit_log).order_by(log.id.desc()).limit(limit)
+    texts = [(log.user_name, wanted.user), (log.door, wanted.door), (log.target, wanted.target)]
+    for column, text in texts:
+        if text:
+            query = query.where(func.lower(column) == func.lower(storable(text)))
+    if wanted.action:
+        query = query.where(log.action.startswith(storable(wanted.action), autoescape=True))
+    if wanted.refused is not None:
+        query = query.where(log.refused == wanted.refused)
+    if wanted.since:
+        query = query.where(log.at >= wanted.since)
+    if wanted.before_id is not None:
+        query = query.where(log.id < max(0, min(wanted.before_id, MAX_ID)))
+    return [
+        AuditEntry(
+            id=row.id,
+            at=row.at,
+            user=row.user_name,
+            door=row.door,
+            action=row.action,
+            target=row.target,
+            detail=row.detail,
+            refused=row.refused,
+        )
+        for row in tx.execute(query)
+    ]
+
+
+def prune(tx: Connection, before: datetime) -> int:
+    """Delete one batch of older entries, to keep the transaction short. Returns how many."""
+    old = select(audit_log.c.id).where(audit_log.c.at < before).limit(_PRUNE_BATCH)
+    return tx.execute(delete(audit_log).where(audit_log.c.id.in_(old))).rowcount
