@@ -1,0 +1,1 @@
+"""The files and partitions that a slot waits for, and whether they have arrived."""
