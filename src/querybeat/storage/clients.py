@@ -5,6 +5,7 @@ obscurely. So a machine's own identity is used only where the environment asks f
 """
 
 import os
+import re
 from datetime import timedelta
 from typing import Any
 
@@ -13,6 +14,7 @@ from obstore.store import AzureStore, S3Store
 from querybeat.config.settings import AzureConfig, S3Config
 from querybeat.storage.backend import StoreUnavailable
 
+_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?", re.ASCII)
 _S3_CREDENTIALS = (
     "AWS_ACCESS_KEY_ID",
     "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
@@ -44,7 +46,8 @@ def s3_client(bucket: str, config: S3Config) -> S3Store:
         access_key_id=config.access_key_id,
         secret_access_key=config.secret_access_key,
     )
-    return S3Store(bucket, **options, **_connection(endpoint))
+    connection = _connection(endpoint)
+    return S3Store(bucket, **options, **connection)
 
 
 def azure_client(container: str, account: str | None, config: AzureConfig) -> AzureStore:
@@ -67,6 +70,9 @@ def azure_client(container: str, account: str | None, config: AzureConfig) -> Az
 
 def _connection(endpoint: str | None) -> dict[str, Any]:
     """Few retries: a probe comes round again, and a run has retries of its own."""
+    # obstore takes any text here, and panics at the first request.
+    if endpoint and not _ENDPOINT.fullmatch(endpoint):
+        raise ValueError("The endpoint is not an http or https URL.")
     return {
         "client_options": {
             "allow_http": bool(endpoint and endpoint.startswith("http://")),
