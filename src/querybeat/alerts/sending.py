@@ -1,15 +1,120 @@
-"""Hands a message to Apprise."""
+"""Hands a message to Apprise, and lets nothing that Apprise says about a URL get out."""
 
+import logging
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from querybeat import limits
 from querybeat.alerts.message import Message
-from querybeat.errors import QuerybeatError
+from querybeat.errors import Invalid, QuerybeatError
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+    from apprise.logger import NotifyLogEntry
+
+URL_CHARS = 4000
+
+_EXAMPLES = (
+    "Write one Apprise URL, such as mailtos://USER:PASSWORD@HOST?to=ADDRESS, "
+    "slack://TOKEN_A/TOKEN_B/TOKEN_C or jsons://HOST/PATH."
+)
+_NOT_ONE_URL = re.compile(r"[\x00-\x1f\ud800-\udfff]|[\s,;]\w+://")
+_LOGGERS_OF_URLS = ("apprise", "urllib3", "oauthlib", "requests_oauthlib")
+
+# These read `@everyone` and the like even in plain text.
+_PINGING_SERVICES = {"Discord", "Google Chat", "Guilded", "Mattermost", "Rocket.Chat", "Zulip"}
+_ZERO_WIDTH_SPACE = "\u200b"
+
+# Apprise's own words may quote a token, so a failure is told in ours. The first match wins.
+_CAUSES = {
+    r"error=([1-5]\d\d)\b": "The service answered with HTTP status {}.",
+    r"\(([45]\d\d), b['\"]": "The mail server answered with code {}.",
+    r"Connection refused": "The connection was refused. Check the host and the port.",
+    r"timed out": "The service did not answer in time.",
+    r"not known|name resolution|No address": "The host name does not resolve.",
+    r"CERTIFICATE_VERIFY_FAILED": "The service's TLS certificate is not trusted.",
+    r"SSL|STARTTLS": "TLS failed. Check that the scheme and the port go together.",
+    r"AUTH extension": "The mail server offers no sign-in. Leave out the password, or use TLS.",
+    r"Connection error": "The connection failed.",
+}
 
 
 class Undelivered(QuerybeatError):
     """The channel did not take the message. The text holds no part of its URL."""
 
 
+def service_of(url: str) -> str:
+    """The name of the service that a URL leads to. Nothing is contacted."""
+    return str(_open(url).service_name)
+
+
 def send(url: str, message: Message) -> None:
+    import apprise
+
+    try:
+        service = _open(url)
+    except Invalid as error:  # An upgrade of Apprise can retire a service.
+        raise Undelivered(str(error)) from None
+    title, body = message.title, message.body
+    if str(service.service_name) in _PINGING_SERVICES:
+        title, body = _without_pings(title), _without_pings(body)
+    result = apprise.Apprise(service, asset=service.asset).notify(
+        body=body,
+        title=title,
+        notify_type=message.tone.value,
+        body_format=apprise.NotifyFormat.TEXT,  # Apprise then escapes it for each service.
+        log_level=logging.DEBUG,
+    )
+    with result:
+        if not result:
+            raise Undelivered(_cause(result.logs()))
+
+
+def _open(url: str) -> "NotifyBase":
     import apprise  # Slow to import, and many nodes never send.
 
-    if not apprise.Apprise(url).notify(message.body, message.title, message.tone.value):
-        raise Undelivered("The service did not take the message.")
+    _keep_libraries_out_of_the_log()
+    limits.check(len(url), URL_CHARS, "characters in url", field="url")
+    # With no limit of its own, Apprise sends on our thread and not in a pool that could fill up.
+    asset = apprise.AppriseAsset(service_timeout=0, async_mode=False)
+    try:
+        service = None if _NOT_ONE_URL.search(url) else apprise.Apprise.instantiate(url, asset)
+    except Exception:  # Each service has its own parser, and its errors quote the URL.
+        service = None
+    if service is not None:
+        return service
+    if url.lower().startswith(("http://", "https://")):
+        raise Invalid(
+            "The url is not that of a known service. For a webhook that takes JSON, "
+            "write json:// in place of http://, or jsons:// in place of https://.",
+            field="url",
+        )
+    raise Invalid(f"The url has an unknown scheme or a faulty part. {_EXAMPLES}", field="url")
+
+
+@cache
+def _keep_libraries_out_of_the_log() -> None:
+    for name in _LOGGERS_OF_URLS:
+        logger = logging.getLogger(name)
+        logger.addHandler(logging.NullHandler())
+        logger.propagate = False
+    logging.getLogger("apprise").setLevel(logging.DEBUG)  # Where it names a failure's cause.
+
+
+def _without_pings(text: str) -> str:
+    return text.replace("@", "@" + _ZERO_WIDTH_SPACE).replace("<users/", "< users/")
+
+
+def _cause(entries: Iterable["NotifyLogEntry"]) -> str:
+    # The other debug entries repeat our message, which may itself tell of a refused connection.
+    complaints = "\n".join(
+        entry.message
+        for entry in entries
+        if entry.level != "DEBUG" or "Exception" in entry.message.partition(":")[0]
+    )
+    for pattern, cause in _CAUSES.items():
+        if match := re.search(pattern, complaints):
+            return cause.format(*match.groups())
+    return "The service did not take the message. Check the URL's recipients and credentials."

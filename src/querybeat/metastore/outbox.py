@@ -167,7 +167,7 @@ def unsent_counts(tx: Connection) -> dict[int, int]:
     """By channel, with those held for a digest."""
     statement = select(outbox.c.channel_id, func.count()).where(_UNSENT)
     rows = tx.execute(statement.group_by(outbox.c.channel_id))
-    return {channel_id: count for channel_id, count in rows}
+    return dict(rows.all())
 
 
 def backlog(tx: Connection, now: datetime) -> Backlog:
