@@ -1,4 +1,4 @@
-"""Installs the real services that the tests run against: `python -m tests.support.install [NAME...]`.
+"""Installs the services that the tests run against: `python -m tests.support.install [NAME...]`.
 
 What is there already is left alone. System packages come from apt; the rest goes into `.services/`.
 """

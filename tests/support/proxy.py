@@ -50,8 +50,12 @@ class Proxy:
             sockets = list(self._sockets)
         _shut(*sockets)
 
-    def close(self):
+    def stop_listening(self):
+        """For good. Open connections go on."""
         _shut(self._listener)
+
+    def close(self):
+        self.stop_listening()
         self._listener.close()
         self.drop_all()
 

@@ -1,0 +1,1 @@
+"""PostgreSQL, straight on libpq: a plain run costs one round trip, and a marked one two."""

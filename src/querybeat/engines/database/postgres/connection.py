@@ -1,0 +1,175 @@
+"""One connection. It skips psycopg's cursors, which read `%` and hold a whole result in memory."""
+
+import os
+import select
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import psycopg
+from psycopg.errors import Diagnostic
+from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, TransactionStatus
+from psycopg.pq.abc import PGresult
+
+from querybeat.engines.database.postgres.rows import text_of
+from querybeat.engines.protocol import MissingTable, StatementFailed, UnknownOutcome
+from querybeat.engines.urls import CONNECT_SECONDS
+
+# A pid is used again after its backend has gone; together with the start time it never is.
+BACKEND_ID = "pid || '-' || to_char(backend_start AT TIME ZONE 'UTC', 'YYYYMMDDHH24MISSUS')"
+
+_TRUSTED_SECONDS = 2
+_CHUNK_ROWS = 100
+_MISSING_STATES = {"42P01", "3F000"}
+_REMARKS = {"Detail": DiagnosticField.MESSAGE_DETAIL, "Hint": DiagnosticField.MESSAGE_HINT}
+
+
+class Refused(StatementFailed):
+    """The server answered with an error, and the connection is still good."""
+
+    sqlstate = ""
+    context = ""
+
+
+class _Missing(Refused, MissingTable):
+    pass
+
+
+class Connection:
+    """Each method raises Refused, or UnknownOutcome when the connection breaks."""
+
+    def __init__(self, conninfo: str) -> None:
+        self._owner = psycopg.connect(conninfo, autocommit=True)
+        self._owner.add_notice_handler(self._on_notice)
+        self._libpq = self._owner.pgconn
+        self._libpq.nonblocking = 0
+        # Our own handle on the socket: libpq may close its one while another thread cancels.
+        self._socket = socket.socket(fileno=os.dup(self._libpq.socket))
+        self._readable = select.poll()
+        self._readable.register(self._socket, select.POLLIN)
+        self._heard_at = time.monotonic()
+        self.log: Callable[[str], None] | None = None
+        self.backend_id: str | None = None
+        with suppress(Refused, UnknownOutcome):  # Some kin of PostgreSQL lack this view.
+            sql = f"SELECT {BACKEND_ID} FROM pg_stat_activity WHERE pid = pg_backend_pid()"
+            self.backend_id = self.value(sql)
+
+    @property
+    def is_open(self) -> bool:
+        return self._libpq.status == ConnStatus.OK
+
+    @property
+    def is_idle(self) -> bool:
+        """Open, with no statement and no transaction under way."""
+        return self._libpq.transaction_status == TransactionStatus.IDLE
+
+    def is_alive(self) -> bool:
+        """Costs a round trip only after a silence, or when the server has spoken unasked."""
+        if not self.is_open:
+            return False
+        if time.monotonic() - self._heard_at < _TRUSTED_SECONDS and not self._readable.poll(0):
+            return True
+        try:
+            self.value("")
+        except (Refused, UnknownOutcome):
+            return False
+        return True
+
+    def run(self, sql: str) -> PGresult:
+        """For SQL with no rows to speak of. One call into libpq, so threads contend the least."""
+        try:
+            return self._checked(self._libpq.exec_(sql.encode()))
+        except psycopg.OperationalError as error:
+            raise self._broken(error) from None
+
+    def parse(self, sql: str) -> None:
+        """Have the server read a statement and resolve its names."""
+        try:
+            self._checked(self._libpq.prepare(b"", sql.encode()))
+        except psycopg.OperationalError as error:
+            raise self._broken(error) from None
+
+    def value(self, sql: str, patience: float = CONNECT_SECONDS) -> str | None:
+        """The first value that our own SQL returns. Gives up on a server that stays silent."""
+        chunks = [chunk for chunk in self.stream(sql, patience) if chunk.ntuples]
+        return text_of(chunks[0].get_value(0, 0)) if chunks else None
+
+    def stream(self, sql: str, patience: float | None = None) -> Iterator[PGresult]:
+        """The answer, a few rows at a time. Read it to its end."""
+        failure = None
+        try:
+            self._libpq.send_query(sql.encode())
+            if psycopg.capabilities.has_stream_chunked():
+                self._libpq.set_chunked_rows_mode(_CHUNK_ROWS)
+            else:
+                self._libpq.set_single_row_mode()
+            while chunk := self._next_chunk(patience):
+                if chunk.status == ExecStatus.FATAL_ERROR:
+                    failure = failure or chunk
+                else:
+                    yield chunk
+        except (psycopg.OperationalError, TimeoutError) as error:
+            raise self._broken(_message(failure) if failure else error) from None
+        self._heard_at = time.monotonic()
+        if failure:
+            self._checked(failure)
+
+    def _next_chunk(self, patience: float | None) -> PGresult | None:
+        while self._libpq.is_busy():
+            if not self._readable.poll(patience and patience * 1000):
+                raise TimeoutError(f"the server was silent for {patience:g} seconds")
+            self._libpq.consume_input()
+        return self._libpq.get_result()
+
+    def _checked(self, result: PGresult) -> PGresult:
+        self._heard_at = time.monotonic()
+        if result.status != ExecStatus.FATAL_ERROR:
+            return result
+        sqlstate = text_of(result.error_field(DiagnosticField.SQLSTATE))
+        if not (sqlstate and self.is_open):
+            raise self._broken(_message(result))
+        refusal = (_Missing if sqlstate in _MISSING_STATES else Refused)(_message(result))
+        refusal.sqlstate = sqlstate
+        refusal.context = text_of(result.error_message)
+        raise refusal
+
+    def _broken(self, cause: object) -> UnknownOutcome:
+        self.sever()
+        with suppress(psycopg.Error):
+            while self.is_open:  # Lets libpq see the end of the stream.
+                self._libpq.consume_input()
+        cause = " ".join(str(cause).split())
+        return UnknownOutcome(f"The connection to PostgreSQL broke before its answer came: {cause}")
+
+    def cancel(self) -> None:
+        """From any thread. If the server cannot be told, stop waiting for it."""
+        try:
+            self._owner.cancel_safe(timeout=CONNECT_SECONDS)
+        except psycopg.Error:
+            self.sever()
+
+    def sever(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self._owner.close()
+        self._socket.close()
+
+    def _on_notice(self, notice: Diagnostic) -> None:
+        if self.log:
+            self.log(f"{notice.severity}: {notice.message_primary}")
+
+
+def _message(result: PGresult) -> str:
+    lines = [text_of(result.error_field(DiagnosticField.MESSAGE_PRIMARY) or result.error_message)]
+    for label, field in _REMARKS.items():
+        if remark := result.error_field(field):
+            lines.append(f"{label}: {text_of(remark)}")
+    return "\n".join(lines)
+
+
+def literal(text: str) -> str:
+    """Reads the same whatever `standard_conforming_strings` says."""
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"

@@ -1,0 +1,222 @@
+"""Runs a command on one pooled connection, with a marker or without."""
+
+import hashlib
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+
+from querybeat.engines import scripts
+from querybeat.engines.database.postgres import rows, traits
+from querybeat.engines.database.postgres.connection import Refused
+from querybeat.engines.database.postgres.markers import Markers
+from querybeat.engines.database.postgres.pool import Pool
+from querybeat.engines.execution import Execution
+from querybeat.engines.protocol import (
+    ALREADY_COMMITTED,
+    Cancelled,
+    StatementFailed,
+    UnknownOutcome,
+    Unreachable,
+)
+from querybeat.engines.results import collect
+from querybeat.engines.scripts import Statement
+from querybeat.errors import Denied
+from querybeat.model.result import Result
+from querybeat.sqltext import Quoting
+
+# The same in SQL and below. It tells a statement from a later one on the same backend.
+FINGERPRINT = "left(encode(sha256(convert_to(left(query, 200), 'UTF8')), 'hex'), 8)"
+
+_NOTHING = Result()
+_CANCELLED = "57014"
+_SYNTAX_ERROR = "42601"
+_READ_ONLY = "25006"
+_NOT_THE_STATEMENTS_FAULT = {"55P03", "57014", "42P18"}
+_STILL_OPEN = "A transaction is still open. Without a COMMIT, its work will be rolled back."
+
+
+def _fingerprint(sql: str) -> str:
+    return hashlib.sha256(sql[:200].encode()).hexdigest()[:8]
+
+
+class PostgresSession:
+    database = None
+
+    def __init__(self, pool: Pool, markers: Markers, role: str | None) -> None:
+        self._pool = pool
+        self._markers = markers
+        self._role = role  # A quoted name.
+        self._connection = pool.take()
+        self._has_state = False
+        self._was_cancelled = False
+        self._closed = False
+
+    def execute(self, script: str, execution: Execution) -> Result:
+        statements = _statements(script)
+        self._prepare()
+        connection = self._connection
+        self._has_state = self._has_state or not all(map(traits.leaves_no_state, statements))
+        connection.log = execution.log
+        try:
+            with execution.stoppable(self._cancel):
+                if execution.marker and statements:
+                    return self._run_once(statements, execution.marker, execution)
+                result = self._run_all(statements, execution, owns_transaction=False)
+        except Refused as error:
+            if execution.cancelled and error.sqlstate == _CANCELLED:
+                raise Cancelled("PostgreSQL stopped the statement.") from None
+            execution.log(error.context)
+            raise
+        finally:
+            connection.log = None
+        if connection.is_idle:
+            return result
+        execution.log(_STILL_OPEN)
+        return replace(result, notices=(_STILL_OPEN,))
+
+    def _prepare(self) -> None:
+        """Make sure of the connection while nothing has been sent yet."""
+        previous = self._connection
+        self._connection = self._pool.revive(previous)
+        if self._connection is not previous and self._has_state:
+            self._has_state = False
+            raise Unreachable(
+                "The connection broke, and its settings and temporary tables with it."
+            )
+        if self._role and not self._has_state:
+            try:
+                self._connection.value(f"SET ROLE {self._role}")
+            except Refused as error:
+                raise Denied(f"Cannot act as the PostgreSQL role {self._role}: {error}") from None
+            except UnknownOutcome as error:
+                raise Unreachable(str(error)) from None
+            self._has_state = True
+
+    def _run_once(self, script: Sequence[Statement], marker: str, execution: Execution) -> Result:
+        if all(map(traits.only_reads, script)):
+            try:
+                return self._run_read_only(script, execution)
+            except Refused as error:
+                if error.sqlstate != _READ_ONLY:  # Else it writes after all, say through a view.
+                    raise
+        try:
+            if not self._markers.begin(self._connection, marker, self._role):
+                return ALREADY_COMMITTED
+            # `run_in_order` checks the lease only now, when a rescuer would wait for our marker.
+            return self._run_all(script, execution, owns_transaction=True)
+        finally:
+            self._roll_back()
+
+    def _run_read_only(self, script: Sequence[Statement], execution: Execution) -> Result:
+        def run(statement: Statement, is_last: bool) -> Result:
+            return self._query(statement, execution, is_last, may_abandon=True)
+
+        try:
+            self._connection.run(f"BEGIN READ ONLY; {self._markers.idle_limit}")
+            return scripts.run_in_order(script, execution, run)
+        finally:
+            self._roll_back()
+
+    def _run_all(
+        self, script: Sequence[Statement], execution: Execution, *, owns_transaction: bool
+    ) -> Result:
+        connection = self._connection
+
+        def run(statement: Statement, is_last: bool) -> Result:
+            commits = owns_transaction and is_last
+            if traits.returns_no_rows(statement):
+                sql = f"{statement.text}\n;COMMIT" if commits else statement.text
+                self._identify(sql, execution)
+                connection.run(sql)
+                result = _NOTHING
+            else:
+                may_abandon = connection.is_idle and traits.only_reads(statement)
+                result = self._query(statement, execution, is_last, may_abandon=may_abandon)
+            if commits and not connection.is_idle:
+                connection.run("COMMIT")
+            return result
+
+        return scripts.run_in_order(script, execution, run)
+
+    def _query(
+        self, statement: Statement, execution: Execution, is_last: bool, *, may_abandon: bool
+    ) -> Result:
+        self._identify(statement.text, execution)
+        chunks = self._connection.stream(statement.text)
+        result = _NOTHING
+        if is_last and (first := next(chunks)).nfields:
+            result = collect(rows.columns(first), rows.values(chain([first], chunks)), execution)
+        abandons = result.truncated and may_abandon
+        if abandons:
+            self._cancel()
+        try:
+            deque(chunks, maxlen=0)
+        except Refused as error:
+            if not (abandons and error.sqlstate == _CANCELLED):
+                raise
+        return result
+
+    def _identify(self, sql: str, execution: Execution) -> None:
+        if backend := self._connection.backend_id:
+            execution.query_id = f"{backend}-{_fingerprint(sql)}"
+
+    def _cancel(self) -> None:
+        self._was_cancelled = True
+        self._connection.cancel()
+
+    def _roll_back(self) -> None:
+        if self._connection.is_open and not self._connection.is_idle:
+            try:
+                self._connection.value("ROLLBACK")
+            except (Refused, UnknownOutcome):
+                self._connection.sever()
+
+    def check(self, script: str) -> None:
+        statements = _statements(script)
+        self._prepare()
+        if not self._connection.is_idle:  # An error would spoil the user's transaction.
+            return
+        names_are_known = True
+        for statement in statements:
+            try:
+                self._connection.run(f"BEGIN READ ONLY; {self._markers.lock_limit}")
+                self._connection.parse(statement.text)
+            except UnknownOutcome as error:
+                raise Unreachable(str(error)) from None
+            except Refused as error:
+                counts = names_are_known and error.sqlstate not in _NOT_THE_STATEMENTS_FAULT
+                if counts or error.sqlstate == _SYNTAX_ERROR:
+                    raise
+            finally:
+                self._roll_back()
+            # Later statements may use what this one creates or sets.
+            names_are_known = names_are_known and traits.changes_no_names(statement)
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        connection = self._connection
+        # A cancel request that is still on its way would hit the next user's statement.
+        if self._was_cancelled or not connection.is_idle:
+            connection.close()
+            return
+        if self._has_state:
+            with suppress(Refused, UnknownOutcome):
+                connection.value("DISCARD ALL")
+                self._has_state = False
+        if self._has_state:
+            connection.close()
+        else:
+            self._pool.give_back(connection)
+
+
+def _statements(script: str) -> list[Statement]:
+    statements = scripts.statements(script, Quoting.STANDARD)
+    if any(map(traits.copies_through_client, statements)):
+        raise StatementFailed(
+            "COPY has no STDIN or STDOUT here. Name a file on the server, or use INSERT or SELECT."
+        )
+    return statements

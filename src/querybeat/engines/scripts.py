@@ -1,0 +1,89 @@
+"""Cuts a command into the statements that an outside engine gets, and runs them in order."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from querybeat import sqltext
+from querybeat.engines.execution import Execution
+from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome, Unreachable
+from querybeat.model.result import Result
+from querybeat.sqltext import Quoting
+
+_UNSENDABLE = re.compile("[\0\ud800-\udfff]")
+_KEYWORD = re.compile(r"[\s(]*(\w*)")
+_OPENS_BODY = re.compile(r"\b(TRIGGER|FUNCTION|PROCEDURE)\b.*\bBEGIN\b", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str  # As it was typed, with its comments and without its `;`.
+    code: str  # In upper case, without comments, and with all that is quoted emptied.
+    keyword: str  # The first word.
+
+
+def statements(script: str, quoting: Quoting) -> list[Statement]:
+    if bad := _UNSENDABLE.search(script):
+        # A C driver would stop at a NUL, and run half of the statement.
+        line, column = sqltext.position(script, bad.start())
+        raise StatementFailed(
+            f"Line {line}, column {column}: remove the character U+{ord(bad[0]):04X}, "
+            "which SQL cannot hold."
+        )
+    found: list[Statement] = []
+    start = 0
+    pieces = iter(sqltext.split(script, quoting))
+    for piece in pieces:
+        statement = _statement(script[start : piece.end], quoting)
+        while _is_unfinished(statement) and (more := next(pieces, None)):
+            piece = more
+            statement = _statement(script[start : piece.end], quoting)
+        found.append(statement)
+        start = piece.end
+    return found
+
+
+def _statement(text: str, quoting: Quoting) -> Statement:
+    text = text.lstrip("\ufeff; \t\r\n")
+    code = quoting.value.sub(_emptied, text).upper().strip("; \t\r\n")
+    keyword = _KEYWORD.match(code)
+    return Statement(text, code, keyword[1] if keyword else "")
+
+
+def _emptied(token: re.Match[str]) -> str:
+    match token[0][0]:
+        case ";":
+            return ";"
+        case "-" | "/":
+            return " "
+        case '"' | "`":
+            return '""'
+        case _:
+            return "''"
+
+
+def _is_unfinished(statement: Statement) -> bool:
+    """The body of a trigger or a routine has semicolons of its own."""
+    if statement.keyword != "CREATE" or not _OPENS_BODY.search(statement.code):
+        return False
+    last = statement.code.rpartition(";")[2].split()
+    return last != ["END"] and last[-3:] != ["BEGIN", "ATOMIC", "END"]
+
+
+def run_in_order(
+    script: Sequence[Statement], execution: Execution, run: Callable[[Statement, bool], Result]
+) -> Result:
+    """`run` also learns whether its statement is the last, whose rows are the answer."""
+    result = Result()
+    for number, statement in enumerate(script, 1):
+        if execution.cancelled:
+            raise Cancelled(f"Cancelled before statement {number}.")
+        execution.check_lease()
+        try:
+            result = run(statement, number == len(script))
+        except Unreachable as error:
+            if number == 1:
+                raise
+            # Trying again is no longer free: it would repeat the earlier statements.
+            raise UnknownOutcome(f"Only {number - 1} of {len(script)} ran. {error}") from None
+    return result

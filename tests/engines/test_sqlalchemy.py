@@ -1,0 +1,104 @@
+from contextlib import closing
+
+import pytest
+from sqlalchemy import make_url
+
+from querybeat.engines.database.generic import GenericEngine
+from querybeat.engines.execution import Execution
+from querybeat.engines.protocol import Cancelled, MissingTable, StatementFailed, UnknownOutcome
+from querybeat.model.result import Column
+from tests.support.clusters import ALICE, AS_ALICE, cancel, check, engine_setup, in_background, run
+from tests.support.network import eventually
+from tests.support.postgres import query
+from tests.support.proxy import Proxy
+
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
+
+
+@pytest.fixture
+def engine(cluster, tmp_path):
+    engine = cluster(f"sqlite:///{tmp_path}/reports.db")
+    run(engine, "CREATE TABLE t (id int, day text)")
+    return engine
+
+
+def test_text_is_not_taken_for_placeholders(engine):
+    result = run(engine, "SELECT ':x ? %s $1' AS a, 1.5 AS b WHERE 'ab' LIKE 'a%'")
+    assert result.rows == ((":x ? %s $1", 1.5),)
+    assert result.columns == (Column("a", "string"), Column("b", "double"))
+
+
+def test_each_statement_commits_and_the_last_answers(engine):
+    script = """
+        CREATE TRIGGER twice AFTER INSERT ON t BEGIN UPDATE t SET id = id * 2; END;
+        INSERT INTO t VALUES (1, 'a;b') RETURNING id; VACUUM; SELECT * FROM nowhere"""
+    with pytest.raises(MissingTable, match="nowhere"):
+        run(engine, script)
+    assert run(engine, "SELECT 1; SELECT * FROM t;").rows == ((2, "a;b"),)
+
+
+def test_an_endless_result_is_cut(engine):
+    result = run(engine, f"{ENDLESS} SELECT i FROM n", Execution(max_rows=2))
+    assert (result.rows, result.truncated) == (((1,), (2,)), True)
+
+
+def test_cancel_interrupts_the_statement(engine, tmp_path):
+    execution = Execution()
+    script = f"INSERT INTO t VALUES (1, ''); {ENDLESS} INSERT INTO t SELECT max(i), '' FROM n"
+    with in_background(run, engine, script, execution) as future:
+        eventually(lambda: (tmp_path / "reports.db").read_bytes()[27] > 1)  # Its change counter.
+        assert isinstance(cancel(execution, future), Cancelled)
+    assert run(engine, "SELECT id FROM t").rows == ((1,),)
+
+
+def test_state_ends_with_the_session(engine):
+    with closing(engine.connect(AS_ALICE)) as session:
+        session.execute("CREATE TEMP TABLE mine (a)", Execution())
+        assert session.execute("SELECT count(*) FROM mine", Execution()).rows == ((0,),)
+    with pytest.raises(MissingTable):
+        run(engine, "SELECT * FROM mine")
+
+
+def test_check_finds_faults_and_runs_nothing(engine):
+    check(engine, "INSERT INTO t VALUES (1, ''); CREATE TABLE u (a); SELECT * FROM u")
+    assert run(engine, "SELECT count(*) FROM t").rows == ((0,),)
+    with pytest.raises(MissingTable):
+        check(engine, "SELECT * FROM u")
+
+
+def test_a_partition_is_a_row_with_those_values(engine):
+    assert engine.has_partitions(ALICE, "default", "t", [{}]) == [False]
+    run(engine, "INSERT INTO t VALUES (5, 'it''s')")
+    specs = [{}, {"id": "5", "day": "it's"}, {"day": "x' OR ''='"}]
+    assert engine.has_partitions(ALICE, "main", "t", specs) == [True, True, False]
+    with pytest.raises(MissingTable):
+        engine.has_partitions(ALICE, "default", "u", [{}])
+    with pytest.raises(StatementFailed, match="no such column"):
+        engine.has_partitions(ALICE, "default", "t", [{"Day Of": "1"}])
+
+
+@pytest.mark.parametrize(
+    "sql", ["ATTACH '{}' AS other", "ATTACH '' || '{}' AS o", "VACUUM INTO '{}'"]
+)
+def test_sqlite_opens_no_other_file(engine, tmp_path, sql):
+    with pytest.raises(StatementFailed, match="authoriz"):
+        run(engine, sql.format(tmp_path / "other.db"))
+    assert not (tmp_path / "other.db").exists()
+
+
+@pytest.mark.services
+def test_a_server_behind_sqlalchemy(postgres, postgres_url):
+    with Proxy(postgres.port) as proxy:
+        url = proxy.reroute(postgres_url).replace("postgresql", "postgresql+psycopg")
+        engine = GenericEngine(engine_setup(url), make_url(url))
+        assert run(engine, "SELECT '%s %' WHERE 'ab' LIKE 'a%'").rows == (("%s %",),)
+
+        execution = Execution()
+        with in_background(run, engine, "SELECT pg_sleep(600)", execution) as future:
+            sleepers = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+            eventually(lambda: query(postgres_url, f"{sleepers} AND datname = current_database()"))
+            assert isinstance(cancel(execution, future), Cancelled)
+
+        proxy.drop_after(b"SELECT 42")
+        with pytest.raises(UnknownOutcome):
+            run(engine, "SELECT 42")
