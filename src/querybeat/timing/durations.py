@@ -42,8 +42,13 @@ def format_duration(duration: timedelta) -> str:
     hours, rest = divmod((duration.days - days) * DAY + duration.seconds, HOUR)
     minutes, seconds = divmod(rest, MINUTE)
     exact_seconds = f"{seconds}.{duration.microseconds:06}".rstrip("0").rstrip(".")
-    amounts = {"day": days, "hour": hours, "minute": minutes, "second": exact_seconds}
-    parts = [plural(amount, unit) for unit, amount in amounts.items() if str(amount) != "0"]
+    amounts = {
+        "day": str(days),
+        "hour": str(hours),
+        "minute": str(minutes),
+        "second": exact_seconds,
+    }
+    parts = [plural(amount, unit) for unit, amount in amounts.items() if amount != "0"]
     return " ".join(parts) or "0 seconds"
 
 

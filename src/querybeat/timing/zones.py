@@ -73,11 +73,15 @@ def parse_as_written(text: str, *, field: str) -> datetime:
     return written
 
 
+def resolve_instant(written: datetime, zone_name: str) -> datetime:
+    """The instant that a time means in a zone. An offset of its own wins."""
+    zone = load_zone(zone_name)
+    return written.astimezone(UTC) if written.tzinfo else to_instant(written, zone)
+
+
 def parse_instant(text: str, zone_name: str, *, field: str) -> datetime:
     """An instant, read in the zone unless the text has an offset of its own."""
-    zone = load_zone(zone_name)
-    written = parse_as_written(text, field=field)
-    return written.astimezone(UTC) if written.tzinfo else to_instant(written, zone)
+    return resolve_instant(parse_as_written(text, field=field), zone_name)
 
 
 def format_local(instant: datetime, zone_name: str) -> str:
