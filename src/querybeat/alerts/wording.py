@@ -15,6 +15,7 @@ from querybeat.timing.zones import load_zone
 
 DIGEST_TROUBLES = 20
 DIGEST_SCHEDULES = 50
+_TITLE_BYTES = 200  # Encoded, a mail's subject must fit a line of 998.
 _DETAIL_CHARS = 1500
 _DIGEST_DETAIL_CHARS = 200
 _CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -104,7 +105,15 @@ def zone_or_utc(name: str) -> ZoneInfo:
 
 def _message(headline: str, paragraphs: Sequence[str], tone: Tone) -> Message:
     body = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
-    return Message(f"[Querybeat] {headline}", _CONTROLS.sub("", body), tone)
+    return Message(f"[Querybeat] {_title(headline)}", _CONTROLS.sub("", body), tone)
+
+
+def _title(headline: str) -> str:
+    title = headline.replace("=?", "= ?")  # A mail reader would decode what follows `=?`.
+    chars = _TITLE_BYTES
+    while len(_shorten(title, chars).encode()) > _TITLE_BYTES:
+        chars -= 10
+    return _shorten(title, chars)
 
 
 def _facts(alert: Alert) -> str:
