@@ -94,13 +94,14 @@ class Reader:
         token = self.token
         if token.kind is Kind.QUOTED_NAME and token.text != "``":
             return self.take().text[1:-1].replace("``", "`")
-        if not token.text.replace("_", "a").isalnum():
+        if not re.fullmatch(r"\w+", token.text):
             advice = "A name is bare, or in `backticks`." if token.kind is Kind.STRING else ""
             raise self.unexpected(what, advice=advice)
-        if self.script.startswith((".", "-"), token.end) and self.following().start == token.end:
-            self.take()
-            raise self.unexpected("a name", advice="Put a name with '.' or '-' in `backticks`.")
-        return self.take().text
+        self.take()
+        if self.token.keyword in (".", "-") and self.token.start == token.end:
+            place = self._place(self.token)
+            raise Invalid(f"Syntax error at {place}: a name with '.' or '-' goes in `backticks`.")
+        return token.text
 
     def string(self, what: str) -> str:
         if self.token.kind is not Kind.STRING:
