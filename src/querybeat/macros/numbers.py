@@ -87,6 +87,8 @@ def _extreme(pick: Callable[[list[float]], float], of_nothing: float) -> Functio
 
 
 def _power(base: float, exponent: float) -> float:
+    if abs(base) == 1 and not math.isfinite(exponent):
+        return math.nan
     try:
         return math.pow(base, exponent)
     except OverflowError:

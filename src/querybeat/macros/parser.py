@@ -28,7 +28,7 @@ _LOOSEST_FIRST = ("||", "&&", "|", "== != === !==", "< <= > >=", "+ -", "* / %")
 _PRECEDENCE = {sign: rank for rank, signs in enumerate(_LOOSEST_FIRST) for sign in signs.split()}
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def parse(source: str) -> Node:
     """Raises Invalid, with the place of the fault."""
     limits.check(len(source), limits.MACRO_CHARS, "characters")
