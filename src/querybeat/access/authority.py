@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from querybeat.access import founding
 from querybeat.access.principal import Principal, Refusal
+from querybeat.access.ranger import Policies, Ranger
 from querybeat.access.tokens import token_digest
 from querybeat.config import Config
 from querybeat.config.home import Home
@@ -15,6 +16,7 @@ from querybeat.model.directory import Directory
 @dataclass(frozen=True, slots=True)
 class _View:
     directory: Directory
+    ranger: Policies | None = None
     principals: dict[int, Principal] = field(default_factory=dict)
 
 
@@ -23,16 +25,21 @@ class Access:
         self._store = store
         self._home = home
         self._view = _View(Directory(-1, (), (), (), {}))
+        self.ranger = config.ranger and Ranger(
+            config.ranger, config.namespace, home.path / "ranger", store.clock
+        )
 
     def set_up(self) -> None:
         """Create the built-in groups and roles and user `admin`, unless some node has."""
         founding.set_up(self._store, self._home)
 
     def start(self) -> None:
-        """Begin following outside policies."""
+        if self.ranger:
+            self.ranger.start()
 
     def close(self) -> None:
-        """Stop following outside policies."""
+        if self.ranger:
+            self.ranger.close()
 
     token_digest = staticmethod(token_digest)
 
@@ -91,7 +98,9 @@ class Access:
         user = view.directory.users.get(name)
         if user.disabled:
             raise Refusal(f"User '{user.name}' is disabled. An admin can enable them.", user.name)
+        if self.ranger and view.ranger is not self.ranger.policies:
+            view = self._view = _View(view.directory, self.ranger.policies)
         principal = view.principals.get(user.id)
         if principal is None:
-            principal = view.principals[user.id] = Principal(user, view.directory)
+            principal = view.principals[user.id] = Principal(user, view.directory, view.ranger)
         return principal

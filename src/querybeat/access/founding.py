@@ -11,7 +11,8 @@ from querybeat.model.user import ADMIN, SYSTEM_ADMIN, SYSTEM_USER, UserKind
 _BUILT_IN = {
     SYSTEM_ADMIN: (Rule(rights=frozenset({Right.ADMIN})),),
     SYSTEM_USER: (
-        Rule(rights=frozenset({Right.READ, Right.CREATE, Right.CLONE, Right.SUBMIT_COMMAND})),
+        Rule(rights=frozenset({Right.READ, Right.CREATE, Right.CLONE})),
+        Rule(rights=frozenset({Right.SUBMIT_COMMAND, Right.READ_USERS})),
         Rule(rights=frozenset({Right.USE_CLUSTER}), clusters=(DEFAULT_CLUSTER,)),
     ),
 }

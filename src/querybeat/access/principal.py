@@ -1,9 +1,11 @@
 """One user's rights at one moment. Every door and every run asks here."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
 from querybeat.access import rules
+from querybeat.access.ranger import Policies
 from querybeat.errors import Denied
 from querybeat.model.command import Dialect
 from querybeat.model.definition import Job
@@ -17,6 +19,23 @@ _ON_COMMAND = {
     Right.READ: Right.READ_COMMAND,
     Right.READ_OUTPUT: Right.READ_OUTPUT,
     Right.EXECUTE: Right.CANCEL_COMMAND,
+}
+# The access types of our service definition that a right needs.
+_IN_RANGER = {
+    Right.READ: ("read",),
+    Right.CREATE: ("create",),
+    Right.ALTER: ("alter",),
+    Right.EXECUTE: ("execute",),
+    Right.DROP: ("drop",),
+    Right.READ_OUTPUT: ("read_output",),
+    Right.CLONE: ("read",),
+    Right.MANAGE: ("alter", "impersonate"),
+    Right.IMPERSONATE: ("impersonate",),
+}
+_IN_RANGER_FOR_OWNER = _IN_RANGER | {
+    Right.READ_OUTPUT: ("read",),
+    Right.MANAGE: ("alter",),
+    Right.IMPERSONATE: (),
 }
 
 
@@ -40,9 +59,9 @@ class Refusal(Denied):
 
 
 class Principal:
-    """A snapshot: its answers never change, and it does no I/O."""
+    """A snapshot: it does no I/O, and does not see later changes."""
 
-    def __init__(self, user: User, directory: Directory) -> None:
+    def __init__(self, user: User, directory: Directory, ranger: Policies | None = None) -> None:
         groups = directory.groups_of(user)
         self.name = user.name
         self.user_id = user.id
@@ -54,6 +73,11 @@ class Principal:
             roles=frozenset(role.name for role in directory.roles_of(user)),
             is_admin=self.is_admin,
         )
+        self._namespace = ranger.namespace if ranger else ""
+        self._ranger = None
+        if ranger and not self.is_admin:
+            self._ranger = ranger.for_schedules(self.identity)
+            self.identity = replace(self.identity, table_policy=ranger.for_tables(self.identity))
         self._directory = directory
         self._group_ids = frozenset(group.id for group in groups)
         self._rules = rules.rules_of(directory, user)
@@ -64,9 +88,9 @@ class Principal:
             return True
         if right is Right.ADMIN:
             return False
-        if target is None or right not in SCHEDULE_RIGHTS:
-            return rules.roles_allow(self._rules, right)
-        if right is Right.CREATE:
+        if self._ranger and right in SCHEDULE_RIGHTS:
+            return self._ranger_refusal(right, target) is None
+        if target is None or right is Right.CREATE or right not in SCHEDULE_RIGHTS:
             return rules.roles_allow(self._rules, right)
         if target.owner == self.name:
             return True
@@ -77,6 +101,20 @@ class Principal:
         if verdict is None:
             return rules.roles_allow(self._rules, right, target.owner)
         return verdict
+
+    def _ranger_refusal(self, right: Right, target: Target | None) -> str | None:
+        if self._ranger is None or right not in SCHEDULE_RIGHTS:
+            return None
+        name, owner = (target.name, target.owner) if target else ("*", "")
+        if right is Right.CREATE:
+            owner = self.name
+        if right is Right.IMPERSONATE and self._names_an_admin(owner):
+            return f"Ranger cannot let anyone act as '{owner}', who is an admin."
+        needed = _IN_RANGER_FOR_OWNER if owner == self.name else _IN_RANGER
+        for access in needed[right]:
+            if reason := self._ranger.refusal(access, self._namespace, name, owner):
+                return reason
+        return None
 
     def may_act_as(self, owner: str) -> bool:
         """Acting as an admin is being one, so only a rule that names them allows it."""
@@ -95,15 +133,15 @@ class Principal:
             return
         if right not in SCHEDULE_RIGHTS:
             raise self._refusal(right.words, right, _BY_ROLE)
+        remedy = self._ranger_refusal(right, target)
         if target is None:
-            raise self._refusal(f"{right.words} schedules", right, _BY_ROLE)
+            raise self._refusal(f"{right.words} schedules", right, remedy or _BY_ROLE)
         deed = f"{right.words} schedule '{target.name}'"
         if right is Right.IMPERSONATE:
             deed = f"set what schedule '{target.name}' runs as user '{target.owner}'"
-        remedy = _BY_ROLE
-        if right in POLICY_RIGHTS:
+        if right in POLICY_RIGHTS and not remedy:
             remedy = f"Its owner, '{target.owner}', or an admin can grant it."
-        raise self._refusal(deed, right, remedy, target.name)
+        raise self._refusal(deed, right, remedy or _BY_ROLE, target.name)
 
     def _refusal(self, deed: str, right: Right, remedy: str, target: str = "") -> Refusal:
         message = f"User '{self.name}' may not {deed}: that needs the right '{right}'. {remedy}"
@@ -114,6 +152,8 @@ class Principal:
         """When true, a list need not ask about each schedule."""
         if self.is_admin:
             return True
+        if self._ranger:
+            return False
         hidden = (
             rules.policy_verdict(policy, Right.READ, self.user_id, self._group_ids) is False
             for policy in self._directory.policies.values()

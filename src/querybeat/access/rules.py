@@ -41,6 +41,6 @@ def policy_verdict(
     entries = [entry for entry in policy if right in entry.rights]
     for_user = [entry for entry in entries if user_id in entry.user_ids]
     for_groups = [entry for entry in entries if any(g in group_ids for g in entry.group_ids)]
-    for_everyone = [entry for entry in entries if not entry.user_ids and not entry.group_ids]
+    for_everyone = [entry for entry in entries if entry.for_everyone]
     deciding = for_user or for_groups or for_everyone
     return all(entry.allow for entry in deciding) if deciding else None

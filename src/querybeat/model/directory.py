@@ -35,7 +35,7 @@ class Register(Generic[T]):
             return found
         word = str(reference)[:100]
         known = (thing.name for thing in self.by_id.values())
-        raise NotFound(f"There is no {self.kind} '{word}'. {suggest(word, known)}")
+        raise NotFound(f"There is no {self.kind} {word!r}. {suggest(word, known)}")
 
     def ids(self, references: Iterable[str | int]) -> frozenset[int]:
         return frozenset(self.get(reference).id for reference in references)

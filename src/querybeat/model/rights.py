@@ -26,6 +26,7 @@ class Right(StrEnum):
     USE_DUCKDB = "use_duckdb"
     MANAGE_CHANNELS = "manage_channels"
     MANAGE_CLUSTERS = "manage_clusters"
+    READ_USERS = "read_users"
     MANAGE_USERS = "manage_users"
     READ_AUDIT = "read_audit"
     READ_METRICS = "read_metrics"
@@ -47,7 +48,7 @@ _WORDS = {
     Right.READ_OUTPUT: "read the results and logs of",
     Right.CLONE: "duplicate",
     Right.MANAGE: "change the policy or owner of",
-    Right.IMPERSONATE: "run as another user, or change what runs as them in",
+    Right.IMPERSONATE: "act as another user in",
     Right.READ_COMMAND: "read other users' one-off commands",
     Right.CANCEL_COMMAND: "cancel other users' one-off commands",
     Right.SUBMIT_COMMAND: "run one-off commands",
@@ -56,6 +57,7 @@ _WORDS = {
     Right.USE_DUCKDB: "use the duckdb dialect",
     Right.MANAGE_CHANNELS: "manage notification channels",
     Right.MANAGE_CLUSTERS: "manage clusters",
+    Right.READ_USERS: "list users, groups and roles",
     Right.MANAGE_USERS: "manage users, groups and roles",
     Right.READ_AUDIT: "read the audit log",
     Right.READ_METRICS: "read metrics",
@@ -96,6 +98,16 @@ class Rule:
             return self.clusters
         return self.owners if right in OWNED_RIGHTS else ()
 
+    @property
+    def words(self) -> str:
+        rights = "everything" if Right.ADMIN in self.rights else ", ".join(sorted(self.rights))
+        text = f"{'allow' if self.allow else 'deny'} {rights or 'nothing'}"
+        if self.owners:
+            text += f" (owners: {', '.join(self.owners)})"
+        if self.clusters:
+            text += f" (clusters: {', '.join(self.clusters)})"
+        return text
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PolicyEntry:
@@ -106,3 +118,7 @@ class PolicyEntry:
     user_ids: tuple[int, ...] = ()
     group_ids: tuple[int, ...] = ()
     echo: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def for_everyone(self) -> bool:
+        return not self.user_ids and not self.group_ids
