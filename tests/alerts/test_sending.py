@@ -122,6 +122,7 @@ def test_a_url_names_its_service(url, service):
         (SECRET, "Write one Apprise URL"),
         (f"nosuch://{SECRET}", "unknown scheme"),
         (f"slack://{SECRET}", "faulty part"),
+        (f"mailto://me:{SECRET}@example.com?to=ops", "no valid recipient"),
         (f"json://[{SECRET}", "faulty part"),
         (f"json://127.0.0.1/{SECRET}\0", "faulty part"),
         (f"json://127.0.0.1/{SECRET}, json://127.0.0.1/b", "Write one Apprise URL"),

@@ -47,7 +47,12 @@ class Undelivered(QuerybeatError):
 
 def service_of(url: str) -> str:
     """The name of the service that a URL leads to. Nothing is contacted."""
-    return str(_open(url).service_name)
+    service = _open(url)
+    name = str(service.service_name)
+    # Apprise drops a faulty address with no more than a warning.
+    if name == "E-Mail" and not getattr(service, "targets", None):
+        raise Invalid("The url has no valid recipient. Add to=NAME@DOMAIN.", field="url")
+    return name
 
 
 def send(url: str, message: Message) -> None:

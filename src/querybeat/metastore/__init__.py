@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection as Transaction
 
+from querybeat.metastore.clock import Clock
 from querybeat.metastore.store import Metastore
 
-__all__ = ["Metastore", "Transaction"]
+__all__ = ["Clock", "Metastore", "Transaction"]

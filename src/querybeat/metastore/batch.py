@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, CursorResult, bindparam, text
+from sqlalchemy import BigInteger, ColumnElement, Connection, CursorResult, Table, bindparam, text
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -20,16 +21,16 @@ class Batch:
     """SQL in which `{batch}` is a table named `batch`, with the columns given by keyword."""
 
     def __init__(self, sql: str, /, **columns: type) -> None:
-        postgres = ", ".join(
+        in_postgres = ", ".join(
             f"CAST(item ->> {place} AS {_SQL_TYPES[kind]}) AS {name}"
             for place, (name, kind) in enumerate(columns.items())
         )
-        sqlite = ", ".join(
+        in_sqlite = ", ".join(
             f"json_extract(value, '$[{place}]') AS {name}" for place, name in enumerate(columns)
         )
         sources = {
-            "postgresql": f"SELECT {postgres} FROM jsonb_array_elements(CAST(:batch AS jsonb)) item",
-            "sqlite": f"SELECT {sqlite} FROM json_each(:batch)",
+            "postgresql": f"SELECT {in_postgres} FROM jsonb_array_elements(:batch ::jsonb) item",
+            "sqlite": f"SELECT {in_sqlite} FROM json_each(:batch)",
         }
         self._statements = {
             dialect: text(sql.replace("{batch}", f"({source}) AS batch"))
@@ -71,3 +72,8 @@ def among(column: ColumnElement[Any], ids: Iterable[int] | None = None) -> Colum
     """`column IN ids`, for any number of them. Without `ids`, pass `id_list` as parameter `ids`."""
     value = bindparam("ids") if ids is None else bindparam(None, id_list(ids))
     return column.bool_op("IN")(_Numbers(value))
+
+
+def upsert(tx: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that takes `on_conflict_do_update` or `on_conflict_do_nothing`."""
+    return postgresql.insert(table) if tx.dialect.name == "postgresql" else sqlite.insert(table)

@@ -13,10 +13,15 @@ from querybeat.metastore.connecting import create_engine
 
 CHANGES_CHANNEL = "querybeat"
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+_LOCK_STATES = ("55P03", "40P01")  # A lock timeout, and a deadlock.
 
 
 class CommitInDoubt(QuerybeatError):
     """The connection dropped during COMMIT, so the change may or may not have been made."""
+
+
+class Contended(Unavailable):
+    """The metastore is up, but another transaction held a lock for too long."""
 
 
 class Metastore:
@@ -40,6 +45,8 @@ class Metastore:
             with self.engine.connect() as connection:
                 yield connection
         except _OUTAGES as error:
+            if getattr(getattr(error, "orig", None), "sqlstate", None) in _LOCK_STATES:
+                raise Contended("The metastore is busy with another change. Try again.") from error
             raise Unavailable(f"The metastore is unavailable: {_cause(error)}") from error
 
     @contextmanager

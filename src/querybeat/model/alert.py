@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 
 from querybeat.model.definition import Notification
+from querybeat.model.run import Run
+from querybeat.model.schedule import Schedule
 
 
 class AlertKind(StrEnum):
@@ -30,3 +32,31 @@ class Alert:
     nominal_time: datetime | None = None
     cluster: str | None = None
     detail: str | None = None  # The error, or what is awaited.
+
+    @classmethod
+    def of_run(cls, kind: AlertKind, run: Run, detail: str | None) -> "Alert":
+        return cls(
+            kind=kind,
+            notification=run.job.notification,
+            time_zone=run.job.time_zone,
+            owner=run.owner,
+            schedule_id=run.schedule_id,
+            schedule_name=run.schedule_name,
+            run_id=run.id,
+            nominal_time=run.nominal_time,
+            cluster=run.cluster,
+            detail=detail,
+        )
+
+    @classmethod
+    def of_schedule(cls, kind: AlertKind, schedule: Schedule, detail: str) -> "Alert":
+        return cls(
+            kind=kind,
+            notification=schedule.definition.notification,
+            time_zone=schedule.definition.time_zone,
+            owner=schedule.owner,
+            schedule_id=schedule.id,
+            schedule_name=schedule.name,
+            cluster=schedule.definition.cluster,
+            detail=detail,
+        )

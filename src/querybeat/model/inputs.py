@@ -47,3 +47,8 @@ class InputReport:
     @property
     def ready(self) -> bool:
         return not self.missing and not self.errors
+
+    def __add__(self, other: "InputReport") -> "InputReport":
+        return InputReport(
+            self.found + other.found, self.missing + other.missing, self.errors + other.errors
+        )

@@ -1,9 +1,11 @@
 """The outcomes of a schedule's slots, kept as spans of time that outlive the runs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+
+from querybeat.timing.timetable import Timetable
 
 
 class Outcome(StrEnum):
@@ -21,6 +23,12 @@ class Span:
     last: datetime
     outcome: Outcome
     reason: str = ""  # Why they were skipped, or the state in which they failed.
+
+    @property
+    def words(self) -> str:
+        if self.outcome is Outcome.SKIPPED:
+            return f"skipped: {self.reason}"
+        return self.reason or self.outcome.value
 
     def holds(self, slot: datetime) -> bool:
         return self.after < slot <= self.last
@@ -48,3 +56,14 @@ def record(spans: Iterable[Span], new: Span) -> list[Span]:
 
 def span_holding(spans: Iterable[Span], slot: datetime) -> Span | None:
     return next((span for span in spans if span.holds(slot)), None)
+
+
+def not_succeeded(
+    spans: Iterable[Span], timetable: Timetable, after: datetime, last: datetime
+) -> Iterator[datetime]:
+    """The slots in (after, last] that no success covers. `spans` are oldest first."""
+    for span in spans:
+        if span.outcome is Outcome.SUCCEEDED and span.last > after:
+            yield from timetable.between(after, min(span.after, last))
+            after = span.last
+    yield from timetable.between(after, last)

@@ -71,6 +71,7 @@ class Run:
     rerun_number: int | None  # 1 for a slot's first run. None when the run is no slot's.
     rerun_of: int | None
     backfill_id: int | None
+    priority: int
     placed: bool  # It holds one of its schedule's `concurrency` places.
     attempt: int
     retries_used: int
@@ -101,6 +102,10 @@ class Run:
         return self.rerun_number is not None
 
     @property
+    def is_live(self) -> bool:
+        return self.state in LIVE
+
+    @property
     def finished(self) -> bool:
         return self.state not in UNFINISHED
 
@@ -108,6 +113,10 @@ class Run:
     def steps(self) -> tuple[Step, ...]:
         """As executed, once the run has started."""
         return self.rendered.steps if self.rendered else self.job.steps
+
+    @property
+    def cluster_of_step(self) -> str:
+        return self.job.steps[self.step].cluster or self.cluster
 
     def marker(self, step: int) -> str:
         """Built on no serial id, because those repeat after a restore."""
@@ -161,3 +170,7 @@ class Ending:
     began: bool = True  # False when nothing was sent, so that it counts as no attempt.
     rescue: bool = False  # Written for a silent node, so it holds only if the lease ran out.
     unreachable: str | None = None  # The cluster that did not answer.
+
+    @property
+    def attempts_made(self) -> int:
+        return self.run.attempt if self.began else self.run.attempt - 1

@@ -48,6 +48,13 @@ class Schedule:
             return f"broken: {error}"
 
     @property
+    def deadline_at(self) -> datetime | None:
+        deadline = self.definition.deadline
+        if deadline is None or self.deadline_slot is None:
+            return None
+        return self.deadline_slot + deadline
+
+    @property
     def next_run_time(self) -> datetime | None:
         """The next slot that is not skipped because of failures."""
         slot = self.next_slot

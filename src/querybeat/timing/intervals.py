@@ -75,7 +75,7 @@ def shift(instant: datetime, interval: Interval, periods: int, zone: ZoneInfo) -
             return instant + timedelta(seconds=periods * period_seconds(interval))
         wall = to_wall(instant.astimezone(zone).replace(tzinfo=None))
         return to_datetime(from_wall(_shift_wall(wall, interval, periods), zone))
-    except (OverflowError, ValueError):
+    except (OverflowError, ValueError, OSError):
         raise Invalid(
             f"Moving by {periods * interval.count:,} {interval.unit}s leaves the calendar. "
             "Use a smaller window or interval."
@@ -180,4 +180,6 @@ class WallClockFirings:
     def _firing(self, number: int) -> int:
         if number == 0:
             return self.anchor  # It may be the second pass of a repeated time.
+        if self._interval.unit not in _MONTHS:
+            return from_wall(self.anchor_wall + number * self._period, self._zone)
         return from_wall(_shift_wall(self.anchor_wall, self._interval, number), self._zone)

@@ -41,18 +41,16 @@ def second_of_day(clock: time) -> int:
 
 def offset_at(instant: int, zone: ZoneInfo) -> int:
     """How far the zone's clocks are ahead of UTC."""
-    return _seconds(datetime.fromtimestamp(instant, zone).utcoffset())
-
-
-def _seconds(offset: timedelta | None) -> int:
-    return int(offset.total_seconds()) if offset else 0
+    offset = datetime.fromtimestamp(instant, zone).utcoffset()
+    return offset // _SECOND if offset else 0
 
 
 def from_wall(wall: int, zone: ZoneInfo) -> int:
     """The first instant at which the zone's clocks show this time or a later one."""
-    instant = wall - _seconds(zone.utcoffset(to_local(wall)))
-    jump = instant + offset_at(instant, zone) - wall
-    return _next_change(instant - jump, instant, zone) if jump else instant
+    span = span_at(wall - DAY, zone)  # No zone is a day from UTC.
+    while wall - span.offset >= span.end:
+        span = span_at(span.end, zone)
+    return max(span.start, wall - span.offset)
 
 
 def _next_change(after: int, through: int, zone: ZoneInfo) -> int:

@@ -113,7 +113,7 @@ class _Parser:
         timing = read_timing(reader)
         if timing is None:
             raise reader.unexpected(advice=self._order_advice())
-        end = self._end() or SetEnd(None)
+        end = self._end()
         owner = self._owner()
         enabled = self._state()
         after = self._upstreams() or SetUpstreams(())

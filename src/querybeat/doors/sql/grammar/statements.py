@@ -75,7 +75,7 @@ class CreateSchedule(_Statement):
     owner: str | None
     enabled: bool | None
     timing: Timing
-    end: SetEnd
+    end: SetEnd | None
     after: tuple[str, ...]
     options: Options
     steps: tuple[Step, ...]
@@ -90,7 +90,10 @@ class CreateSchedule(_Statement):
             database=database,
         )
         definition = apply_options(definition, {"catch_up": None, **self.options})
-        definition = self.end.apply(self.timing.apply(definition))
+        if self.timing.start is not None:
+            definition = self.timing.apply(definition)
+        if self.end is not None:
+            definition = self.end.apply(definition)
         return Draft(name=self.name, definition=definition, owner=self.owner, enabled=self.enabled)
 
 

@@ -1,0 +1,65 @@
+"""The state of clusters, which all nodes of a namespace share."""
+
+from collections.abc import Collection
+from dataclasses import asdict, fields
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, bindparam, select, update
+
+from querybeat.metastore.batch import upsert
+from querybeat.metastore.schema import storable
+from querybeat.metastore.tables import clusters
+from querybeat.model.cluster import Cluster, ClusterState
+
+_ALL = (
+    select(*(clusters.c[field.name] for field in fields(Cluster)))
+    .where(clusters.c.namespace == bindparam("namespace"))
+    .order_by(clusters.c.name)
+)
+_LOCK = _ALL.where(clusters.c.name == bindparam("name")).with_for_update()
+
+
+def all_in(tx: Connection, namespace: str) -> dict[str, Cluster]:
+    rows = tx.execute(_ALL, {"namespace": namespace}).mappings()
+    return {row["name"]: Cluster(**row) for row in rows}
+
+
+def lock(tx: Connection, namespace: str, name: str) -> Cluster:
+    row = tx.execute(_LOCK, {"namespace": namespace, "name": name}).mappings().one()
+    return Cluster(**row)
+
+
+def register(tx: Connection, namespace: str, cluster: Cluster) -> Cluster:
+    """Add the cluster, or update what the configuration says of it. Returns it as stored."""
+    row = upsert(tx, clusters).values(namespace=namespace, **asdict(cluster))
+    configured = {"engine": cluster.engine, "max_running": cluster.max_running}
+    tx.execute(row.on_conflict_do_update(index_elements=["namespace", "name"], set_=configured))
+    return lock(tx, namespace, cluster.name)
+
+
+def set_file_id(tx: Connection, namespace: str, name: str, file_id: str | None) -> None:
+    tx.execute(update(clusters).where(_is(namespace, name)).values(file_id=file_id))
+
+
+def set_paused(tx: Connection, namespace: str, name: str, paused: bool) -> None:
+    tx.execute(update(clusters).where(_is(namespace, name)).values(paused=paused))
+
+
+def change_state(
+    tx: Connection,
+    namespace: str,
+    name: str,
+    *,
+    expected: Collection[ClusterState],
+    to: ClusterState,
+    now: datetime,
+    error: str | None = None,
+) -> bool:
+    """False when another node changed it first."""
+    change = update(clusters).where(_is(namespace, name), clusters.c.state.in_(expected))
+    values = {"state": to, "state_since": now, "error": error and storable(error)}
+    return tx.execute(change.values(values)).rowcount == 1
+
+
+def _is(namespace: str, name: str) -> ColumnElement[bool]:
+    return (clusters.c.namespace == namespace) & (clusters.c.name == name)

@@ -1,0 +1,86 @@
+"""What a run leaves behind: results, its log and its earlier attempts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, insert, select
+
+from querybeat.metastore.batch import upsert
+from querybeat.metastore.schema import storable
+from querybeat.metastore.tables import attempts, logs, results
+from querybeat.model.result import Result
+from querybeat.model.run import Attempt, Ending, Run, RunState
+
+_ADD_RESULT = insert(results)
+_ADD_LOG = insert(logs)
+
+
+def add_results(tx: Connection, steps: Sequence[tuple[int, int, Result]]) -> None:
+    """Each is a run's id, the step, and what that step answered. Empty answers take no row."""
+    rows = [
+        {"run_id": run_id, "step": step, "result": result}
+        for run_id, step, result in steps
+        if result.columns
+    ]
+    if rows:
+        tx.execute(_ADD_RESULT, rows)
+
+
+def keep_result(tx: Connection, run_id: int, step: int, answer: Result) -> None:
+    """May be repeated, as after a commit whose fate is unknown."""
+    if answer.columns:
+        row = upsert(tx, results).values(run_id=run_id, step=step, result=answer)
+        tx.execute(row.on_conflict_do_nothing())
+
+
+def result(tx: Connection, run_id: int, step: int) -> Result:
+    query = select(results.c.result).where(results.c.run_id == run_id, results.c.step == step)
+    return tx.scalar(query) or Result()
+
+
+def add_logs(tx: Connection, pieces: Sequence[tuple[int, str]]) -> None:
+    rows = [{"run_id": run_id, "text": storable(text)} for run_id, text in pieces if text]
+    if rows:
+        tx.execute(_ADD_LOG, rows)
+
+
+def log(tx: Connection, run_id: int) -> str:
+    query = select(logs.c.text).where(logs.c.run_id == run_id).order_by(logs.c.id)
+    return "".join(tx.scalars(query))
+
+
+def add_attempts(tx: Connection, requeued: Sequence[Ending], now: datetime) -> None:
+    rows = [
+        {
+            "run_id": ending.run.id,
+            "number": ending.run.attempt,
+            "state": RunState.FAILED if ending.uses_retry else RunState.LOST,
+            "node": ending.run.node,
+            "query_id": ending.run.query_id and storable(ending.run.query_id),
+            "error": ending.error and storable(ending.error),
+            "started_at": ending.run.attempt_started_at,
+            "finished_at": now,
+        }
+        for ending in requeued
+    ]
+    if rows:
+        tx.execute(insert(attempts), rows)
+
+
+def attempts_of(tx: Connection, run: Run) -> list[Attempt]:
+    """Oldest first, with the one in progress."""
+    columns = [column for column in attempts.c if column.name != "run_id"]
+    query = select(*columns).where(attempts.c.run_id == run.id).order_by(attempts.c.number)
+    made = [Attempt(**row) for row in tx.execute(query).mappings()]
+    if run.attempt > len(made) and run.attempt_started_at:
+        latest = Attempt(
+            number=run.attempt,
+            state=run.state,
+            node=run.node,
+            query_id=run.query_id,
+            error=run.error,
+            started_at=run.attempt_started_at,
+            finished_at=run.finished_at,
+        )
+        made.append(latest)
+    return made

@@ -1,0 +1,198 @@
+"""The planner's and the settler's view of schedules: many rows at a time."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, case, exists, func, insert, select, text, update
+
+from querybeat.metastore import schedules as schedule_rows
+from querybeat.metastore.batch import Batch, among, id_list
+from querybeat.metastore.schema import storable
+from querybeat.metastore.tables import UNPLACED, auto_disables, links, runs, schedules
+from querybeat.model.run import RunKind, RunState
+from querybeat.model.schedule import Schedule
+
+_IN_NAMESPACE = schedules.c.namespace == bindparam("namespace")
+_LOCK_DUE = (
+    select(schedules.c.id)
+    .where(_IN_NAMESPACE, schedules.c.due_at <= bindparam("now"))
+    .order_by(schedules.c.due_at)
+    .limit(bindparam("limit"))
+    .with_for_update(skip_locked=True)
+)
+_OWN_RUNS = runs.c.schedule_id == schedules.c.id
+_READ_DUE = schedule_rows.SELECT.add_columns(
+    select(func.count()).where(_OWN_RUNS, text("placed")).scalar_subquery(),
+    exists().where(_OWN_RUNS, text(UNPLACED)),
+).where(among(schedules.c.id))
+_NEXT_DUE = select(func.min(schedules.c.due_at)).where(
+    _IN_NAMESPACE, schedules.c.due_at.is_not(None)
+)
+_LOCK_STANDINGS = (
+    select(
+        schedules.c.id,
+        schedules.c.blocked,
+        schedules.c.failure_streak,
+        exists().where(links.c.upstream_id == schedules.c.id),
+    )
+    .where(among(schedules.c.id))
+    .order_by(schedules.c.id)
+    .with_for_update(of=schedules)
+)
+_LOOK_AGAIN = update(schedules).where(among(schedules.c.id)).values(due_at=bindparam("now"))
+
+
+class Due(NamedTuple):
+    schedule: Schedule
+    places_held: int
+    has_unplaced: bool
+
+
+class Advance(NamedTuple):
+    schedule_id: int
+    next_slot: datetime | None
+    last_slot: datetime | None
+    due_at: datetime | None
+    blocked: bool
+    sequence: int
+    skips_left: int
+
+
+class Standing(NamedTuple):
+    schedule_id: int
+    blocked: bool
+    failure_streak: int
+    has_dependants: bool
+
+
+@dataclass(frozen=True, slots=True)
+class DueBatch:
+    due: list[Due]
+    unreadable: list[int]
+
+
+def lock_due(tx: Connection, namespace: str, now: datetime, limit: int) -> DueBatch:
+    batch = DueBatch([], [])
+    ids = tx.scalars(_LOCK_DUE, {"namespace": namespace, "now": now, "limit": limit}).all()
+    if not ids:
+        return batch
+    # A second statement, so that it sees all that was committed before the locks were ours.
+    for row in tx.execute(_READ_DUE, {"ids": id_list(ids)}).all():
+        try:
+            batch.due.append(Due(schedule_rows.from_row(row), row[-2], row[-1]))
+        except ValueError:
+            batch.unreadable.append(row.id)
+    return batch
+
+
+_ADVANCE = Batch(
+    """
+    UPDATE schedules
+    SET next_slot = batch.next_slot, last_slot = batch.last_slot, due_at = batch.due_at,
+        blocked = batch.blocked, sequence = batch.sequence, skips_left = batch.skips_left,
+        broken = NULL
+    FROM {batch} WHERE schedules.id = batch.id
+    """,
+    id=int,
+    next_slot=datetime,
+    last_slot=datetime,
+    due_at=datetime,
+    blocked=bool,
+    sequence=int,
+    skips_left=int,
+)
+
+
+def advance(tx: Connection, advances: Sequence[Advance]) -> None:
+    if advances:
+        _ADVANCE.execute(tx, advances)
+
+
+def mark_broken(tx: Connection, schedule_id: int, error: str, retry_at: datetime) -> None:
+    change = update(schedules).where(schedules.c.id == schedule_id)
+    tx.execute(change.values(broken=storable(error), due_at=retry_at))
+
+
+def next_due(tx: Connection, namespace: str) -> datetime | None:
+    return tx.scalar(_NEXT_DUE, {"namespace": namespace})
+
+
+def look_again(tx: Connection, schedule_ids: Collection[int], now: datetime) -> None:
+    if schedule_ids:
+        tx.execute(_LOOK_AGAIN, {"ids": id_list(schedule_ids), "now": now})
+
+
+def place(tx: Connection, schedule_id: int, room: int, now: datetime, *, backfill: bool) -> int:
+    """Give places to the oldest runs that lack one. Returns how many got one."""
+    is_backfill = runs.c.kind == RunKind.BACKFILL
+    oldest = (
+        select(runs.c.id)
+        .where(runs.c.schedule_id == schedule_id, text(UNPLACED))
+        .order_by(runs.c.priority, runs.c.nominal_time)
+        .limit(room)
+    )
+    candidates = oldest.add_columns(is_backfill)
+    ids = [run_id for run_id, behind in tx.execute(candidates) if behind == backfill]
+    if not ids:
+        return 0
+    waits = runs.c.state == RunState.WAITING
+    start = bindparam("now", now, type_=runs.c.probe_at.type)
+    values = {
+        "placed": True,
+        "probe_at": case((waits, start)),
+        "waiting_since": case((waits, start), else_=runs.c.waiting_since),
+    }
+    tx.execute(update(runs).where(among(runs.c.id, ids)).values(values))
+    return len(ids)
+
+
+def lock_standings(tx: Connection, schedule_ids: Iterable[int]) -> dict[int, Standing]:
+    rows = tx.execute(_LOCK_STANDINGS, {"ids": id_list(schedule_ids)}).all()
+    return {row[0]: Standing(*row) for row in rows}
+
+
+def add_auto_disable(tx: Connection, schedule_id: int, message: str, now: datetime) -> None:
+    if tx.dialect.name == "postgresql":
+        draw = "SELECT nextval(pg_get_serial_sequence('runs', 'id'))"
+    else:
+        draw = "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'runs' RETURNING seq"
+    row = {
+        "id": tx.exec_driver_sql(draw).scalar_one(),
+        "schedule_id": schedule_id,
+        "happened_at": now,
+        "message": storable(message),
+    }
+    tx.execute(insert(auto_disables), row)
+
+
+_LOCK_DEADLINES = (
+    select(schedules.c.id)
+    .where(_IN_NAMESPACE, schedules.c.deadline_at <= bindparam("now"))
+    .order_by(schedules.c.deadline_at)
+    .limit(200)
+    .with_for_update(skip_locked=True)
+)
+
+
+def lock_past_deadline(tx: Connection, namespace: str, now: datetime) -> list[Schedule]:
+    ids = tx.scalars(_LOCK_DEADLINES, {"namespace": namespace, "now": now}).all()
+    return schedule_rows.several(tx, ids) if ids else []
+
+
+def move_deadline(tx: Connection, schedule: Schedule) -> None:
+    change = update(schedules).where(schedules.c.id == schedule.id)
+    tx.execute(
+        change.values(deadline_slot=schedule.deadline_slot, deadline_at=schedule.deadline_at)
+    )
+
+
+def set_standing(tx: Connection, schedule: Schedule) -> None:
+    standing = {
+        "state": schedule.state,
+        "state_reason": schedule.state_reason and storable(schedule.state_reason),
+        "failure_streak": schedule.failure_streak,
+        "skips_left": schedule.skips_left,
+    }
+    tx.execute(update(schedules).where(schedules.c.id == schedule.id), standing)

@@ -1,0 +1,273 @@
+"""Adding runs and reading them back."""
+
+import functools
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, exists, func, select, text, update
+
+from querybeat.metastore import codecs
+from querybeat.metastore.batch import Batch, among
+from querybeat.metastore.schedules import definition_from
+from querybeat.metastore.schema import MAX_ID
+from querybeat.metastore.tables import LEASED, TROUBLED, UNPLACED, runs, schedules, versions
+from querybeat.model.run import FAILURES, LIVE, UNFINISHED, NewRun, Run, RunKind, RunState
+
+_JOINED = {
+    "job": func.coalesce(runs.c.job, versions.c.definition),
+    "schedule_name": schedules.c.name,
+    "schedule_uuid": schedules.c.uuid,
+}
+_FIELDS = [field.name for field in fields(Run)]
+_ITS_VERSION = (versions.c.schedule_id == runs.c.schedule_id) & (
+    versions.c.number == runs.c.version
+)
+SELECT = select(
+    *(_JOINED[name].label(name) if name in _JOINED else runs.c[name] for name in _FIELDS)
+).select_from(
+    runs.outerjoin(schedules, schedules.c.id == runs.c.schedule_id).outerjoin(
+        versions, _ITS_VERSION
+    )
+)
+
+_job_from = functools.lru_cache(maxsize=64)(codecs.JOB.load)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunFilter:
+    namespace: str
+    schedule_id: int | None = None
+    kinds: Collection[RunKind] | None = None
+    states: Collection[RunState] | None = None
+    owner: str | None = None
+    cluster: str | None = None
+    sequence: int | None = None
+    backfill_id: int | None = None
+    started: bool | None = None
+    nominal_from: datetime | None = None
+    nominal_before: datetime | None = None
+    created_from: datetime | None = None
+    created_before: datetime | None = None
+    before_id: int | None = None
+    hidden: Collection[int] = ()  # Schedules whose runs the caller may not read.
+
+
+def from_row(row: Row[Any]) -> Run:
+    values = dict(zip(_FIELDS, row, strict=False))
+    parse = _job_from if values["schedule_id"] is None else definition_from
+    values["job"] = parse(values["job"])
+    return Run(**values)
+
+
+def get(tx: Connection, run_id: int) -> Run | None:
+    found = several(tx, [run_id]) if 0 < run_id <= MAX_ID else []
+    return found[0] if found else None
+
+
+def several(tx: Connection, ids: Iterable[int]) -> list[Run]:
+    """Newest first."""
+    rows = tx.execute(SELECT.where(among(runs.c.id, ids)).order_by(runs.c.id.desc()))
+    return [from_row(row) for row in rows]
+
+
+def matching(
+    tx: Connection, wanted: RunFilter, *, offset: int = 0, limit: int | None = None
+) -> list[Run]:
+    """Newest first."""
+    page = filtered(select(runs.c.id), wanted).order_by(runs.c.id.desc())
+    return several(tx, tx.scalars(page.offset(min(offset, MAX_ID)).limit(limit)))
+
+
+def count(tx: Connection, wanted: RunFilter) -> int:
+    return tx.execute(filtered(select(func.count()).select_from(runs), wanted)).scalar_one()
+
+
+def filtered(query: Select[int], wanted: RunFilter) -> Select[int]:
+    column = runs.c
+    equal = {
+        column.namespace: wanted.namespace,
+        column.schedule_id: wanted.schedule_id,
+        column.owner: wanted.owner,
+        column.cluster: wanted.cluster,
+        column.sequence: wanted.sequence,
+        column.backfill_id: wanted.backfill_id,
+    }
+    for key, value in equal.items():
+        if value is not None:
+            query = query.where(key == value)
+    bounds = [
+        (column.nominal_time, wanted.nominal_from, wanted.nominal_before),
+        (column.created_at, wanted.created_from, wanted.created_before),
+        (column.id, None, wanted.before_id),
+    ]
+    for key, start, end in bounds:
+        if start is not None:
+            query = query.where(key >= start)
+        if end is not None:
+            query = query.where(key < end)
+    if wanted.kinds is not None:
+        query = query.where(column.kind.in_(wanted.kinds))
+    if wanted.states is not None:
+        query = query.where(column.state.in_(wanted.states), *_index_for(set(wanted.states)))
+    if wanted.started is not None:
+        started = column.started_at.is_not(None)
+        query = query.where(started if wanted.started else ~started)
+    if wanted.hidden:
+        visible = column.schedule_id.is_(None) | ~among(column.schedule_id, wanted.hidden)
+        query = query.where(visible)
+    return query
+
+
+def _index_for(states: set[RunState]) -> list[Any]:
+    """Rare states are found through their partial indexes, not by reading a million successes."""
+    if states <= LIVE:
+        return [text(LEASED)]
+    if states <= UNFINISHED:
+        parts = ("placed", UNPLACED, "probe_at IS NOT NULL")
+        union = " UNION ALL ".join(f"SELECT id FROM runs WHERE {part}" for part in parts)
+        return [text(f"id IN ({union})")]
+    if states <= FAILURES:
+        return [text(TROUBLED)]
+    return []
+
+
+_ADD = Batch(
+    """
+    INSERT INTO runs (
+        namespace, kind, state, owner, cluster, schedule_id, version, job, uuid, nominal_time,
+        window_start, window_end, sequence, rerun_number, rerun_of, backfill_id, priority, placed,
+        attempt, retries_used, step, covered, in_doubt, cancel_requested,
+        created_at, probe_at, waiting_since, queued_at, ready_at)
+    SELECT
+        :namespace, kind, CASE WHEN waits THEN 'waiting' ELSE 'queued' END, owner, cluster,
+        schedule_id, version, job, uuid, nominal_time, window_start, window_end, sequence,
+        rerun_number, rerun_of, backfill_id, priority, placed,
+        0, 0, 0, false, false, false, :now,
+        CASE WHEN waits AND placed THEN :now END, CASE WHEN waits AND placed THEN :now END,
+        CASE WHEN NOT waits THEN :now END, CASE WHEN NOT waits THEN :now END
+    FROM {batch} WHERE true
+    ON CONFLICT (schedule_id, nominal_time, rerun_number) DO NOTHING
+    RETURNING id
+    """,
+    kind=str,
+    waits=bool,
+    owner=str,
+    cluster=str,
+    schedule_id=int,
+    version=int,
+    job=str,
+    uuid=str,
+    nominal_time=datetime,
+    window_start=datetime,
+    window_end=datetime,
+    sequence=int,
+    rerun_number=int,
+    rerun_of=int,
+    backfill_id=int,
+    priority=int,
+    placed=bool,
+)
+
+
+def add(tx: Connection, namespace: str, new: Sequence[NewRun], now: datetime) -> list[int]:
+    """A run that is not `placed` waits for the planner: follow with `planning.look_again`."""
+    if not new:
+        return []
+    rows = [
+        (
+            run.kind,
+            run.waits,
+            run.owner,
+            run.cluster,
+            run.schedule_id,
+            run.version,
+            run.job and codecs.JOB.dump(run.job),
+            run.uuid,
+            run.slot.nominal_time,
+            run.slot.window_start,
+            run.slot.window_end,
+            run.sequence,
+            run.rerun_number,
+            run.rerun_of,
+            run.backfill_id,
+            run.priority,
+            run.placed,
+        )
+        for run in new
+    ]
+    return sorted(_ADD.execute(tx, rows, namespace=namespace, now=now).scalars().all())
+
+
+def latest_of_slots(
+    tx: Connection, schedule_id: int, first: datetime, last: datetime
+) -> dict[datetime, Run]:
+    """The newest run of each slot from `first` to `last`, both included."""
+    newest = (
+        select(func.max(runs.c.id))
+        .where(runs.c.schedule_id == schedule_id, runs.c.rerun_number.is_not(None))
+        .where(runs.c.nominal_time.between(first, last))
+        .group_by(runs.c.nominal_time)
+    )
+    return {run.nominal_time: run for run in reversed(several(tx, tx.scalars(newest)))}
+
+
+def unfinished_slots(
+    tx: Connection, schedule_id: int, first: datetime, last: datetime
+) -> set[datetime]:
+    query = select(runs.c.nominal_time).where(
+        runs.c.schedule_id == schedule_id,
+        runs.c.nominal_time.between(first, last),
+        runs.c.rerun_number.is_not(None),
+        runs.c.finished_at.is_(None),
+    )
+    return set(tx.scalars(query))
+
+
+def highest_pruned_rerun(tx: Connection, schedule_id: int) -> int:
+    """A slot with no run left must number its next one above this, or meet an old marker."""
+    query = select(schedules.c.pruned_rerun).where(schedules.c.id == schedule_id)
+    highest: int = tx.execute(query).scalar_one()
+    return highest
+
+
+def recent(tx: Connection, schedule_ids: Iterable[int], count: int) -> dict[int, list[Run]]:
+    """Each schedule's latest runs, newest first."""
+    ids: list[int] = []
+    found: dict[int, list[Run]] = {}
+    for schedule_id in schedule_ids:
+        found[schedule_id] = []
+        latest = select(runs.c.id).where(runs.c.schedule_id == schedule_id)
+        ids.extend(tx.scalars(latest.order_by(runs.c.id.desc()).limit(count)))
+    for run in several(tx, ids):
+        found[run.schedule_id or 0].append(run)
+    return found
+
+
+def request_cancel(tx: Connection, ids: Iterable[int], now: datetime) -> list[Run]:
+    """Flags and locks those that are not finished, and returns them."""
+    flag = (
+        update(runs)
+        .where(among(runs.c.id, ids), runs.c.finished_at.is_(None))
+        .values(cancel_requested=True, ready_at=now)
+        .returning(runs.c.id)
+    )
+    return several(tx, tx.scalars(flag).all())
+
+
+def expired_since(tx: Connection, schedule_id: int, first: datetime) -> list[Run]:
+    """The runs that expired and are still the newest of their slot."""
+    later = runs.alias("later")
+    rerun = exists().where(
+        later.c.schedule_id == schedule_id,
+        later.c.nominal_time == runs.c.nominal_time,
+        later.c.rerun_number > runs.c.rerun_number,
+    )
+    ids = select(runs.c.id).where(
+        runs.c.schedule_id == schedule_id,
+        runs.c.nominal_time >= first,
+        runs.c.state == RunState.EXPIRED,
+        ~rerun,
+    )
+    return several(tx, tx.scalars(ids))

@@ -1,0 +1,217 @@
+"""Schedules and their versions, as users read and change them."""
+
+import functools
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, bindparam, delete, exc, func, insert, select, update
+
+from querybeat.errors import Conflict
+from querybeat.metastore import codecs
+from querybeat.metastore.batch import among
+from querybeat.metastore.schema import MAX_ID
+from querybeat.metastore.tables import links, schedules, versions
+from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState, Version
+
+_FIELDS = [field.name for field in fields(Schedule) if field.name != "definition"]
+CURRENT_VERSION = (versions.c.schedule_id == schedules.c.id) & (
+    versions.c.number == schedules.c.version
+)
+SELECT = select(*(schedules.c[name] for name in _FIELDS), versions.c.definition).join_from(
+    schedules, versions, CURRENT_VERSION
+)
+_BY_NAME = SELECT.where(
+    schedules.c.namespace == bindparam("namespace"), schedules.c.name_key == bindparam("key")
+)
+_INSERT = insert(schedules).returning(schedules.c.id)
+_INSERT_VERSION = insert(versions)
+
+definition_from = functools.lru_cache(maxsize=1024)(codecs.DEFINITION.load)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ScheduleFilter:
+    namespace: str
+    name_contains: str | None = None
+    owner: str | None = None
+    cluster: str | None = None
+    states: Collection[ScheduleState] | None = None  # Default: all but dropped.
+    ended: bool | None = None  # It has no more slots.
+    failing: bool | None = None  # It is broken, or its latest run failed.
+    hidden: Collection[int] = ()
+
+
+def name_key(name: str) -> str:
+    return name.casefold()
+
+
+def from_row(row: Row[Any]) -> Schedule:
+    values = dict(zip(_FIELDS, row, strict=False))
+    return Schedule(**values, definition=definition_from(row[len(_FIELDS)]))
+
+
+def get(tx: Connection, schedule_id: int) -> Schedule | None:
+    if not 0 < schedule_id <= MAX_ID:
+        return None
+    row = tx.execute(SELECT.where(schedules.c.id == schedule_id)).first()
+    return from_row(row) if row else None
+
+
+def lock(tx: Connection, schedule_id: int) -> Schedule | None:
+    """Every writer locks a schedule before its runs, which keeps writers from deadlocking."""
+    # Not one statement: after waiting for the lock, a join would miss a new version.
+    tx.execute(select(schedules.c.id).where(schedules.c.id == schedule_id).with_for_update())
+    return get(tx, schedule_id)
+
+
+def named(tx: Connection, namespace: str, name: str) -> Schedule | None:
+    row = tx.execute(_BY_NAME, {"namespace": namespace, "key": name_key(name)}).first()
+    return from_row(row) if row else None
+
+
+def several(tx: Connection, ids: Iterable[int]) -> list[Schedule]:
+    rows = tx.execute(SELECT.where(among(schedules.c.id, ids)).order_by(schedules.c.id))
+    return [from_row(row) for row in rows]
+
+
+def matching(
+    tx: Connection, wanted: ScheduleFilter, *, offset: int = 0, limit: int | None = None
+) -> list[Schedule]:
+    """In the order of their ids."""
+    page = _filtered(select(schedules.c.id), wanted).order_by(schedules.c.id)
+    return several(tx, tx.scalars(page.offset(min(offset, MAX_ID)).limit(limit)))
+
+
+def count(tx: Connection, wanted: ScheduleFilter) -> int:
+    return tx.execute(_filtered(select(func.count()).select_from(schedules), wanted)).scalar_one()
+
+
+def _filtered(query: Select[int], wanted: ScheduleFilter) -> Select[int]:
+    column = schedules.c
+    query = query.where(column.namespace == wanted.namespace)
+    if wanted.states is None:
+        query = query.where(column.state != ScheduleState.DROPPED)
+    else:
+        query = query.where(column.state.in_(wanted.states))
+    if wanted.name_contains:
+        name = func.coalesce(column.name_key, func.lower(column.name))
+        query = query.where(name.contains(name_key(wanted.name_contains), autoescape=True))
+    if wanted.owner:
+        query = query.where(column.owner == wanted.owner)
+    if wanted.cluster:
+        query = query.where(column.cluster == wanted.cluster)
+    if wanted.ended is not None:
+        ended = column.next_slot.is_(None)
+        query = query.where(ended if wanted.ended else ~ended)
+    if wanted.failing is not None:
+        failing = (column.failure_streak > 0) | column.broken.is_not(None)
+        query = query.where(failing if wanted.failing else ~failing)
+    if wanted.hidden:
+        query = query.where(~among(column.id, wanted.hidden))
+    return query
+
+
+def references(tx: Connection, namespace: str) -> list[ScheduleRef]:
+    query = select(schedules.c.id, schedules.c.name, schedules.c.owner)
+    return [
+        ScheduleRef(*row) for row in tx.execute(query.where(schedules.c.namespace == namespace))
+    ]
+
+
+def names_near(tx: Connection, namespace: str, name: str) -> list[str]:
+    """The names that sort beside this one, to suggest one of them for a misspelling."""
+    key = schedules.c.name_key
+    query = select(schedules.c.name).where(schedules.c.namespace == namespace).limit(100)
+    before = tx.scalars(query.where(key < name_key(name)).order_by(key.desc()))
+    after = tx.scalars(query.where(key >= name_key(name)).order_by(key))
+    return [*before, *after]
+
+
+def add(tx: Connection, schedule: Schedule, author: str) -> int:
+    """Ignores `schedule.id` and returns the new one."""
+    row = _columns(schedule) | {"pruned_rerun": 0, "blocked": False}
+    row["due_at"] = schedule.next_slot if schedule.enabled else None
+    try:
+        schedule_id: int = tx.execute(_INSERT, row).scalar_one()
+    except exc.IntegrityError:
+        raise name_taken(schedule.namespace, schedule.name) from None
+    add_version(tx, schedule_id, schedule, author)
+    return schedule_id
+
+
+def add_version(tx: Connection, schedule_id: int, schedule: Schedule, author: str) -> None:
+    version = {
+        "schedule_id": schedule_id,
+        "number": schedule.version,
+        "definition": codecs.DEFINITION.dump(schedule.definition),
+        "author": author,
+        "created_at": schedule.updated_at,
+    }
+    tx.execute(_INSERT_VERSION, version)
+
+
+def save(tx: Connection, schedule: Schedule) -> None:
+    """Write back a locked schedule, and have the planner look at it again."""
+    due_at = None if schedule.state is ScheduleState.DROPPED else schedule.updated_at
+    change = update(schedules).where(schedules.c.id == schedule.id)
+    try:
+        tx.execute(change, _columns(schedule) | {"due_at": due_at})
+    except exc.IntegrityError:
+        raise name_taken(schedule.namespace, schedule.name) from None
+
+
+def _columns(schedule: Schedule) -> dict[str, Any]:
+    row = {name: getattr(schedule, name) for name in _FIELDS if name != "id"}
+    dropped = schedule.state is ScheduleState.DROPPED
+    row["name_key"] = None if dropped else name_key(schedule.name)
+    row["cluster"] = schedule.definition.cluster
+    row["deadline_at"] = None if dropped else schedule.deadline_at
+    return row
+
+
+def name_taken(namespace: str, name: str) -> Conflict:
+    return Conflict(
+        f"Scheduled query with name: {name}@{namespace} already exists. "
+        "Choose another name, or use CREATE OR REPLACE."
+    )
+
+
+def pause_owned_by(tx: Connection, owner: str, reason: str, now: datetime) -> int:
+    enabled = (schedules.c.owner == owner) & (schedules.c.state == ScheduleState.ENABLED)
+    return _pause(tx, enabled, reason, now)
+
+
+def pause_all(tx: Connection, reason: str, now: datetime) -> int:
+    return _pause(tx, schedules.c.state == ScheduleState.ENABLED, reason, now)
+
+
+def _pause(tx: Connection, which: Any, reason: str, now: datetime) -> int:
+    paused = {"state": ScheduleState.PAUSED, "state_reason": reason, "updated_at": now}
+    return tx.execute(update(schedules).where(which).values(paused)).rowcount
+
+
+def history(tx: Connection, schedule_id: int) -> list[Version]:
+    """Newest first."""
+    query = select(versions).where(versions.c.schedule_id == schedule_id)
+    return [
+        Version(row.number, definition_from(row.definition), row.author, row.created_at)
+        for row in tx.execute(query.order_by(versions.c.number.desc()))
+    ]
+
+
+def set_upstreams(tx: Connection, schedule_id: int, upstream_ids: Collection[int]) -> None:
+    tx.execute(delete(links).where(links.c.schedule_id == schedule_id))
+    for upstream_id in upstream_ids:
+        tx.execute(insert(links).values(schedule_id=schedule_id, upstream_id=upstream_id))
+
+
+def upstreams(tx: Connection, schedule_id: int) -> list[Schedule]:
+    ids = select(links.c.upstream_id).where(links.c.schedule_id == schedule_id)
+    return several(tx, tx.scalars(ids))
+
+
+def dependants(tx: Connection, schedule_id: int) -> list[Schedule]:
+    ids = select(links.c.schedule_id).where(links.c.upstream_id == schedule_id)
+    return several(tx, tx.scalars(ids))

@@ -1,0 +1,68 @@
+"""Runs that wait for their inputs."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, func, select, update
+
+from querybeat.metastore import runs as run_rows
+from querybeat.metastore.batch import Batch, among
+from querybeat.metastore.tables import runs
+from querybeat.model.inputs import InputReport
+from querybeat.model.run import Run, RunState
+
+_POSTPONE = Batch(
+    "UPDATE runs SET probe_at = batch.probe_at FROM {batch} WHERE runs.id = batch.id",
+    id=int,
+    probe_at=datetime,
+)
+
+
+def _probeable(
+    namespace: str, clusters: Collection[str], busy: Collection[int]
+) -> ColumnElement[bool]:
+    ours = (runs.c.namespace == namespace) & runs.c.cluster.in_(clusters)
+    return ours & runs.c.probe_at.is_not(None) & ~among(runs.c.id, busy)
+
+
+def next_probe(
+    tx: Connection, namespace: str, clusters: Collection[str], busy: Collection[int]
+) -> datetime | None:
+    return tx.scalar(select(func.min(runs.c.probe_at)).where(_probeable(namespace, clusters, busy)))
+
+
+def lock_due(
+    tx: Connection, namespace: str, clusters: Collection[str], busy: Collection[int], now: datetime
+) -> list[Run]:
+    due = (
+        run_rows.SELECT.where(_probeable(namespace, clusters, busy), runs.c.probe_at <= now)
+        .order_by(runs.c.probe_at)
+        .limit(200)
+        .with_for_update(skip_locked=True, of=runs)
+    )
+    return [run_rows.from_row(row) for row in tx.execute(due)]
+
+
+def postpone(tx: Connection, probe_times: Sequence[tuple[int, datetime]]) -> None:
+    _POSTPONE.execute(tx, probe_times)
+
+
+def probe_now(tx: Connection, schedule_id: int, since: datetime, now: datetime) -> None:
+    """Have a schedule's runs from the nominal time `since` on look at their inputs again."""
+    waiting = (runs.c.schedule_id == schedule_id) & runs.c.probe_at.is_not(None)
+    tx.execute(update(runs).where(waiting, runs.c.nominal_time >= since).values(probe_at=now))
+
+
+def _while_waiting(tx: Connection, run: Run, **values: object) -> bool:
+    still = (runs.c.id == run.id) & (runs.c.state == RunState.WAITING)
+    return tx.execute(update(runs).where(still).values(**values)).rowcount == 1
+
+
+def report(tx: Connection, run: Run, inputs: InputReport, *, placed: bool) -> bool:
+    """False when the run no longer waits."""
+    return _while_waiting(tx, run, inputs=inputs, placed=placed)
+
+
+def release(tx: Connection, run: Run, inputs: InputReport, now: datetime) -> None:
+    queued = {"state": RunState.QUEUED, "queued_at": now, "ready_at": now, "probe_at": None}
+    _while_waiting(tx, run, inputs=inputs, **queued)

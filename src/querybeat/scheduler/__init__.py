@@ -1,0 +1,1 @@
+"""Plans slots, checks inputs, dispatches runs, renews leases, rescues, prunes, wakes clusters."""

@@ -1,0 +1,45 @@
+"""Alerts for slots that have not succeeded in time, whether or not they ever started."""
+
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+
+from querybeat.alerts import outbox
+from querybeat.errors import Invalid
+from querybeat.metastore import Transaction, planning, spans
+from querybeat.model import ledger
+from querybeat.model.alert import Alert, AlertKind
+from querybeat.model.schedule import Schedule
+from querybeat.scheduler.catch_up import window_start
+from querybeat.timing.durations import format_duration
+
+_COUNTED_AT_MOST = 1000
+
+
+def check(tx: Transaction, namespace: str, now: datetime) -> None:
+    for schedule in planning.lock_past_deadline(tx, namespace, now):
+        try:
+            checked = _check_schedule(tx, schedule, now)
+        except Invalid:
+            # The planner reports it as broken, and mending it sets its deadline anew.
+            checked = replace(schedule, deadline_slot=None)
+        planning.move_deadline(tx, checked)
+
+
+def _check_schedule(tx: Transaction, schedule: Schedule, now: datetime) -> Schedule:
+    """One alert covers all the slots that fell late since the last look, as after an outage."""
+    timetable = schedule.definition.timetable
+    deadline, first = schedule.definition.deadline, schedule.deadline_slot
+    if deadline is None or first is None:
+        return schedule
+    after, last = window_start(timetable, first), timetable.latest(now - deadline) or first
+    recorded = spans.between(tx, schedule.id, after, last)
+    late = list(islice(ledger.not_succeeded(recorded, timetable, after, last), _COUNTED_AT_MOST))
+    if late and schedule.enabled:
+        detail = f"It had not succeeded {format_duration(deadline)} after its nominal time."
+        if len(late) > 1:
+            more = "or more " if len(late) == _COUNTED_AT_MOST else ""
+            detail += f" Later slots that are late too: {len(late) - 1} {more}".rstrip() + "."
+        alert = Alert.of_schedule(AlertKind.LATE, schedule, detail)
+        outbox.post(tx, [replace(alert, nominal_time=late[0])], now)
+    return replace(schedule, deadline_slot=timetable.next_after(last))

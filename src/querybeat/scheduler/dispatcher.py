@@ -1,0 +1,167 @@
+"""The loop. One transaction records what ended, plans what is due and starts what is ready."""
+
+import heapq
+import logging
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+
+from querybeat.errors import Unavailable
+from querybeat.metastore import leases, outputs, planning, runs
+from querybeat.metastore.store import CommitInDoubt, Contended
+from querybeat.model.run import Ending, RunState
+from querybeat.scheduler import claim, deadlines, planner, reachability, rescue, settler
+from querybeat.scheduler.claim import Claim, Stop
+from querybeat.scheduler.site import Site
+from querybeat.scheduler.workers import Workers
+
+log = logging.getLogger(__name__)
+
+_SLOW_POLL = timedelta(seconds=2)
+_REPORT_EVERY = timedelta(milliseconds=500)
+
+
+class Dispatcher:
+    def __init__(self, site: Site, workers: Workers, *, wake_others: Callable[[], None]) -> None:
+        self._site = site
+        self._workers = workers
+        self._wake_others = wake_others
+        self._lease = timedelta(seconds=site.config.lease_seconds)
+        self._unrecorded: list[Ending] = []
+        self._retry_times: list[datetime] = []
+        self._report_at = self._patrol_at = self._rescue_from = site.store.now()
+        self._may_have_strays = False
+        self.taking_runs = True
+
+    @property
+    def holds_runs(self) -> bool:
+        return bool(self._workers.working or self._workers.ended or self._unrecorded)
+
+    def step(self) -> float:
+        """Returns the seconds until it must be called again, unless something wakes it."""
+        store = self._site.store
+        try:
+            if self._may_have_strays:
+                self._hand_back_strays()
+            if store.now() >= self._report_at:
+                self._report()
+            next_due = self._turn()
+            if self.taking_runs and store.now() >= self._patrol_at:
+                next_due = self._patrol() or next_due
+        except CommitInDoubt:
+            self._may_have_strays = True
+            self._wait_before_rescuing()
+            raise
+        except Unavailable as error:
+            if not isinstance(error, Contended):
+                self._wait_before_rescuing()
+            raise
+        return self._seconds_to_sleep(next_due)
+
+    def _wait_before_rescuing(self) -> None:
+        """During an outage no node could renew, so give the living a chance to do so first."""
+        self._rescue_from = self._site.store.now() + self._lease
+
+    def _turn(self) -> datetime | None:
+        site, workers = self._site, self._workers
+        while workers.ended:
+            self._unrecorded.append(workers.ended.popleft())
+        claims: list[Claim] = []
+        next_due, stirred = None, False
+        room = workers.room() if self.taking_runs else 0
+        with site.store.write() as tx:
+            now = site.store.now()
+            applied = settler.settle(tx, site.config, self._unrecorded, now)
+            if self.taking_runs:
+                stirred = planner.plan(tx, site.namespace, now)
+                next_due = planning.next_due(tx, site.namespace)
+            stirred |= reachability.note(tx, site.namespace, applied, now)
+            if room > 0:
+                claims = claim.take(tx, site, room, site.store.now())
+        self._unrecorded.clear()
+        if claims and not workers.working:
+            self._report_at = now + min(_REPORT_EVERY, self._lease / 4) / 2
+        workers.give(claims)
+        if not workers.working:
+            workers.rest()
+        self._follow_up(applied)
+        if stirred or any(_concerns_others(ending) for ending in applied):
+            self._wake_others()
+        return next_due
+
+    def _follow_up(self, applied: Sequence[Ending]) -> None:
+        for ending in applied:
+            _log_ending(ending)
+            if ending.ready_at:
+                heapq.heappush(self._retry_times, ending.ready_at)
+
+    def _report(self) -> None:
+        """Renew the leases, publish progress, and learn of cancels and of leases lost."""
+        site = self._site
+        now = site.store.now()
+        if claims := list(self._workers.working):
+            for held in claims:
+                held.run.query_id = held.execution.query_id
+            until = site.lease_from(now)
+            with site.store.write() as tx:
+                cancels = leases.renew(tx, [held.run for held in claims], site.node, now, until)
+                ours = [held for held in claims if (held.run.id, held.run.attempt) in cancels]
+                outputs.add_logs(tx, [(held.run.id, held.execution.take_log()) for held in ours])
+            for held in claims:
+                cancel = cancels.get((held.run.id, held.run.attempt))
+                if cancel is None:
+                    held.ask_to_stop(Stop.LEASE_LOST)
+                    continue
+                held.lease_until = until
+                if cancel:
+                    held.ask_to_stop(Stop.REQUESTED)
+        self._report_at = now + min(_REPORT_EVERY, self._lease / 4)
+
+    def _patrol(self) -> datetime | None:
+        """Rescue and deadlines. Returns the time now if that put runs back in the queue."""
+        site = self._site
+        with site.store.write() as tx:
+            now = site.store.now()
+            rescued = rescue.rescue(tx, site, now) if now >= self._rescue_from else []
+            deadlines.check(tx, site.namespace, now)
+        self._patrol_at = now + min(_SLOW_POLL, self._lease / 4)
+        self._follow_up(rescued)
+        rescue.cancel_orphans(site, rescued)
+        return now if rescued else None
+
+    def _hand_back_strays(self) -> None:
+        """A commit that looked failed may have started runs that no worker was given."""
+        site = self._site
+        known = {held.run.id for held in list(self._workers.working)}
+        known |= {ending.run.id for ending in [*self._workers.ended.copy(), *self._unrecorded]}
+        with site.store.write() as tx:
+            strays = runs.several(tx, leases.held_by(tx, site.namespace, site.node) - known)
+            unsent = [Ending(run=run, state=RunState.QUEUED, began=False) for run in strays]
+            settler.settle(tx, site.config, unsent, site.store.now())
+        self._may_have_strays = False
+
+    def _seconds_to_sleep(self, next_due: datetime | None) -> float:
+        now = self._site.store.now()
+        times = [self._patrol_at if self.taking_runs else now + _REPORT_EVERY]
+        if self._workers.working:
+            times.append(self._report_at)
+        if next_due:
+            times.append(next_due)
+        if self._retry_times:
+            times.append(self._retry_times[0])
+        while self._retry_times and self._retry_times[0] <= now:
+            heapq.heappop(self._retry_times)
+        return (min(times) - now).total_seconds()
+
+
+def _concerns_others(ending: Ending) -> bool:
+    """Whether the courier may have a message to send."""
+    return bool(ending.run.job.notification.channels)
+
+
+def _log_ending(ending: Ending) -> None:
+    run = ending.run
+    level = logging.DEBUG if ending.error is None else logging.WARNING
+    if log.isEnabledFor(level):
+        facts = {"run_id": run.id, "schedule": run.schedule_name, "state": ending.state.value}
+        of = f" of {run.schedule_name}" if run.schedule_name else ""
+        log.log(level, "Run %s%s is %s: %s", run.id, of, ending.state, ending.error, extra=facts)

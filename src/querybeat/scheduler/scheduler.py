@@ -1,0 +1,114 @@
+"""Puts the scheduler's parts together, starts their threads and stops them cleanly."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from querybeat.alerts.courier import Courier
+from querybeat.errors import QuerybeatError
+from querybeat.inputs.probes import Prober
+from querybeat.metastore.listening import listen
+from querybeat.scheduler.claim import Stop
+from querybeat.scheduler.dispatcher import Dispatcher
+from querybeat.scheduler.housekeeping import Housekeeper
+from querybeat.scheduler.keeper import Keeper
+from querybeat.scheduler.presence import Presence
+from querybeat.scheduler.site import Site
+from querybeat.scheduler.ticker import Ticker
+from querybeat.scheduler.watcher import Watcher
+from querybeat.scheduler.workers import Workers
+
+log = logging.getLogger(__name__)
+
+_WATCHDOG_SECONDS = 0.1
+_CANCEL_SECONDS = 10
+
+
+class Scheduler:
+    """Each part has a `step` that a test can call. `start` gives each a thread instead."""
+
+    def __init__(self, site: Site, public_url: Callable[[], str]) -> None:
+        self._site = site
+        self._stopped = threading.Event()
+        self._loop = Ticker("scheduling loop", self._dispatch)
+        self._watchdog = Ticker("watchdog", self._watch)
+        self._input_check = Ticker("input check", lambda: self.watcher.step())
+
+        fresh_for = timedelta(seconds=site.config.probe_seconds / 2)
+        self.prober = Prober(site.data, site.engine, fresh_for=fresh_for)
+        self.workers = Workers(site, on_ending=self._loop.wake)
+        self.dispatcher = Dispatcher(site, self.workers, wake_others=self._wake_others)
+        self.watcher = Watcher(site, self.prober, wake=self._input_check.wake)
+        self.keepers = {name: Keeper(site, name) for name in site.engines}
+        self.housekeeper = Housekeeper(site)
+        self.presence = Presence(site)
+        self.courier = Courier(site.store, public_url)
+
+        self._heartbeat = Ticker("heartbeat", self.presence.step)
+        self._housekeeping = Ticker("housekeeping", self.housekeeper.step)
+        self._keeping = [Ticker(f"keeper of {name}", k.step) for name, k in self.keepers.items()]
+        site.store.on_change(self._loop.wake)
+        site.store.on_change(self._wake_others)
+
+    def _dispatch(self) -> float:
+        was_idle = not self.workers.working
+        pause = self.dispatcher.step()
+        if was_idle and self.workers.working:
+            self._watchdog.wake()
+        return pause
+
+    def _watch(self) -> float:
+        self.workers.watch()
+        return _WATCHDOG_SECONDS if self.workers.working else 1
+
+    def _wake_others(self) -> None:
+        self._input_check.wake()
+        self.courier.wake()
+        for keeping in self._keeping:
+            keeping.wake()
+
+    def _tickers(self) -> list[Ticker]:
+        if not self._site.config.execute:
+            return [self._heartbeat]
+        chores = [self._input_check, self._housekeeping, *self._keeping, self._heartbeat]
+        return [self._loop, self._watchdog, *chores]
+
+    def start(self) -> None:
+        for ticker in self._tickers():
+            ticker.start()
+        if not self._site.config.execute:
+            return
+        threading.Thread(target=self.courier.run, args=(self._stopped,), daemon=True).start()
+        if self._site.store.is_postgres:
+            arguments = (self._site.store, self._stopped)
+            threading.Thread(target=listen, args=arguments, daemon=True).start()
+
+    def drain(self) -> None:
+        """Take no more runs, give the live ones `drain_seconds`, then cancel them."""
+        self.dispatcher.taking_runs = False
+        self._loop.wait_for_step()
+        if self.dispatcher.holds_runs:
+            log.info("Waiting up to %g s for live runs.", self._site.config.drain_seconds)
+        self.workers.hand_back()
+        self._wait_for_runs(self._site.config.drain_seconds)
+        for claim in list(self.workers.working):
+            claim.ask_to_stop(Stop.SHUTDOWN)
+        self._watchdog.wake()
+        self._wait_for_runs(_CANCEL_SECONDS)
+
+    def _wait_for_runs(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.dispatcher.holds_runs and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.courier.wake()
+        for ticker in self._tickers():
+            ticker.stop(timeout=2)
+        self.workers.close()
+        with suppress(QuerybeatError):
+            self.presence.leave()
