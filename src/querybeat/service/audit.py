@@ -6,14 +6,13 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Concatenate, ParamSpec, TypeVar
 
-from querybeat.service.caller import Caller
-
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.access.principal import Refusal
 from querybeat.errors import Denied, QuerybeatError
 from querybeat.metastore import Transaction, audit
 from querybeat.model.audit import AuditEntry, AuditFilter
+from querybeat.service.caller import Caller
 
 P = ParamSpec("P")
 R = TypeVar("R")

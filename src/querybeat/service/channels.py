@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 
-from querybeat.service.caller import Caller
-
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.alerts import sending, wording
@@ -12,6 +10,7 @@ from querybeat.errors import Conflict, Invalid, NotFound, suggest
 from querybeat.metastore import Transaction, channels, outbox
 from querybeat.model.channel import Channel
 from querybeat.service import audit, users
+from querybeat.service.caller import Caller
 
 MAX_CHOSEN_ID = 2**31 - 1
 _NAMES_SHOWN = 10

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from querybeat.service.caller import Caller
-
 from querybeat import limits
 from querybeat.access import Right, delegation
 from querybeat.access.principal import Refusal
@@ -15,6 +13,7 @@ from querybeat.errors import Conflict, Invalid
 from querybeat.metastore import Transaction, users
 from querybeat.model.directory import Directory, Register
 from querybeat.service.audit import audited
+from querybeat.service.caller import Caller
 
 # No comma or slash, since names are given in comma lists and in URLs.
 _NAME = re.compile(r"\w[\w .@+:'-]*")

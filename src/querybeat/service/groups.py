@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from querybeat.service.caller import Caller
-
 from querybeat.errors import Invalid
 from querybeat.metastore import users
 from querybeat.model.directory import Directory
 from querybeat.model.user import Group
 from querybeat.service.audit import audited, record
+from querybeat.service.caller import Caller
 from querybeat.service.directory import Change, changing, copy_name, free_name
 
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from querybeat.service.caller import Caller
-
 from querybeat.access import Right
 from querybeat.errors import Invalid, NotFound
 from querybeat.metastore import Transaction, schedules, users
@@ -13,6 +11,7 @@ from querybeat.model.directory import Directory
 from querybeat.model.rights import POLICY_RIGHTS, PolicyEntry
 from querybeat.model.schedule import Schedule
 from querybeat.service.audit import audited, record
+from querybeat.service.caller import Caller
 
 Entries = tuple[PolicyEntry, ...]
 

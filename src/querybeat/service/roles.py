@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from querybeat.service.caller import Caller
-
 from querybeat.errors import Invalid, suggest
 from querybeat.metastore import clusters, users
 from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.model.rights import OWNED_RIGHTS, Right, Rule
 from querybeat.model.user import Role
 from querybeat.service.audit import audited, record
+from querybeat.service.caller import Caller
 from querybeat.service.directory import Change, changing, copy_name, free_name
 
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from querybeat.service.caller import Caller
-
 from querybeat import limits
 from querybeat.access import Right, token_digest
 from querybeat.access.principal import Refusal
@@ -13,6 +11,7 @@ from querybeat.errors import Invalid, NotFound
 from querybeat.metastore import Transaction, tokens
 from querybeat.model.user import Token, User
 from querybeat.service.audit import audited, record
+from querybeat.service.caller import Caller
 from querybeat.timing.zones import format_utc
 
 Expiry = datetime | timedelta  # A duration counts from now.

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from querybeat.service.caller import Caller
-
 from querybeat import limits
 from querybeat.access import tokens
 from querybeat.errors import Conflict, Invalid
@@ -13,6 +11,7 @@ from querybeat.metastore import schedules, users
 from querybeat.model.directory import Directory
 from querybeat.model.user import SYSTEM_USER, User, UserKind
 from querybeat.service.audit import audited, record
+from querybeat.service.caller import Caller
 from querybeat.service.directory import changing, free_name
 
 _EMAIL = re.compile(r"[\w.+'-]+@[\w.-]+")

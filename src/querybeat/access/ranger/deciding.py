@@ -91,6 +91,10 @@ class Service:
 
     def _tag_refusal(self, request: Request) -> str | None:
         """We do not know what is tagged, so any resource might be."""
+        # A tag policy serves many components, and names each, as in "hive:select".
+        component = self._download.service_def.name.lower()
+        qualified = {f"{component}:{access}" for access in request.granted_by}
+        request = replace(request, granted_by=request.granted_by | qualified)
         for policy in self._download.tag_policies.policies:
             if not policy.is_enabled or not matching.in_force(policy, request.now):
                 continue

@@ -93,6 +93,7 @@ class AccessTypeDefinition(Document):
 
 
 class ServiceDefinition(Document):
+    name: str = "hive"
     access_types: tuple[AccessTypeDefinition, ...] = ()
 
 

@@ -140,10 +140,7 @@ def _plain_url(url: str) -> str:
 
 
 def item_matches(item: Item, request: Request) -> Match:
-    # A tag policy names the component too, as in "hive:select".
-    types = {
-        access.type.lower().removeprefix("hive:") for access in item.accesses if access.is_allowed
-    }
+    types = {access.type.lower() for access in item.accesses if access.is_allowed}
     if not types & request.granted_by:
         return Match.NO
     named = _names(item, request)
