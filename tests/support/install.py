@@ -4,10 +4,12 @@ What is there already is left alone. System packages come from apt; the rest goe
 """
 
 import argparse
+import fcntl
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -26,23 +28,34 @@ def program(name, advice):
     return shutil.which(name) or sys.exit(f"{name} is not on the PATH. {advice}")
 
 
+@contextmanager
+def locked(name):
+    """Whoever comes second waits here, and then finds the work done."""
+    SERVICES.mkdir(exist_ok=True)
+    with (SERVICES / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def apt(*packages):
     apt_get = program("apt-get", f"Install the equivalent of: {' '.join(packages)}")
     sudo = [] if os.geteuid() == 0 else [program("sudo", "Run this as root.")]
     command = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", apt_get]
     patient = ["-o", "DPkg::Lock::Timeout=600"]
-    run(*command, "update", "-qq")
-    run(*command, *patient, "install", "-y", "-qq", "--no-install-recommends", *packages)
+    with locked("apt"):  # `apt-get update` fails, rather than waits, when another one runs.
+        run(*command, "update", "-qq")
+        run(*command, *patient, "install", "-y", "-qq", "--no-install-recommends", *packages)
 
 
 def fill(folder, install):
     """Run `install` unless it once finished. An interrupted one starts afresh."""
     stamp = folder / ".installed"
-    if not stamp.exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        SERVICES.mkdir(exist_ok=True)
-        install()
-        stamp.touch()
+    with locked(folder.name):
+        if not stamp.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            install()
+            stamp.touch()
+    return folder
 
 
 def postgres_versions():
@@ -78,7 +91,7 @@ def spark():
         run(uv, "pip", "install", "--python", SPARK, "pyspark==4.3.0")
 
     java()
-    fill(SPARK, install)
+    return fill(SPARK, install)
 
 
 def trino():
@@ -87,7 +100,7 @@ def trino():
         channel = ["--channel", "conda-forge", "--override-channels"]
         run(micromamba, "create", "--yes", "--quiet", "-p", TRINO, *channel, "trino-server=434")
 
-    fill(TRINO, install)
+    return fill(TRINO, install)
 
 
 def azurite():
@@ -96,7 +109,7 @@ def azurite():
             apt("npm")
         run("npm", "install", "--no-audit", "--no-fund", "--prefix", AZURITE, "azurite@3.35.0")
 
-    fill(AZURITE, install)
+    return fill(AZURITE, install)
 
 
 DEFAULT = {each.__name__: each for each in (postgres, java, chromium, azurite, spark, trino)}

@@ -9,13 +9,6 @@ from pathlib import Path
 from tests.support.network import eventually, free_port
 
 
-def installed(folder):
-    assert (folder / ".installed").exists(), (
-        f"{folder.name} is missing; run `python -m tests.support.install {folder.name}`"
-    )
-    return folder
-
-
 class JavaServer:
     """A server on a free loopback port. Its data outlives `stop`, until `remove`."""
 

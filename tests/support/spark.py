@@ -3,14 +3,14 @@
 import pytest
 
 from tests.support import install
-from tests.support.jvm import JavaServer, installed
+from tests.support.jvm import JavaServer
 from tests.support.network import port_is_open
 
 QUICK_START = "-XX:TieredStopAtLevel=1"
 
 
 def spark_home():
-    return next(installed(install.SPARK).glob("lib/python*/site-packages/pyspark"))
+    return next(install.spark().glob("lib/python*/site-packages/pyspark"))
 
 
 def spark_submit():

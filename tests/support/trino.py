@@ -5,14 +5,14 @@ from contextlib import closing
 import pytest
 
 from tests.support import install
-from tests.support.jvm import JavaServer, installed
+from tests.support.jvm import JavaServer
 from tests.support.network import port_is_open
 
 
 class Trino(JavaServer):
     def __init__(self):
         super().__init__()
-        home = installed(install.TRINO)
+        home = install.trino()
         self._write("jvm.config", "-Xmx2G", "-XX:TieredStopAtLevel=1")
         self._write(
             "config.properties",
