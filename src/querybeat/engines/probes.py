@@ -1,8 +1,9 @@
 """Our own questions to an outside engine. They change nothing, and none may hang."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import closing
+from itertools import takewhile
 
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import (
@@ -14,6 +15,7 @@ from querybeat.engines.protocol import (
     UnknownOutcome,
     Unreachable,
 )
+from querybeat.engines.scripts import Statement
 from querybeat.errors import Denied
 from querybeat.model.identity import Identity
 from querybeat.model.result import Row
@@ -25,6 +27,7 @@ _SECONDS = 60
 _ROWS = 1_000_000
 _BYTES = 200 * 1024 * 1024
 _CONDITIONS_PER_QUERY = 24
+_EXPLAINABLE = {"SELECT", "WITH", "FROM", "VALUES", "INSERT", "UPDATE", "DELETE", "MERGE"}
 
 
 def ask(session: Session, sql: str) -> tuple[Row, ...]:
@@ -51,6 +54,11 @@ def ping(engine: Engine, sql: str = "SELECT 1") -> None:
             ask(session, sql)
     except (StatementFailed, Denied) as error:
         raise Unreachable(f"The cluster cannot run a query: {error}") from None
+
+
+def explainable(script: Iterable[Statement], also: Set[str] = frozenset()) -> Iterable[Statement]:
+    """The queries and writes at the start. What follows any other statement may depend on it."""
+    return takewhile(lambda each: each.keyword in _EXPLAINABLE or each.keyword in also, script)
 
 
 def rows_exist(session: Session, table: str, conditions: Sequence[Sequence[str]]) -> list[bool]:

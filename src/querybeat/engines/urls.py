@@ -10,6 +10,9 @@ from sqlalchemy.exc import ArgumentError
 from querybeat.errors import Invalid, suggest
 
 CONNECT_SECONDS = 10
+REQUEST_SECONDS = 300  # Hive compiles a statement before it answers the request that sent it.
+RECONNECT_SECONDS = 60  # How long we try to hear of a running query again.
+DEFAULT_USER = "querybeat"
 
 _MALFORMED = (
     "its url is not of the form scheme://user:password@host:port/database. "

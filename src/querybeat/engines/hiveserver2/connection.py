@@ -1,0 +1,113 @@
+"""One connection to the server, and the pool that keeps idle ones."""
+
+import struct
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+import httpx
+from TCLIService import TCLIService, ttypes
+from thrift.protocol.TBinaryProtocol import TBinaryProtocol
+from thrift.Thrift import TApplicationException, TException
+
+from querybeat.engines import urls
+from querybeat.engines.hiveserver2.address import Address
+from querybeat.engines.hiveserver2.transports import open_transport
+
+_SUCCESSES = {ttypes.TStatusCode.SUCCESS_STATUS, ttypes.TStatusCode.SUCCESS_WITH_INFO_STATUS}
+_FAULTS = (TException, OSError, EOFError, UnicodeError, struct.error, httpx.HTTPError)
+# Firewalls drop quiet connections without a word, and finding that out costs a whole timeout.
+_LONGEST_REST_SECONDS = 30
+
+
+class Broken(Exception):
+    """A request got no answer."""
+
+
+class Refused(Exception):
+    """The server answered with an error."""
+
+    def __init__(self, message: str | None, trace: list[str] | None = None) -> None:
+        super().__init__(message or "The server gave no reason.")
+        self.trace = "\n".join(trace or ())
+
+
+class Connection:
+    """Raises Broken, with a text that is free of the password."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.is_broken = False
+        self.used_at = time.monotonic()
+        try:
+            self._transport = open_transport(address)
+        except _FAULTS as error:
+            raise self._broken(error) from None
+        self._client = TCLIService.Client(TBinaryProtocol(self._transport))
+
+    @property
+    def can_recover(self) -> bool:
+        """Over HTTP each request stands alone. A socket takes its session with it."""
+        return self.address.http_path is not None
+
+    def call(self, name: str, **fields: object) -> Any:
+        if self.is_broken and not self.can_recover:
+            raise Broken("the connection broke earlier")
+        request = getattr(ttypes, f"T{name}Req")(**fields)
+        try:
+            response = getattr(self._client, name)(request)
+        except TApplicationException as error:
+            if error.type == TApplicationException.UNKNOWN_METHOD:
+                raise Refused(str(error)) from None
+            raise self._broken(error) from None
+        except _FAULTS as error:
+            raise self._broken(error) from None
+        self.is_broken = False
+        self.used_at = time.monotonic()
+        if response.status.statusCode not in _SUCCESSES:
+            raise Refused(response.status.errorMessage, response.status.infoMessages)
+        return response
+
+    def _broken(self, error: Exception) -> Broken:
+        self.is_broken = True
+        cause = urls.without_secrets(getattr(error, "inner", None) or error, self.address.url)
+        if not cause or "read 0 bytes" in cause:
+            cause = "the server closed the connection"
+        return Broken(cause.rstrip("."))
+
+    def close(self) -> None:
+        self._transport.close()
+
+
+class Pool:
+    """It keeps connections but never sessions, so no `USE` or `SET` can reach another run."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._idle: deque[Connection] = deque()  # Its appends and pops are atomic.
+
+    def take(self) -> Connection | None:
+        """It may have died while idle."""
+        with suppress(IndexError):
+            connection = self._idle.pop()
+            if time.monotonic() - connection.used_at < _LONGEST_REST_SECONDS:
+                return connection
+            connection.close()
+            self.empty()
+        return None
+
+    def give_back(self, connection: Connection) -> None:
+        if connection.is_broken or len(self._idle) >= self._size:
+            connection.close()
+        else:
+            self._idle.append(connection)
+
+    def empty(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def close(self) -> None:
+        self._size = 0
+        self.empty()

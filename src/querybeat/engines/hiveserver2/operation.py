@@ -1,0 +1,163 @@
+"""One statement on the server, from its sending to its last row."""
+
+import re
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+from TCLIService.ttypes import TFetchOrientation, TOperationState
+
+from querybeat.engines import urls
+from querybeat.engines.execution import Execution
+from querybeat.engines.hiveserver2 import failures, rows
+from querybeat.engines.hiveserver2.connection import Broken, Connection, Refused
+from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome
+from querybeat.engines.results import collect
+from querybeat.engines.scripts import Statement
+from querybeat.errors import QuerybeatError
+from querybeat.model.result import Result
+
+_UNDER_WAY = {
+    TOperationState.INITIALIZED_STATE,
+    TOperationState.PENDING_STATE,
+    TOperationState.RUNNING_STATE,
+}
+_TIMED_OUT = 8
+_ROWS, _LOG = 0, 1
+_PAGE_ROWS = 5000
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
+_QUERIES = {"SELECT", "VALUES", "SHOW", "DESCRIBE", "DESC", "EXPLAIN"}
+_HIVE_QUERY_ID = re.compile(r"command\(queryId=([\w.@-]+)\)")
+
+
+class Operation:
+    def __init__(self, connection: Connection, execution: Execution) -> None:
+        self._connection = connection
+        self._execution = execution
+        self._handle: Any = None
+        self._has_log = True
+
+    def run(self, session: Any, statement: Statement, *, wants_rows: bool) -> Result:
+        self._send(session, statement)
+        try:
+            with self._execution.stoppable(self._cancel_from_outside):
+                self._await_end()
+            return self._result(statement) if wants_rows else Result()
+        finally:
+            with suppress(Broken, Refused):
+                self._call("CloseOperation")
+
+    def _call(self, name: str, **fields: object) -> Any:
+        return self._connection.call(name, operationHandle=self._handle, **fields)
+
+    def _send(self, session: Any, statement: Statement) -> None:
+        try:
+            self._handle = self._connection.call(
+                "ExecuteStatement", sessionHandle=session, statement=statement.text, runAsync=True
+            ).operationHandle
+        except Broken as error:
+            raise _unknown(error) from None
+        except Refused as error:
+            raise self._failure(error) from None
+        self._execution.query_id = str(uuid.UUID(bytes=self._handle.operationId.guid))
+
+    def _await_end(self) -> None:
+        pause = _FIRST_PAUSE
+        while (status := self._status()).operationState in _UNDER_WAY:
+            self._copy_log()
+            if self._execution.cancelled:
+                with suppress(Broken, Refused):  # The next status tells what became of it.
+                    self._call("CancelOperation")
+            time.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+        self._copy_log()
+        match status.operationState:
+            case TOperationState.FINISHED_STATE:
+                return
+            case TOperationState.ERROR_STATE:
+                raise self._failure(Refused(status.errorMessage))
+            case TOperationState.CANCELED_STATE if self._execution.cancelled:
+                raise Cancelled("The cluster stopped the query.")
+            case TOperationState.CANCELED_STATE:
+                raise StatementFailed("Someone cancelled the query on the cluster.")
+            case state if state == _TIMED_OUT:
+                raise StatementFailed("The query passed the cluster's own time limit.")
+            case _:
+                raise UnknownOutcome("The cluster closed the query without telling how it ended.")
+
+    def _status(self) -> Any:
+        give_up_at = time.monotonic() + min(
+            urls.RECONNECT_SECONDS, self._connection.address.timeout
+        )
+        while True:
+            try:
+                return self._call("GetOperationStatus")
+            except Refused as error:
+                cause = failures.cause(str(error))
+                raise UnknownOutcome(f"The cluster no longer knows the query: {cause}") from None
+            except Broken as error:
+                if not self._connection.can_recover or time.monotonic() > give_up_at:
+                    raise _unknown(error) from None
+            time.sleep(_LONGEST_PAUSE)
+
+    def _cancel_from_outside(self) -> None:
+        """The server holds back a status for seconds, so a second connection is quicker."""
+        with suppress(Broken, Refused), closing(Connection(self._connection.address)) as other:
+            other.call("CancelOperation", operationHandle=self._handle)
+
+    def _page(self, kind: int) -> list[tuple[object, ...]]:
+        onward = TFetchOrientation.FETCH_NEXT
+        answer = self._call("FetchResults", orientation=onward, maxRows=_PAGE_ROWS, fetchType=kind)
+        return rows.page(answer.results)
+
+    def _copy_log(self) -> None:
+        """A server that keeps no log refuses to give one, and that is no failure."""
+        try:
+            while self._has_log and (lines := self._page(_LOG)):
+                text = "\n".join(str(line[0]) for line in lines)
+                self._execution.log(text)
+                if named := _HIVE_QUERY_ID.search(text):
+                    self._execution.query_id = named[1]  # What Hive's UI and KILL QUERY go by.
+                if len(lines) < _PAGE_ROWS:
+                    break
+        except Refused as error:
+            self._has_log = "not enabled" not in str(error)
+        except Broken:
+            pass  # It must not hide the outcome, which the status gives.
+
+    def _result(self, statement: Statement) -> Result:
+        if not self._handle.hasResultSet:
+            return Result()
+        try:
+            columns = rows.columns(self._call("GetResultSetMetadata").schema)
+            if not columns:
+                return Result()
+            result = collect(columns, self._rows(), self._execution)
+        except Refused as error:
+            raise self._failure(error) from None
+        except (Broken, Cancelled) as error:
+            if statement.keyword not in _QUERIES:  # Its work is done, and must not be repeated.
+                return Result(notices=(f"The statement finished, but its answer is lost: {error}",))
+            if isinstance(error, Cancelled):
+                raise
+            raise StatementFailed(f"The connection broke while the rows came: {error}.") from None
+        return Result() if rows.is_placeholder(columns) and not result.rows else result
+
+    def _rows(self) -> Iterator[tuple[object, ...]]:
+        """Servers always claim to have no more rows, so only an empty page is the end."""
+        while page := self._page(_ROWS):
+            yield from page
+            if self._execution.cancelled:
+                raise Cancelled("Cancelled while the rows came.")
+
+    def _failure(self, error: Refused) -> QuerybeatError:
+        self._execution.log(f"{error}\n{error.trace}")
+        if self._execution.cancelled:
+            return Cancelled(failures.cause(str(error)))
+        return failures.failure(str(error))
+
+
+def _unknown(error: Broken) -> UnknownOutcome:
+    return UnknownOutcome(f"The connection broke before the answer came: {error}.")
