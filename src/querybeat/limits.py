@@ -23,6 +23,8 @@ RESULT_ROWS = 100_000
 RESULT_BYTES = 20 * 1024 * 1024
 LOG_CHARS = 1024 * 1024
 ERROR_CHARS = 8000
+RULES = 200
+NAMES_IN_A_LIST = 10_000
 
 
 def check(amount: float, limit: int, what: str, *, field: str | None = None) -> None:

@@ -45,7 +45,7 @@ def recover_admin(store: Metastore, home: Home) -> str:
         audit.append(
             tx, at=store.now(), user=ADMIN, door="cli", action="token.recover", target=ADMIN
         )
-    _save(home, token)
+        _save(home, token)  # Before the commit: who may not write here gets no token.
     return token
 
 

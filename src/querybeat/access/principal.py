@@ -108,8 +108,8 @@ class Principal:
         name, owner = (target.name, target.owner) if target else ("*", "")
         if right is Right.CREATE:
             owner = self.name
-        if right is Right.IMPERSONATE and self._names_an_admin(owner):
-            return f"Ranger cannot let anyone act as '{owner}', who is an admin."
+        if right is Right.IMPERSONATE and owner != self.name and self._names_an_admin(owner):
+            return f"Ranger cannot let anyone act as '{owner}', who has an admin's powers."
         needed = _IN_RANGER_FOR_OWNER if owner == self.name else _IN_RANGER
         for access in needed[right]:
             if reason := self._ranger.refusal(access, self._namespace, name, owner):
@@ -125,8 +125,12 @@ class Principal:
         return True
 
     def _names_an_admin(self, name: str) -> bool:
+        """Whoever may run programs on a node can read its keys, and so counts as one."""
         user = self._directory.users.find(name)
-        return user is not None and rules.is_admin(self._directory, user)
+        if user is None:
+            return False
+        runs_programs = rules.roles_allow(rules.rules_of(self._directory, user), Right.RUN_PROCESS)
+        return runs_programs or rules.is_admin(self._directory, user)
 
     def require(self, right: Right, target: Target | None = None) -> None:
         if self.may(right, target):

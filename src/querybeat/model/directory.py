@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Generic, TypeVar
 
-from querybeat.errors import NotFound, suggest
+from querybeat.errors import Invalid, NotFound, suggest
 from querybeat.model.rights import PolicyEntry
 from querybeat.model.user import Group, Role, User
 
@@ -38,7 +38,11 @@ class Register(Generic[T]):
         raise NotFound(f"There is no {self.kind} {word!r}. {suggest(word, known)}")
 
     def ids(self, references: Iterable[str | int]) -> frozenset[int]:
-        return frozenset(self.get(reference).id for reference in references)
+        """For names given as values, where an unknown one is bad input."""
+        try:
+            return frozenset(self.get(reference).id for reference in references)
+        except NotFound as error:
+            raise Invalid(str(error)) from None
 
     def among(self, ids: Iterable[int]) -> list[T]:
         return [self.by_id[each] for each in sorted(ids) if each in self.by_id]

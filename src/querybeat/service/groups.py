@@ -56,9 +56,8 @@ def update(caller: Caller, reference: str, links: Links, name: str | None = None
             name = free_name(known.groups, name, own_id=group.id)
             users.rename_group(change.tx, group.id, name)
             detail.append(f"renamed to: {name}")
-        if group.built_in and known.roles.get(group.name).id in known.roles.ids(
-            links.removed_roles
-        ):
+        removed_roles = known.roles.ids(links.removed_roles)
+        if group.built_in and known.roles.get(group.name).id in removed_roles:
             _refuse_built_in(group, "parted from the role of its name")
         _link(change, group, links)
         record(change.tx, caller, "group.update", group.name, "; ".join(detail))
@@ -95,7 +94,7 @@ def _describe(known: Directory, links: Links) -> list[str]:
     parts = []
     for field in fields(links):
         register = known.users if field.name.endswith("members") else known.roles
-        names = [register.get(reference).name for reference in getattr(links, field.name)]
+        names = [each.name for each in register.among(register.ids(getattr(links, field.name)))]
         if names:
             parts.append(f"{field.name.replace('_', ' ')}: {', '.join(names)}")
     return parts

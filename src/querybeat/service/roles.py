@@ -91,8 +91,11 @@ def _checked(caller: Caller, change: Change, rules: Sequence[Rule]) -> tuple[Rul
                 raise Invalid(
                     f"There is no cluster {cluster[:100]!r}. {suggest(cluster[:100], known)}"
                 )
-        owners = tuple(change.before.users.get(owner).name for owner in rule.owners)
-        checked.append(replace(rule, owners=owners))
+        people = change.before.users
+        owners = tuple(user.name for user in people.among(people.ids(rule.owners)))
+        # Spelt out, so that what a deny rule leaves of "everything" still holds.
+        rights = frozenset(Right) if Right.ADMIN in rule.rights else rule.rights
+        checked.append(replace(rule, rights=rights, owners=owners))
     return tuple(checked)
 
 

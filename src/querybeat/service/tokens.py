@@ -1,14 +1,17 @@
 """Everyone manages their own tokens, and admins manage everyone's."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from querybeat import limits
-from querybeat.access import Right, token_digest
+from querybeat.access import Right, founding, token_digest
 from querybeat.access.principal import Refusal
 from querybeat.access.tokens import issue
+from querybeat.config import loading
+from querybeat.config.home import Home
 from querybeat.errors import Invalid, NotFound
-from querybeat.metastore import Transaction, tokens
+from querybeat.metastore import Metastore, Transaction, migrations, tokens
 from querybeat.model.user import Token, User
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
@@ -72,6 +75,16 @@ def revoke(caller: Caller, token_id: int) -> Token:
         tokens.revoke(tx, token.id, caller.node.store.now())
         record(tx, caller, "token.revoke", token.user, f"token {token.id}")
         return _reachable(caller, tx, token_id)
+
+
+def recover_admin(home: Home) -> str:
+    """The home folder is the credential here. It opens no cluster, so a node may be running."""
+    if not home.configuration.exists() and not home.metastore.exists():
+        raise Invalid(f"{home.path} is not a node's home folder. Name that with --home.")
+    with closing(Metastore(loading.load(home).metastore)) as store:
+        migrations.upgrade(store)
+        store.follow_server_clock()
+        return founding.recover_admin(store, home)
 
 
 def _holder(caller: Caller, reference: str | None) -> User:
