@@ -4,6 +4,10 @@ import pytest
 
 from tests.support.postgres import Postgres
 
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("rig", "server", "object_stores", "spark", "trino")
+]
+
 # No client may fall back to a public endpoint, real keys or a cloud's metadata address.
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",

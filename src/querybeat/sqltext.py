@@ -1,5 +1,6 @@
 """Splits a script into statements without parsing them, and quotes text for Hive's SQL."""
 
+import fnmatch
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -129,3 +130,10 @@ def quote_string(text: str) -> str:
     """A string literal as Hive's SQL reads it back."""
     escaped = text.replace("\\", "\\\\").replace("'", "\\'").replace("\r", "\\r")
     return f"'{escaped}'"
+
+
+def matches(name: str, pattern: str) -> bool:
+    """A SHOW statement's pattern: `*` or `%` is any text, `_` any character, and `|` means or."""
+    wildcards = str.maketrans({"%": "*", "_": "?", "[": "[[]", "?": "[?]"})
+    choices = pattern.casefold().translate(wildcards).split("|")
+    return any(fnmatch.fnmatchcase(name.casefold(), choice.strip()) for choice in choices)

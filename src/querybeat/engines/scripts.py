@@ -87,3 +87,15 @@ def run_in_order(
             # Trying again is no longer free: it would repeat the earlier statements.
             raise UnknownOutcome(f"Only {number - 1} of {len(script)} ran. {error}") from None
     return result
+
+
+def statement_from(script: str, offset: int, quoting: Quoting) -> sqltext.Statement:
+    """The next statement, with the comments before it. There must be one."""
+    start = end = offset
+    while script[start] in "\ufeff; \t\r\n":
+        start += 1
+    while piece := sqltext.statement_at(script, end, quoting):
+        end = piece.end
+        if not _is_unfinished(_statement(script[start:end], quoting)):
+            break
+    return sqltext.Statement(script[start:end], start)

@@ -52,6 +52,7 @@ class RunFilter:
     created_before: datetime | None = None
     before_id: int | None = None
     hidden: Collection[int] = ()  # Schedules whose runs the caller may not read.
+    commands_of: Collection[str] | None = None  # The only owners whose one-off commands they may.
 
 
 def from_row(row: Row[Any]) -> Run:
@@ -61,9 +62,11 @@ def from_row(row: Row[Any]) -> Run:
     return Run(**values)
 
 
-def get(tx: Connection, run_id: int) -> Run | None:
-    found = several(tx, [run_id]) if 0 < run_id <= MAX_ID else []
-    return found[0] if found else None
+def get(tx: Connection, run_id: int, namespace: str) -> Run | None:
+    if not 0 < run_id <= MAX_ID:
+        return None
+    row = tx.execute(SELECT.where(runs.c.id == run_id, runs.c.namespace == namespace)).first()
+    return from_row(row) if row else None
 
 
 def several(tx: Connection, ids: Iterable[int]) -> list[Run]:
@@ -117,6 +120,8 @@ def filtered(query: Select[int], wanted: RunFilter) -> Select[int]:
     if wanted.hidden:
         visible = column.schedule_id.is_(None) | ~among(column.schedule_id, wanted.hidden)
         query = query.where(visible)
+    if wanted.commands_of is not None:
+        query = query.where(column.schedule_id.is_not(None) | column.owner.in_(wanted.commands_of))
     return query
 
 

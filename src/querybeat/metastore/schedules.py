@@ -27,6 +27,7 @@ _BY_NAME = SELECT.where(
 )
 _INSERT = insert(schedules).returning(schedules.c.id)
 _INSERT_VERSION = insert(versions)
+_LINKS_LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
 
 definition_from = functools.lru_cache(maxsize=1024)(codecs.DEFINITION.load)
 
@@ -199,6 +200,12 @@ def history(tx: Connection, schedule_id: int) -> list[Version]:
         Version(row.number, definition_from(row.definition), row.author, row.created_at)
         for row in tx.execute(query.order_by(versions.c.number.desc()))
     ]
+
+
+def lock_links(tx: Connection) -> None:
+    """One change of links at a time, or two could each add half of a cycle."""
+    if tx.dialect.name == "postgresql":
+        tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LINKS_LOCK})")
 
 
 def set_upstreams(tx: Connection, schedule_id: int, upstream_ids: Collection[int]) -> None:

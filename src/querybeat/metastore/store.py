@@ -61,6 +61,10 @@ class Metastore:
         if wake:
             self.changed()
 
+    def ping(self) -> None:
+        with self.read() as tx:
+            tx.exec_driver_sql("SELECT 1")
+
     def on_change(self, listener: Callable[[], None]) -> None:
         self._listeners.append(listener)
 

@@ -17,6 +17,7 @@ from querybeat.timing.zones import load_zone
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+")
 # The closing dollar is only looked at: after a name that is not defined, it may open one that is.
 _REFERENCE = re.compile(rf"\$({_NAME.pattern})(?=\$)")
+_STRING_OR_COMMENT = re.compile(r"'(?:[^'\\]|\\.)*+'?|--[^\n]*", re.DOTALL)
 _TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 
 
@@ -68,6 +69,12 @@ def undeclared(text: str, values: Mapping[str, str]) -> list[str]:
     """The names that are written as `$name$` and that `substitute` would leave, each once."""
     names = (reference[1] for reference in _references(text, values))
     return list(dict.fromkeys(name for name in names if name not in values))
+
+
+def macro_forms_a_name(text: str, values: Mapping[str, str]) -> bool:
+    """Whether a macro stands outside the strings and comments of some SQL."""
+    code = _STRING_OR_COMMENT.sub("", text)
+    return any(reference[1] in values for reference in _references(code, values))
 
 
 def render_step(step: Step, values: Mapping[str, str]) -> Step:

@@ -1,6 +1,7 @@
 """A stored schedule: its current definition, and how far it has got."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -41,6 +42,30 @@ class Schedule:
         return self.state is ScheduleState.ENABLED
 
     @property
+    def status(self) -> str:
+        """Its state, unless it is enabled and yet will not fire."""
+        if self.enabled and self.broken:
+            return "broken"
+        if self.enabled and self.next_slot is None:
+            return "ended"
+        return self.state.value
+
+    def paused(self) -> "Schedule":
+        return replace(self, state=ScheduleState.PAUSED) if self.enabled else self
+
+    def resumed(self) -> "Schedule":
+        """Failures count from zero again."""
+        if self.enabled:
+            return self
+        return replace(
+            self, state=ScheduleState.ENABLED, state_reason=None, failure_streak=0, skips_left=0
+        )
+
+    def refuse_if_dropped(self) -> None:
+        if self.state is ScheduleState.DROPPED:
+            raise Invalid(f"Schedule '{self.name}' was dropped or killed. Create it again.")
+
+    @property
     def words(self) -> str:
         try:
             return self.definition.timetable.describe()
@@ -58,8 +83,9 @@ class Schedule:
     def next_run_time(self) -> datetime | None:
         """The next slot that is not skipped because of failures."""
         slot = self.next_slot
-        for _ in range(0 if self.broken else self.skips_left):
-            slot = slot and self.definition.timetable.next_after(slot)
+        with suppress(Invalid):
+            for _ in range(self.skips_left):
+                slot = slot and self.definition.timetable.next_after(slot)
         return slot
 
 

@@ -13,6 +13,7 @@ from querybeat.doors.sql.grammar.statements import (
     SetEnabled,
     ShowCreate,
     ShowSchedules,
+    command_text,
 )
 from querybeat.doors.sql.grammar.triggers import parse_trigger
 
@@ -27,6 +28,7 @@ __all__ = [
     "SetEnabled",
     "ShowCreate",
     "ShowSchedules",
+    "command_text",
     "is_schedule_statement",
     "parse",
     "parse_trigger",

@@ -166,3 +166,11 @@ ScheduleStatement = (
     | ShowSchedules
     | ShowCreate
 )
+
+
+def command_text(statement: ScheduleStatement) -> str:
+    """The SQL that a statement schedules, to find it in the script. Empty if it sets none."""
+    if isinstance(statement, CreateSchedule):
+        return statement.steps[0].text
+    changes = statement.changes if isinstance(statement, AlterSchedule) else ()
+    return next((change.step.text for change in changes if isinstance(change, SetSql)), "")

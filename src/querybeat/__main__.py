@@ -1,0 +1,3 @@
+from querybeat.doors.cli.main import main
+
+main()

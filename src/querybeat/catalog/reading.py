@@ -1,0 +1,54 @@
+"""Tells a statement about the system tables from one that is for the cluster."""
+
+import re
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from querybeat import limits, sqltext
+from querybeat.catalog.views import VIEWS, View
+from querybeat.engines.embedded import hiveql
+from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
+
+_TABLE = r"`?scheduled_(?:queries|executions)\b"
+_QUALIFIED = re.compile(rf"\b(?:information_schema|sys)`?\s*\.\s*{_TABLE}", re.IGNORECASE)
+_BARE = re.compile(_TABLE, re.IGNORECASE)
+_STRING_OR_COMMENT = re.compile(r"'(?:[^'\\]|\\.)*+'?|--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogQuery:
+    tree: exp.Expr  # A query or a DESCRIBE.
+    sources: list[tuple[exp.Table, View]]
+
+
+def catalog_query(statement: str, database: str | None) -> CatalogQuery | None:
+    """None if it names no system table. `database` is set after `USE sys`, or the like."""
+    mention = _BARE if database else _QUALIFIED
+    if not mention.search(statement) or not mention.search(_STRING_OR_COMMENT.sub(" ", statement)):
+        return None
+    limits.check(len(statement), limits.STATEMENT_CHARS, "characters in a statement")
+    tree = hiveql.parse(statement, Dialect.HIVE)
+    own = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+    sources, others = [], []
+    for table in tree.find_all(exp.Table):
+        if not table.db and table.name.lower() in own:
+            continue
+        view = VIEWS.get(((table.db or database or "").lower(), table.name.lower()))
+        if view and not table.catalog:
+            sources.append((table, view))
+        else:
+            others.append(table)
+    if not sources and isinstance(tree, exp.Query):
+        return None
+    if not isinstance(tree, exp.Query | exp.Describe) or tree.find(exp.DML, exp.Into):
+        verb = " ".join(sqltext.leading_words(statement, 1))
+        raise StatementFailed(f"The system tables take SELECT and DESCRIBE only, not {verb}.")
+    if others or not sources:
+        name = others[0].sql("hive") if others else "another table"
+        raise StatementFailed(
+            f"The system tables are kept in the metastore, so they cannot be joined with {name}. "
+            "Query the two apart."
+        )
+    return CatalogQuery(tree, sources)

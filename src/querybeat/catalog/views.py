@@ -1,0 +1,177 @@
+"""Hive's four system tables: their columns, and how our schedules and runs fill them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from querybeat.metastore import Transaction, catalog
+from querybeat.metastore.catalog import Execution, Narrowing
+from querybeat.model.command import Step
+from querybeat.model.result import Column, Row, Value
+from querybeat.model.run import RunState
+from querybeat.model.schedule import ScheduleRef
+from querybeat.timing.words import trigger_text
+
+MayRead = Callable[[str, ScheduleRef], bool]  # By namespace and schedule.
+
+HIVE_STATES = {
+    RunState.QUEUED: "STARTED",  # Listed only between two attempts.
+    RunState.STARTED: "STARTED",
+    RunState.RUNNING: "EXECUTING",
+    RunState.SUCCEEDED: "FINISHED",
+    RunState.FAILED: "FAILED",
+    RunState.EXPIRED: "FAILED",
+    RunState.CANCELLED: "FAILED",
+    RunState.LOST: "TIMED_OUT",
+}
+_ERROR_CHARS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    columns: tuple[Column, ...]
+    rows: Callable[[Transaction, Narrowing, MayRead], Iterator[Row]]
+
+
+def _columns(**types: str) -> tuple[Column, ...]:
+    return tuple(Column(name, kind) for name, kind in types.items())
+
+
+def _text(instant: datetime | None) -> str | None:
+    return instant and instant.replace(tzinfo=None).isoformat(" ", "seconds")
+
+
+def _epoch(instant: datetime | None) -> int | None:
+    return instant and int(instant.timestamp())
+
+
+def _queries_view(time_type: str, show_time: Callable[[datetime | None], Value]) -> View:
+    def rows(tx: Transaction, wanted: Narrowing, may_read: MayRead) -> Iterator[Row]:
+        for schedule, active in catalog.scheduled_queries(tx, wanted):
+            if may_read(
+                schedule.namespace, ScheduleRef(schedule.id, schedule.name, schedule.owner)
+            ):
+                yield (
+                    schedule.id,
+                    schedule.name,
+                    schedule.enabled,
+                    schedule.namespace,
+                    trigger_text(schedule.definition.trigger),
+                    schedule.owner,
+                    ";\n".join(map(_step_text, schedule.definition.steps)),
+                    show_time(schedule.next_run_time),
+                    active,
+                )
+
+    columns = _columns(
+        scheduled_query_id="bigint",
+        schedule_name="string",
+        enabled="boolean",
+        cluster_namespace="string",
+        schedule="string",
+        user="string",
+        query="string",
+        next_execution=time_type,
+        active_execution_id="bigint",
+    )
+    return View(columns, rows)
+
+
+def _step_text(step: Step) -> str:
+    text = step.text or " ".join([step.script_location or "", *step.arguments]).strip()
+    if step.is_process or step.script_location:
+        return f"/* {step.type if step.is_process else 'script'} */ {text}"
+    return text
+
+
+def _readable(tx: Transaction, wanted: Narrowing, may_read: MayRead) -> Iterator[Execution]:
+    verdicts: dict[int, bool] = {}
+    for each in catalog.executions(tx, wanted):
+        if each.schedule_id not in verdicts:
+            schedule = ScheduleRef(each.schedule_id, each.schedule_name, each.owner)
+            verdicts[each.schedule_id] = may_read(each.namespace, schedule)
+        if verdicts[each.schedule_id]:
+            yield each
+
+
+def _state(each: Execution) -> str:
+    return HIVE_STATES[each.state] if each.state else "AUTO_DISABLED"
+
+
+def _query_id(each: Execution) -> str | None:
+    host = (each.node or "").partition(":")[0]
+    return each.query_id and f"{host}/{each.query_id}"
+
+
+def _short(error: str | None) -> str | None:
+    if error is None or len(error) < _ERROR_CHARS:
+        return error
+    line = error.partition("\n")[0]
+    return line if len(line) <= _ERROR_CHARS else line[: _ERROR_CHARS - 3] + "..."
+
+
+def _information_rows(tx: Transaction, wanted: Narrowing, may_read: MayRead) -> Iterator[Row]:
+    for each in _readable(tx, wanted, may_read):
+        start, end = int(each.started_at.timestamp()), _epoch(each.finished_at)
+        yield (
+            each.id,
+            each.schedule_name,
+            _query_id(each),
+            _state(each),
+            _text(each.started_at),
+            _text(each.finished_at),
+            None if end is None else end - start,
+            _short(each.error),
+            _text(each.reported_at),
+            start,
+        )
+
+
+def _sys_rows(tx: Transaction, wanted: Narrowing, may_read: MayRead) -> Iterator[Row]:
+    for each in _readable(tx, wanted, may_read):
+        state = _state(each)
+        yield (
+            each.id,
+            each.schedule_id,
+            _query_id(each),
+            "INITED" if state == "STARTED" else state,
+            _epoch(each.started_at),
+            _epoch(each.finished_at),
+            _short(each.error),
+            _epoch(each.reported_at),
+        )
+
+
+# Hive's epoch columns are 32-bit. Ours are bigint, so that they outlast 2038.
+_INFORMATION_EXECUTIONS = _columns(
+    scheduled_execution_id="bigint",
+    schedule_name="string",
+    executor_query_id="string",
+    state="string",
+    start_time="string",
+    end_time="string",
+    elapsed="int",
+    error_message="string",
+    last_update_time="string",
+    start_time_since_epoch="bigint",
+)
+_SYS_EXECUTIONS = _columns(
+    scheduled_execution_id="bigint",
+    scheduled_query_id="bigint",
+    executor_query_id="string",
+    state="string",
+    start_time="bigint",
+    end_time="bigint",
+    error_message="string",
+    last_update_time="bigint",
+)
+
+DATABASES = ("information_schema", "sys")
+VIEWS = {
+    ("information_schema", "scheduled_executions"): View(
+        _INFORMATION_EXECUTIONS, _information_rows
+    ),
+    ("information_schema", "scheduled_queries"): _queries_view("string", _text),
+    ("sys", "scheduled_executions"): View(_SYS_EXECUTIONS, _sys_rows),
+    ("sys", "scheduled_queries"): _queries_view("bigint", _epoch),
+}

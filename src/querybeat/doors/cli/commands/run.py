@@ -1,0 +1,69 @@
+"""`querybeat run`: one run."""
+
+from typing import Annotated
+
+import typer
+
+from querybeat.doors.cli.client import Client, with_client
+from querybeat.doors.cli.output import JsonFlag, print_facts, print_json, say
+from querybeat.doors.cli.results import Format, FormatOption, print_result
+
+app = typer.Typer(name="run", help="Look at one run, or cancel it.")
+
+RunId = Annotated[int, typer.Argument(metavar="RUN", help="As `querybeat runs` lists it.")]
+
+
+@app.command()
+@with_client
+def show(client: Client, run_id: RunId, as_json: JsonFlag = False) -> None:
+    """Its times, inputs and error, and the exact text that it executed."""
+    run = client.get(f"runs/{run_id}")
+    if as_json:
+        print_json(run)
+        return
+    inputs = run["inputs"] or {}
+    print_facts(
+        [
+            ("Run", f"{run['id']} ({run['kind']})"),
+            ("Schedule", run["schedule"] and f"{run['schedule']}, version {run['version']}"),
+            ("State", run["state"]),
+            ("Nominal time", run["nominal_time"]),
+            ("Window", run["schedule"] and f"{run['window_start']} to {run['window_end']}"),
+            ("Cluster", run["cluster"]),
+            ("Started", run["started_at"]),
+            ("Finished", run["finished_at"]),
+            ("Attempts", run["attempts"]),
+            ("Query id", run["query_id"]),
+            *((f"Inputs {key}", "\n".join(items) or None) for key, items in inputs.items()),
+            ("Error", run["error"]),
+        ]
+    )
+    for step in run["steps"]:
+        say(f"\n{step}")
+
+
+@app.command()
+@with_client
+def log(client: Client, run_id: RunId) -> None:
+    """Its log so far."""
+    say(client.request("GET", f"runs/{run_id}/log").text.rstrip("\n"))
+
+
+@app.command()
+@with_client
+def result(
+    client: Client,
+    run_id: RunId,
+    step: Annotated[int | None, typer.Option(min=1, help="Default: the last.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """What it answered."""
+    print_result(client.get(f"runs/{run_id}/result", step=step), form)
+
+
+@app.command()
+@with_client
+def cancel(client: Client, run_id: RunId) -> None:
+    """Stop it."""
+    state = client.post(f"runs/{run_id}/cancel")["state"]
+    say(f"Run {run_id} is {'cancelled' if state == 'cancelled' else 'being stopped'}.")

@@ -1,0 +1,61 @@
+"""Printing for people and for programs. Users' text is never markup or a terminal command."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_UNLIMITED_WIDTH = 1_000_000
+
+
+def plain(text: str) -> str:
+    """With control characters spelled out."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text.replace("\r\n", "\n"))
+
+
+def say(text: str) -> None:
+    print(plain(text))
+
+
+def note(text: str) -> None:
+    """On standard error, which keeps standard output for what a script would read."""
+    print(plain(text), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], null: str = "-") -> None:
+    """Wrapped to a terminal's width. In a pipe each row stays on its line."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in columns:
+        table.add_column(Text(plain(column)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(plain(cell_text(cell, null))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
+
+
+def print_facts(facts: Iterable[tuple[str, object]]) -> None:
+    """A label and its value on each line. A fact that is None is left out."""
+    known = [(label, value) for label, value in facts if value is not None]
+    width = max(len(label) for label, _ in known)
+    for label, value in known:
+        say(f"{label:<{width}}  {value}".replace("\n", "\n" + " " * (width + 2)))
+
+
+def cell_text(cell: object, null: str) -> str:
+    if cell is None:
+        return null
+    return json.dumps(cell) if isinstance(cell, bool) else str(cell)

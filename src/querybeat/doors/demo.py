@@ -1,0 +1,76 @@
+"""A throw-away node with sample data and live schedules."""
+
+import shlex
+import shutil
+import socket
+import sys
+import tempfile
+from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+
+from querybeat.config.home import Home
+from querybeat.doors import server
+from querybeat.doors.sql.connection import Connection
+from querybeat.service.caller import Caller
+from querybeat.service.node import Node
+
+_USUAL_PORT = 8080
+
+
+def serve_demo(*, host: str, port: int | None, hive_port: int | None) -> None:
+    with tempfile.TemporaryDirectory(prefix="querybeat-demo-") as folder:
+        port = _free_port(host) if port is None else port
+        server.serve(
+            Home.find(Path(folder)), host=host, port=port, hive_port=hive_port, on_ready=_fill
+        )
+
+
+def _free_port(host: str) -> int:
+    """0 lets the system choose."""
+    try:
+        socket.create_server((host, _USUAL_PORT)).close()
+    except OSError:
+        return 0
+    return _USUAL_PORT
+
+
+def _fill(node: Node) -> None:
+    admin = Caller(node, node.access.principal("admin"), "sql")
+    with closing(Connection(admin)) as connection:
+        connection.execute(files(__package__).joinpath("demo.sql").read_text())
+    print(_what_to_try(admin), flush=True)
+
+
+def _what_to_try(admin: Caller) -> str:
+    home = admin.node.home
+    program = Path(sys.executable).with_name("querybeat")
+    set_up = f"export QUERYBEAT_HOME={shlex.quote(str(home.path))}"
+    if program.exists() and shutil.which("querybeat") != str(program):
+        set_up += f" PATH={shlex.quote(str(program.parent))}:$PATH"
+    feed = shlex.quote(str(home.data / "partner_feed"))
+    return f"""
+The demo is running at {admin.node.url}. Ctrl-C stops it and deletes its data.
+
+In another terminal:
+
+  {set_up}
+
+  querybeat list
+  querybeat runs take_orders
+  querybeat sql -e "SELECT * FROM revenue"
+
+Make a schedule of your own, and watch its rows arrive:
+
+  querybeat sql -e "CREATE TABLE ticks (slot STRING)"
+  querybeat sql -e "CREATE SCHEDULED QUERY tick EVERY SECOND
+                    AS INSERT INTO ticks VALUES (current_timestamp)"
+  querybeat sql -e "SELECT * FROM ticks"
+
+Two schedules are in trouble. See why, and mend them:
+
+  querybeat why count_returns
+  querybeat sql -e "CREATE TABLE returns (product STRING)"
+  querybeat why load_partner_feed
+  mkdir {feed} && touch {feed}/_SUCCESS
+"""

@@ -1,0 +1,40 @@
+-- A small shop: orders arrive, a view sums them up, and two jobs are in trouble on purpose.
+
+CREATE TABLE products (product STRING, price DECIMAL(8, 2));
+INSERT INTO products VALUES ('kettle', 39.90), ('lamp', 24.50), ('rug', 89.00), ('vase', 12.75);
+
+CREATE TABLE orders (placed_at TIMESTAMP, product STRING, quantity INT);
+CREATE TABLE sales_by_minute (minute TIMESTAMP, items BIGINT);
+
+CREATE MATERIALIZED VIEW revenue AS
+SELECT o.product, sum(o.quantity * p.price) AS revenue
+FROM orders o JOIN products p ON o.product = p.product
+GROUP BY o.product;
+
+CREATE SCHEDULED QUERY take_orders EVERY 2 SECONDS
+AS INSERT INTO orders
+SELECT CAST('$nominal_time$' AS TIMESTAMP), product, 1 + CAST(rand() * 3 AS INT)
+FROM products WHERE rand() < 0.6;
+
+CREATE SCHEDULED QUERY rebuild_revenue EVERY 10 SECONDS
+AS ALTER MATERIALIZED VIEW revenue REBUILD;
+
+CREATE SCHEDULED QUERY sum_up_minute EVERY MINUTE
+AS INSERT INTO sales_by_minute
+SELECT CAST('$window_start$' AS TIMESTAMP), coalesce(sum(quantity), 0) FROM orders
+WHERE placed_at >= '$window_start$' AND placed_at < '$window_end$';
+
+CREATE SCHEDULED QUERY weekday_report CRON '0 0 7 ? * MON-FRI'
+WITH (time_zone = 'Europe/Berlin', retry = 2)
+AS SELECT * FROM revenue ORDER BY revenue DESC;
+
+-- It waits until someone makes this file in the home's data folder.
+CREATE SCHEDULED QUERY load_partner_feed EVERY 2 DAYS
+WITH (wait_for_files = ((path = 'partner_feed', done_flag = '_SUCCESS')))
+AS SELECT count(*) FROM orders;
+
+-- It fails, because its table is gone.
+CREATE TABLE returns (product STRING);
+CREATE SCHEDULED QUERY count_returns EVERY 30 SECONDS AS SELECT count(*) FROM returns;
+DROP TABLE returns;
+ALTER SCHEDULED QUERY count_returns EXECUTE;

@@ -1,0 +1,52 @@
+"""Schedules in the core's own words, which the command line uses."""
+
+from fastapi import APIRouter
+
+from querybeat.doors.rest.common import Me, Paging
+from querybeat.doors.rest.shapes import Json, instant, run_json, schedule_json
+from querybeat.doors.sql.scheduled import create_statement
+from querybeat.metastore.schedules import ScheduleFilter
+from querybeat.model.schedule import ScheduleState
+from querybeat.service import runs, schedules
+from querybeat.service.outlook import next_times
+
+router = APIRouter(tags=["schedules"])
+
+_RECENT_RUNS = 10
+
+
+@router.get("/schedules")
+def list_schedules(
+    caller: Me,
+    paging: Paging,
+    name: str | None = None,
+    owner: str | None = None,
+    cluster: str | None = None,
+    state: ScheduleState | None = None,
+    failing: bool | None = None,
+) -> Json:
+    """`name` matches any part of one. `failing` means broken, or that the latest run failed."""
+    wanted = ScheduleFilter(
+        namespace=caller.namespace,
+        name_contains=name,
+        owner=owner,
+        cluster=cluster,
+        states=state and [state],
+        failing=failing,
+    )
+    page = paging.cut(schedules.search(caller, wanted, offset=paging.offset, limit=paging.limit))
+    recent = runs.recent(caller, page.items, 1)
+    listed = [schedule_json(each, next(iter(recent[each.id]), None)) for each in page.items]
+    return {"schedules": listed, "paging_info": page.paging_info}
+
+
+@router.get("/schedules/{reference:path}")
+def show_schedule(caller: Me, reference: str) -> Json:
+    """By id or name."""
+    schedule = schedules.get(caller, reference)
+    recent = runs.recent(caller, [schedule], _RECENT_RUNS)[schedule.id]
+    return schedule_json(schedule, next(iter(recent), None)) | {
+        "sql": create_statement(schedule),
+        "next_times": [instant(time) for time in next_times(schedule, caller.now())],
+        "recent_runs": [run_json(run) for run in recent],
+    }

@@ -1,0 +1,79 @@
+"""Schedules, runs and results as JSON, in the core's own words."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from querybeat.model.result import Result
+from querybeat.model.run import Attempt, Run
+from querybeat.model.schedule import Schedule
+from querybeat.timing.words import trigger_text
+from querybeat.timing.zones import format_utc
+
+Json = dict[str, Any]
+
+
+def instant(value: datetime | None) -> str | None:
+    return value and format_utc(value)
+
+
+def result_json(result: Result) -> Json:
+    return {
+        "columns": [column.name for column in result.columns],
+        "rows": result.rows,
+        "truncated": result.truncated,
+        "notices": result.notices,
+    }
+
+
+def schedule_json(schedule: Schedule, last_run: Run | None) -> Json:
+    definition = schedule.definition
+    return {
+        "id": schedule.id,
+        "name": schedule.name,
+        "owner": schedule.owner,
+        "state": schedule.status,
+        "reason": schedule.broken or schedule.state_reason,
+        "version": schedule.version,
+        "cluster": definition.cluster,
+        "trigger": trigger_text(definition.trigger),
+        "fires": schedule.words,
+        "time_zone": definition.time_zone,
+        "next_slot": instant(schedule.next_run_time),
+        "last_slot": instant(schedule.last_slot),
+        "last_run": last_run and run_json(last_run),
+        "created_at": instant(schedule.created_at),
+        "updated_at": instant(schedule.updated_at),
+    }
+
+
+def run_json(run: Run) -> Json:
+    took = run.finished_at - run.started_at if run.finished_at and run.started_at else None
+    return {
+        "id": run.id,
+        "schedule_id": run.schedule_id,
+        "schedule": run.schedule_name,
+        "version": run.version,
+        "kind": run.kind,
+        "state": run.state,
+        "owner": run.owner,
+        "cluster": run.cluster,
+        "nominal_time": instant(run.nominal_time),
+        "window_start": instant(run.window_start),
+        "window_end": instant(run.window_end),
+        "rerun_of": run.rerun_of,
+        "attempts": run.attempt,
+        "node": run.node,
+        "query_id": run.query_id,
+        "error": run.error,
+        "inputs": run.inputs and asdict(run.inputs),
+        "created_at": instant(run.created_at),
+        "started_at": instant(run.started_at),
+        "finished_at": instant(run.finished_at),
+        "seconds": None if took is None else round(took.total_seconds(), 3),
+    }
+
+
+def attempt_json(attempt: Attempt) -> Json:
+    times = {"started_at": instant(attempt.started_at), "finished_at": instant(attempt.finished_at)}
+    return asdict(attempt) | times

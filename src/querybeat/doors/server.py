@@ -1,0 +1,153 @@
+"""Serves a node until it is told to stop, and then stops it cleanly."""
+
+import errno
+import gc
+import logging
+import signal
+import socket
+import ssl
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+import uvicorn
+
+from querybeat.config import Config
+from querybeat.config.home import Home
+from querybeat.doors.logs import set_up_logging
+from querybeat.doors.web import web_app
+from querybeat.errors import Invalid, QuerybeatError
+from querybeat.service.node import Node
+
+log = logging.getLogger(__name__)
+
+_OPEN_REQUESTS_SECONDS = 5
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def serve(
+    home: Home,
+    *,
+    host: str,
+    port: int,
+    hive_port: int | None = None,
+    on_ready: Callable[[Node], None] | None = None,
+) -> None:
+    stop = _stop_on_signals()
+    with ExitStack() as opened:
+        listener = opened.enter_context(listen(host, port, "--port"))
+        node = opened.enter_context(closing(Node(home)))
+        set_up_logging(node.config)
+        tls = tls_context(node.config)
+        node.url = _url(host, listener.getsockname()[1], secure=tls is not None)
+
+        web = _WebServer(node, listener, tls, on_exit=stop.set)
+        opened.callback(web.stop)
+        node.start()
+        opened.callback(node.scheduler.drain)
+        home.node_url.write_text(node.url + "\n")
+        web.start()
+        _spare_the_collector()
+        log.info("Querybeat is ready at %s, with its home in %s.", node.url, home.path)
+        if on_ready:
+            on_ready(node)
+        stop.wait()
+        log.info("Stopping.")
+    if web.failed:
+        raise QuerybeatError("The web server ended by itself. The lines above say why.")
+
+
+def _stop_on_signals() -> threading.Event:
+    """A second signal ends the process at once, which leases and markers make safe."""
+    stop = threading.Event()
+
+    def ask_to_stop(number: int, _frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, ask_to_stop)
+    return stop
+
+
+def listen(host: str, port: int, flag: str) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Invalid(f"Port {port} is in use. Stop what holds it, or change {flag}.") from None
+        raise Invalid(
+            f"Cannot listen on {host}:{port}: {error}. Check --host and {flag}."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def tls_context(config: Config) -> ssl.SSLContext | None:
+    if config.tls_certificate is None:
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(config.tls_certificate, config.tls_key, password="")
+    except OSError as error:
+        raise Invalid(
+            f"TLS cannot be set up: {error.strerror}. tls_certificate and tls_key must name a "
+            "PEM certificate and its unencrypted key."
+        ) from None
+    return context
+
+
+def _url(host: str, port: int, *, secure: bool) -> str:
+    host = _EVERY_ADDRESS.get(host, host)
+    return f"{'https' if secure else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _spare_the_collector() -> None:
+    """What is loaded by now stays, and walking it in mid-burst would make runs late."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+
+
+class _WebServer:
+    """On a thread, so that it answers while the main thread drains the runs."""
+
+    def __init__(
+        self,
+        node: Node,
+        listener: socket.socket,
+        tls: ssl.SSLContext | None,
+        on_exit: Callable[[], None],
+    ) -> None:
+        config = uvicorn.Config(
+            web_app(node),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=_OPEN_REQUESTS_SECONDS,
+        )
+        config.load()
+        config.ssl = tls
+        self._server = uvicorn.Server(config)
+        self._listener = listener
+        self._on_exit = on_exit
+        self._thread = threading.Thread(target=self._run, name="web server", daemon=True)
+        self.failed = False
+
+    def _run(self) -> None:
+        try:
+            self._server.run(sockets=[self._listener])
+        finally:
+            self.failed = not self._server.should_exit
+            self._on_exit()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+        if self._thread.is_alive():
+            self._thread.join(_OPEN_REQUESTS_SECONDS * 2)

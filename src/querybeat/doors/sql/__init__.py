@@ -1,0 +1,1 @@
+"""The SQL door: scheduled queries, the system tables, and all else passed on to the cluster."""

@@ -1,0 +1,165 @@
+"""One client's connection: cuts its scripts into statements, and sends each where it belongs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from querybeat import catalog, sqltext
+from querybeat.doors.sql import grammar, scheduled
+from querybeat.engines.execution import Execution
+from querybeat.engines.protocol import Cancelled, StatementFailed
+from querybeat.engines.scripts import statement_from
+from querybeat.errors import Conflict, Invalid, NotFound, Unavailable
+from querybeat.model.command import Dialect
+from querybeat.model.definition import DEFAULT_CLUSTER, Definition
+from querybeat.model.result import Column, Result
+from querybeat.service import queries, schedules
+from querybeat.service.caller import Caller
+from querybeat.sqltext import Quoting
+
+_SYSTEM_DATABASE = rf"`?({'|'.join(catalog.DATABASES)})`?"
+_USE_SYSTEM = re.compile(rf"USE\s+{_SYSTEM_DATABASE}", re.IGNORECASE)
+_SHOW_SYSTEM = re.compile(rf"SHOW\s+TABLES(?:\s+(?:IN|FROM)\s+{_SYSTEM_DATABASE})?", re.IGNORECASE)
+_POSITION = re.compile(r"([Ll]ine) (\d+), column (\d+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    statement: str
+    result: Result
+
+    @property
+    def changes_settings(self) -> bool:
+        """Whether a new connection must repeat the statement to be like this one."""
+        return sqltext.leading_words(self.statement, 1) in (("USE",), ("SET",), ("RESET",))
+
+
+class Connection:
+    """For one thread at a time. A door that keeps it open sets `caller` anew for each request."""
+
+    def __init__(
+        self, caller: Caller, cluster: str | None = None, dialect: Dialect = Dialect.HIVE
+    ) -> None:
+        self.caller = caller
+        self._link = queries.ClusterLink(cluster or DEFAULT_CLUSTER, dialect)
+        self._system_database: str | None = None
+        self._chosen_database = False
+        if cluster:
+            caller.node.site.engine(cluster)
+
+    @property
+    def cluster(self) -> str:
+        return self._link.cluster
+
+    @property
+    def database(self) -> str | None:
+        """Where a schedule made now would find its tables. None is the cluster's default."""
+        return self._link.database if self._chosen_database else None
+
+    def execute(self, script: str, execution: Execution | None = None) -> Result:
+        """The last statement's result, with the notices of all."""
+        result, notices = None, {}
+        for answer in self.answers(script, execution or Execution()):
+            result = answer.result
+            notices |= dict.fromkeys(result.notices)
+        if result is None:
+            raise Invalid("There is no statement to run. Send some SQL.", field="sql")
+        return replace(result, notices=tuple(notices))
+
+    def answers(self, script: str, execution: Execution) -> Iterator[Answer]:
+        """Runs each statement as it is asked for. A faulty one raises, and ends the script."""
+        offset = 0
+        while (start := sqltext.statement_start(script, offset)) < len(script):
+            if execution.cancelled:
+                raise Cancelled("The script was cancelled.")
+            try:
+                if grammar.is_schedule_statement(script, start):
+                    result, offset = self._scheduled(script, start)
+                else:
+                    result, offset = self._other(script, offset, execution)
+            except (Conflict, NotFound) as error:
+                raise _in_script(Invalid(str(error)), script, start) from None
+            except Unavailable as error:
+                if not offset:
+                    raise
+                # Sending the whole script again would repeat the statements that ran.
+                line, _ = sqltext.position(script, start)
+                raise Invalid(f"The statement at line {line}: {error}") from None
+            yield Answer(script[start:offset], result)
+
+    def _scheduled(self, script: str, start: int) -> tuple[Result, int]:
+        statement, end = grammar.parse(script, start, self._quoting, self._definition)
+        try:
+            result = scheduled.perform(
+                self.caller, statement, cluster=self.cluster, database=self.database
+            )
+        except StatementFailed as error:
+            body = grammar.command_text(statement)
+            if body and (body_start := script.rfind(body, start, end)) >= 0:
+                raise _placed(error, script, body_start) from None
+            raise _in_script(error, script, start) from None
+        except Invalid as error:
+            raise _in_script(error, script, start) from None
+        return result, end
+
+    def _other(self, script: str, offset: int, execution: Execution) -> tuple[Result, int]:
+        """The cluster gets its comments too, which may be hints or tags."""
+        statement = statement_from(script, offset, self._quoting(None))
+        bare = statement.text[sqltext.skip_blank(statement.text) :]
+        try:
+            result = self._on_system_tables(bare, execution)
+            if result is None:
+                result = queries.on_cluster(self.caller, self._link, statement.text, execution)
+        except StatementFailed as error:
+            raise _placed(error, script, statement.offset) from None
+        if sqltext.leading_words(bare, 1) == ("USE",) and not _USE_SYSTEM.fullmatch(bare):
+            self._system_database, self._chosen_database = None, True
+        return result, statement.end
+
+    def _on_system_tables(self, statement: str, execution: Execution) -> Result | None:
+        if use := _USE_SYSTEM.fullmatch(statement):
+            self._system_database = use[1].lower()
+            return Result()
+        show = _SHOW_SYSTEM.fullmatch(statement)
+        if show and (database := show[1] or self._system_database):
+            names = tuple((table,) for each, table in catalog.VIEWS if each == database.lower())
+            return Result(columns=(Column("tab_name"),), rows=names)
+        query = catalog.catalog_query(statement, self._system_database)
+        return query and queries.on_catalog(self.caller, query, execution)
+
+    def _quoting(self, cluster: str | None) -> Quoting:
+        if cluster is None and self._link.dialect in (Dialect.DUCKDB, Dialect.PRESTO):
+            return Quoting.STANDARD
+        engine = self.caller.node.engines.get(cluster or self.cluster)
+        return engine.quoting if engine else Quoting.HIVE
+
+    def _definition(self, name: str) -> Definition | None:
+        schedule = schedules.find(self.caller, name)
+        return schedule and schedule.definition
+
+    def close(self) -> None:
+        self._link.close()
+
+
+def _placed(error: StatementFailed, script: str, offset: int) -> Invalid:
+    """An engine counts lines from the text that it was sent, and the user from the script."""
+    first_line, first_column = sqltext.position(script, offset)
+
+    def shift(position: re.Match[str]) -> str:
+        line, column = int(position[2]), int(position[3])
+        if line == 1:
+            column += first_column - 1
+        return f"{position[1]} {line + first_line - 1}, column {column}"
+
+    message, shifted = _POSITION.subn(shift, str(error), count=1)
+    if not shifted:
+        return _in_script(error, script, sqltext.statement_start(script, offset))
+    return type(error)(message, field=error.field)
+
+
+def _in_script(error: Invalid, script: str, offset: int) -> Invalid:
+    """Says which statement it was, unless it is on the script's first line."""
+    line, _ = sqltext.position(script, offset)
+    if line == 1:
+        return error
+    return type(error)(f"The statement at line {line}: {error}", field=error.field)

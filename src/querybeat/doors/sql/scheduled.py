@@ -1,0 +1,122 @@
+"""Carries out a SCHEDULED QUERY statement, and words its answer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from querybeat import sqltext
+from querybeat.doors.sql import grammar
+from querybeat.errors import NotFound
+from querybeat.metastore.schedules import ScheduleFilter
+from querybeat.model.definition import Draft
+from querybeat.model.result import Column, Result, Row
+from querybeat.model.schedule import Schedule
+from querybeat.service import runs, schedules
+from querybeat.service.caller import Caller
+from querybeat.service.schedules import Saved
+from querybeat.timing.words import trigger_text
+from querybeat.timing.zones import format_local, format_utc
+
+
+def perform(
+    caller: Caller, statement: grammar.ScheduleStatement, *, cluster: str, database: str | None
+) -> Result:
+    result = _dispatch(caller, statement, cluster, database)
+    return replace(result, notices=statement.notices + result.notices)
+
+
+def _dispatch(
+    caller: Caller, statement: grammar.ScheduleStatement, cluster: str, database: str | None
+) -> Result:
+    match statement:
+        case grammar.CreateSchedule():
+            return _create(caller, statement, statement.draft(cluster=cluster, database=database))
+        case grammar.AlterSchedule():
+            return _alter(caller, statement)
+        case grammar.SetEnabled(enabled=True):
+            return _announce(schedules.resume(caller, statement.name))
+        case grammar.SetEnabled():
+            paused = schedules.pause(caller, statement.name)
+            return _table(_ANNOUNCED, [(paused.name, paused.state.value, paused.words, None)])
+        case grammar.ExecuteSchedule():
+            run = runs.execute(caller, statement.name)
+            columns = (Column("schedule_name"), Column("run_id", "bigint"), Column("state"))
+            return _table(columns, [(run.schedule_name, run.id, run.state.value)])
+        case grammar.BackfillSchedule():
+            raise NotImplementedError
+        case grammar.DropSchedule():
+            return _drop(caller, statement)
+        case grammar.ShowSchedules():
+            return _show(caller, statement.pattern)
+        case grammar.ShowCreate():
+            text = create_statement(schedules.get(caller, statement.name))
+            return _table((Column("create_statement"),), [(text,)])
+
+
+def create_statement(schedule: Schedule) -> str:
+    return grammar.render_create(
+        schedule.name, schedule.definition, owner=schedule.owner, enabled=schedule.enabled
+    )
+
+
+def _create(caller: Caller, statement: grammar.CreateSchedule, draft: Draft) -> Result:
+    if statement.or_replace:
+        return _announce(schedules.create_or_replace(caller, draft))
+    if not statement.if_not_exists:
+        return _announce(schedules.create(caller, draft))
+    if saved := schedules.create_if_missing(caller, draft):
+        return _announce(saved)
+    return Result(notices=(f"'{statement.name}' exists already, and was left as it is.",))
+
+
+def _alter(caller: Caller, statement: grammar.AlterSchedule) -> Result:
+    def change(before: Schedule) -> Draft:
+        return Draft(
+            name=None, definition=statement.apply(before.definition), owner=statement.owner
+        )
+
+    return _announce(schedules.edit(caller, statement.name, change))
+
+
+def _drop(caller: Caller, statement: grammar.DropSchedule) -> Result:
+    try:
+        dropped = schedules.drop(caller, statement.name)
+    except NotFound:
+        if not statement.if_exists:
+            raise
+        return Result(notices=(f"There is no '{statement.name}', so nothing was dropped.",))
+    return Result(notices=(f"Dropped '{dropped.name}'.",))
+
+
+_ANNOUNCED = (Column("schedule_name"), Column("state"), Column("fires"), Column("next_times"))
+
+
+def _announce(saved: Saved) -> Result:
+    schedule = saved.schedule
+    zone = schedule.definition.time_zone
+    times = ", ".join(f"{format_local(time, zone)} {zone}" for time in saved.outlook.next_times)
+    row = (schedule.name, schedule.state.value, saved.outlook.words, times or None)
+    return Result(columns=_ANNOUNCED, rows=(row,), notices=saved.notices)
+
+
+_LISTED = tuple(
+    map(
+        Column,
+        ("schedule_name", "state", "owner", "cluster", "schedule", "fires", "next_execution"),
+    )
+)
+
+
+def _show(caller: Caller, pattern: str | None) -> Result:
+    rows = []
+    every = schedules.search(caller, ScheduleFilter(namespace=caller.namespace), limit=None)
+    for schedule in sorted(every, key=lambda each: each.name.casefold()):
+        if pattern is None or sqltext.matches(schedule.name, pattern):
+            definition, slot = schedule.definition, schedule.next_run_time
+            standing = (schedule.name, schedule.status, schedule.owner, definition.cluster)
+            timing = (trigger_text(definition.trigger), schedule.words, slot and format_utc(slot))
+            rows.append(standing + timing)
+    return _table(_LISTED, rows)
+
+
+def _table(columns: tuple[Column, ...], rows: Sequence[Row]) -> Result:
+    return Result(columns=columns, rows=tuple(rows))

@@ -1,0 +1,67 @@
+"""Statements that a user sends to a cluster or to the catalog and waits for."""
+
+from querybeat import limits
+from querybeat.access import Right
+from querybeat.catalog import CatalogQuery
+from querybeat.engines.execution import Execution
+from querybeat.engines.protocol import Session, SessionOptions
+from querybeat.model.command import Dialect
+from querybeat.model.identity import Identity
+from querybeat.model.result import Result
+from querybeat.model.schedule import ScheduleRef
+from querybeat.service.audit import audited
+from querybeat.service.caller import Caller
+
+
+class ClusterLink:
+    """One user's connection to one cluster, opened by the first statement that needs it."""
+
+    def __init__(self, cluster: str, dialect: Dialect = Dialect.HIVE) -> None:
+        self.cluster = cluster
+        self.dialect = dialect
+        self._session: Session | None = None
+        self._identity: Identity | None = None
+
+    @property
+    def database(self) -> str | None:
+        return self._session and self._session.database
+
+    def session_for(self, caller: Caller) -> Session:
+        """Opened anew when the user's groups or roles have changed, in the same database."""
+        identity = caller.principal.identity
+        if self._session is None or identity != self._identity:
+            options = SessionOptions(
+                identity=identity, database=self.database, dialect=self.dialect
+            )
+            session = caller.node.site.engine(self.cluster).connect(options)
+            self.close()
+            self._session, self._identity = session, identity
+        return self._session
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
+            self._session = None
+
+
+@audited("sql.execute")
+def on_cluster(caller: Caller, link: ClusterLink, statement: str, execution: Execution) -> Result:
+    limits.check(len(statement), limits.STATEMENT_CHARS, "characters in a statement")
+    caller.node.site.engine(link.cluster)
+    caller.principal.require(Right.SUBMIT_COMMAND)
+    caller.principal.require_cluster(link.cluster)
+    if link.dialect is Dialect.DUCKDB:
+        caller.principal.require(Right.USE_DUCKDB)
+    return link.session_for(caller).execute(statement, execution)
+
+
+def on_catalog(caller: Caller, query: CatalogQuery, execution: Execution) -> Result:
+    """It sees the schedules that the caller may read, and their runs."""
+    principal = caller.principal
+
+    def may_read(namespace: str, schedule: ScheduleRef) -> bool:
+        if principal.reads_every_schedule:
+            return True
+        return namespace == caller.namespace and principal.may(Right.READ, schedule)
+
+    return caller.node.catalog.answer(query, may_read, execution)
