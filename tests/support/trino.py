@@ -1,6 +1,8 @@
 """A one-node Trino with the catalogs `memory`, `tpch`, `hive` and `iceberg`."""
 
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +23,7 @@ class Trino(JavaServer):
             f"http-server.http.port={self.port}",
             f"discovery.uri=http://127.0.0.1:{self.port}",
             f"plugin.dir={self.folder}/plugin",
+            "protocol.v1.alternate-header-name=Presto",
         )
         self._write(
             "node.properties",
@@ -43,7 +46,8 @@ class Trino(JavaServer):
         folders = ["--etc-dir", self.folder / "etc", "--data-dir", self.folder / "data"]
         self.write_launcher(
             [home / "bin" / "trino-server", "run", *folders],
-            {"PATH": f"{home}/bin:/usr/bin:/bin"},
+            # Its launcher is a Python script.
+            {"PATH": f"{home}/bin:{Path(sys.executable).parent}:/usr/bin:/bin"},
         )
         self.url = f"trino://tester@127.0.0.1:{self.port}"
 

@@ -12,6 +12,8 @@ from querybeat.sqltext import Quoting
 
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 _KEYWORD = re.compile(r"[\s(]*(\w*)")
+_QUERIES = {"SELECT", "WITH", "VALUES", "SHOW", "DESCRIBE", "DESC", "EXPLAIN"}
+_WRITING = re.compile(r"\b(?:INSERT|UPDATE|DELETE|MERGE|INTO)\b")
 _OPENS_BODY = re.compile(r"\b(TRIGGER|FUNCTION|PROCEDURE)\b.*\bBEGIN\b", re.DOTALL)
 
 
@@ -20,6 +22,11 @@ class Statement:
     text: str  # As it was typed, with its comments and without its `;`.
     code: str  # In upper case, without comments, and with all that is quoted emptied.
     keyword: str  # The first word.
+
+    @property
+    def is_query(self) -> bool:
+        """It is there for its rows, so that leaving them unread leaves no work undone."""
+        return self.keyword in _QUERIES and not _WRITING.search(self.code)
 
 
 def statements(script: str, quoting: Quoting) -> list[Statement]:

@@ -16,12 +16,17 @@ _ALL = (
     .where(clusters.c.namespace == bindparam("namespace"))
     .order_by(clusters.c.name)
 )
-_LOCK = _ALL.where(clusters.c.name == bindparam("name")).with_for_update()
+_ONE = _ALL.where(clusters.c.name == bindparam("name"))
+_LOCK = _ONE.with_for_update()
 
 
 def all_in(tx: Connection, namespace: str) -> dict[str, Cluster]:
     rows = tx.execute(_ALL, {"namespace": namespace}).mappings()
     return {row["name"]: Cluster(**row) for row in rows}
+
+
+def get(tx: Connection, namespace: str, name: str) -> Cluster:
+    return Cluster(**tx.execute(_ONE, {"namespace": namespace, "name": name}).mappings().one())
 
 
 def lock(tx: Connection, namespace: str, name: str) -> Cluster:
@@ -43,6 +48,14 @@ def set_file_id(tx: Connection, namespace: str, name: str, file_id: str | None) 
 
 def set_paused(tx: Connection, namespace: str, name: str, paused: bool) -> None:
     tx.execute(update(clusters).where(_is(namespace, name)).values(paused=paused))
+
+
+def set_size(
+    tx: Connection, namespace: str, name: str, size: int | None, error: str | None = None
+) -> None:
+    """None means that the size is not known."""
+    values = {"size": size, "error": error and storable(error)}
+    tx.execute(update(clusters).where(_is(namespace, name)).values(values))
 
 
 def change_state(

@@ -28,10 +28,11 @@ from querybeat.model.result import Column, Result
 from querybeat.sqltext import Quoting
 
 _MYSQL = {"mysql", "mariadb"}
-_QUERIES = {"SELECT", "VALUES", "SHOW"}
 _COMPILABLE = {"SELECT", "VALUES", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE"}
 _MISSING = re.compile(r"no such table|(table|relation) .* does(n't| not) exist|object name", re.I)
 _PACKAGES = {"MySQLdb": "mysqlclient", "mysql": "mysql-connector-python"}
+# psycopg's plain `cancel` holds up every thread of the node until the server answers.
+_WAYS_TO_STOP = ("interrupt", "cancel_safe", "cancel")
 _TYPES = {bool: "boolean", int: "bigint", float: "double"}
 
 
@@ -140,15 +141,15 @@ class GenericSession:
             if cursor.returns_rows:
                 if is_last:
                     result = _typed(collect([*map(Column, cursor.keys())], cursor, execution))
-                if not (result.truncated and statement.keyword in _QUERIES):
+                if not (result.truncated and statement.is_query):
                     deque(cursor, maxlen=0)  # A lazy driver works only as far as it is read.
         if not self._autocommits:
             self._connection.commit()
         return result
 
     def _interrupt(self) -> None:
-        stop = getattr(self._driver, "interrupt", None) or getattr(self._driver, "cancel", None)
-        if stop:
+        ways = (getattr(self._driver, name, None) for name in _WAYS_TO_STOP)
+        if stop := next(filter(None, ways), None):
             with suppress(self._connection.dialect.loaded_dbapi.Error):
                 stop()
 

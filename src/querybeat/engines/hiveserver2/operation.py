@@ -28,7 +28,6 @@ _TIMED_OUT = 8
 _ROWS, _LOG = 0, 1
 _PAGE_ROWS = 5000
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
-_QUERIES = {"SELECT", "VALUES", "SHOW", "DESCRIBE", "DESC", "EXPLAIN"}
 _HIVE_QUERY_ID = re.compile(r"command\(queryId=([\w.@-]+)\)")
 
 
@@ -138,7 +137,7 @@ class Operation:
         except Refused as error:
             raise self._failure(error) from None
         except (Broken, Cancelled) as error:
-            if statement.keyword not in _QUERIES:  # Its work is done, and must not be repeated.
+            if not statement.is_query:  # Its work is done, and must not be repeated.
                 return Result(notices=(f"The statement finished, but its answer is lost: {error}",))
             if isinstance(error, Cancelled):
                 raise
