@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from querybeat import limits
 from querybeat.access import Right
-from querybeat.errors import Invalid, NotFound
-from querybeat.metastore import Transaction, schedules, users
+from querybeat.errors import Invalid
+from querybeat.metastore import users
 from querybeat.model.directory import Directory
 from querybeat.model.rights import POLICY_RIGHTS, PolicyEntry
 from querybeat.model.schedule import Schedule
+from querybeat.service import lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
 
@@ -37,9 +39,7 @@ class SchedulePolicy:
 @audited("policy.read")
 def get(caller: Caller, reference: str) -> SchedulePolicy:
     with caller.node.store.read() as tx:
-        schedule = _find(caller, tx, reference)
-    if not caller.principal.may(Right.MANAGE, schedule):
-        caller.principal.require(Right.READ, schedule)
+        schedule = lookup.schedule(tx, caller, reference, Right.READ)
     directory = caller.node.access.directory()
     return SchedulePolicy(schedule, directory.policies.get(schedule.id, ()), directory)
 
@@ -79,8 +79,7 @@ def _change(
 ) -> SchedulePolicy:
     with caller.node.store.write() as tx:
         users.begin_change(tx)
-        schedule = _find(caller, tx, reference)
-        caller.principal.require(Right.MANAGE, schedule)
+        schedule = lookup.schedule(tx, caller, reference, Right.MANAGE)
         ranger = caller.node.config.ranger
         if ranger and ranger.schedule_service:
             raise Invalid(
@@ -89,22 +88,11 @@ def _change(
             )
         known = users.directory(tx)
         entries = edit(known, known.policies.get(schedule.id, ()))
+        limits.check(len(entries), limits.RULES, "entries in a policy")
         users.set_policy(tx, schedule.id, entries)
         detail = "; ".join(describe(known, entry) for entry in entries)
         record(tx, caller, "policy.set", schedule.name, detail or "no entries")
     return SchedulePolicy(schedule, entries, known)
-
-
-def _find(caller: Caller, tx: Transaction, reference: str) -> Schedule:
-    namespace = caller.node.config.namespace
-    schedule = None
-    if reference.isdecimal() and len(reference) < 20:
-        schedule = schedules.get(tx, int(reference))
-    elif reference.isprintable():
-        schedule = schedules.named(tx, namespace, reference)
-    if schedule is None or schedule.namespace != namespace:
-        raise NotFound(f"There is no schedule {reference[:100]!r} in namespace '{namespace}'.")
-    return schedule
 
 
 def _entry(known: Directory, share: Share) -> PolicyEntry:

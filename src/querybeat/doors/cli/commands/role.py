@@ -1,0 +1,115 @@
+"""`querybeat role`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from querybeat.doors.cli.client import Client, segment, with_client
+from querybeat.doors.cli.output import JsonFlag, print_json, print_table, say
+from querybeat.errors import NotFound
+from querybeat.model.rights import Right
+
+app = typer.Typer(name="role", help="Name sets of rights, for groups to hold.")
+
+_RIGHTS = f"Of: {', '.join(right for right in Right if right is not Right.ADMIN)}; or all."
+RoleName = Annotated[str, typer.Argument(metavar="ROLE")]
+Rights = Annotated[list[str], typer.Argument(metavar="RIGHT...", help=_RIGHTS)]
+Owners = Annotated[
+    list[str] | None,
+    typer.Option(metavar="USER", help="Only on what this user owns, or only to act as them."),
+]
+Clusters = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Narrows use_cluster.")]
+
+
+@app.command()
+@with_client
+def add(
+    client: Client,
+    name: RoleName,
+    allow: Annotated[list[str] | None, typer.Option(metavar="RIGHT", help=_RIGHTS)] = None,
+    owner: Owners = None,
+    cluster: Clusters = None,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A group that gets it.")
+    ] = None,
+) -> None:
+    """Add a role, with its first rule."""
+    if not allow and (owner or cluster):
+        raise typer.BadParameter("--owner and --cluster narrow the rights of --allow. Give some.")
+    policies = [_statement("allow", allow, owner, cluster)] if allow else []
+    _print([client.post("roles", {"name": name, "policies": policies, "groups": group})])
+
+
+@app.command("list")
+@with_client
+def list_roles(client: Client, as_json: JsonFlag = False) -> None:
+    """Every role, with its rules."""
+    roles = list(client.every("roles", "roles"))
+    if as_json:
+        print_json(roles)
+    else:
+        _print(roles)
+
+
+@app.command()
+@with_client
+def allow(
+    client: Client, name: RoleName, rights: Rights, owner: Owners = None, cluster: Clusters = None
+) -> None:
+    """Add a rule that allows."""
+    _save(client, name, [*_policies(client, name), _statement("allow", rights, owner, cluster)])
+
+
+@app.command()
+@with_client
+def deny(
+    client: Client, name: RoleName, rights: Rights, owner: Owners = None, cluster: Clusters = None
+) -> None:
+    """Add a rule that denies. It beats what any role allows."""
+    _save(client, name, [*_policies(client, name), _statement("deny", rights, owner, cluster)])
+
+
+@app.command()
+@with_client
+def forget(
+    client: Client,
+    name: RoleName,
+    number: Annotated[int, typer.Argument(min=1, help="As `querybeat role list` shows it.")],
+) -> None:
+    """Take one rule out."""
+    policies = _policies(client, name)
+    if number > len(policies):
+        raise NotFound(f"Role {name} has no rule {number}. `querybeat role list` numbers them.")
+    del policies[number - 1]
+    _save(client, name, policies)
+
+
+@app.command()
+@with_client
+def remove(client: Client, name: RoleName) -> None:
+    """Delete a role, and so take it from its groups."""
+    client.delete(f"roles/{segment(name)}")
+    say(f"Removed role {name}.")
+
+
+def _statement(
+    access: str, rights: list[str], owners: list[str] | None, clusters: list[str] | None
+) -> dict[str, Any]:
+    condition = {"qbol_users": owners or None, "clusters": clusters or None}
+    return {"access": access, "rights": ",".join(rights), "condition": condition}
+
+
+def _policies(client: Client, name: str) -> list[Any]:
+    return list(client.get(f"roles/{segment(name)}")["policies"])
+
+
+def _save(client: Client, name: str, policies: list[Any]) -> None:
+    _print([client.put(f"roles/{segment(name)}", {"policies": policies})])
+
+
+def _print(roles: list[Any]) -> None:
+    rows = []
+    for role in roles:
+        rules = [f"{number}. {rule}" for number, rule in enumerate(role["rules"], start=1)]
+        rows.append((role["id"], role["name"], "\n".join(rules) or None))
+    print_table(["id", "name", "rules"], rows)

@@ -1,0 +1,48 @@
+"""Users, groups and roles as JSON."""
+
+from typing import TypeVar
+
+from querybeat.doors.rest.common import Page, Paging
+from querybeat.doors.rest.rules import role_statement
+from querybeat.doors.rest.shapes import Json, instant
+from querybeat.model.directory import Directory
+from querybeat.model.user import Group, Role, User
+
+T = TypeVar("T")
+
+SUCCESS = {"status": "success"}
+
+
+def page_of(everything: list[T], paging: Paging) -> Page[T]:
+    return paging.cut(everything[paging.offset : paging.offset + paging.limit])
+
+
+def user_json(user: User, known: Directory) -> Json:
+    return {
+        "id": user.id,
+        "name": user.name,
+        "email": user.email,
+        "user_type": user.kind,
+        "disabled": user.disabled,
+        "groups": [group.name for group in known.groups_of(user)],
+        "roles": [role.name for role in known.roles_of(user)],
+        "created_at": instant(user.created_at),
+    }
+
+
+def group_json(group: Group, known: Directory) -> Json:
+    return {
+        "id": group.id,
+        "name": group.name,
+        "members": [user.name for user in known.users.among(group.member_ids)],
+        "roles": [role.name for role in known.roles.among(group.role_ids)],
+    }
+
+
+def role_json(role: Role) -> Json:
+    return {
+        "id": role.id,
+        "name": role.name,
+        "policies": [role_statement(rule) for rule in role.rules],
+        "rules": [rule.words for rule in role.rules],
+    }

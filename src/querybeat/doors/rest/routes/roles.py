@@ -1,0 +1,83 @@
+"""Qubole's routes for roles."""
+
+from fastapi import APIRouter
+from pydantic import AliasChoices, Field
+
+from querybeat.doors.rest.common import Body, Me, Paging
+from querybeat.doors.rest.people import SUCCESS, group_json, page_of, role_json
+from querybeat.doors.rest.rules import Names, RoleStatements
+from querybeat.doors.rest.shapes import Json
+from querybeat.model.rights import Rule
+from querybeat.model.user import Role
+from querybeat.service import directory, roles
+
+router = APIRouter(prefix="/roles", tags=["roles"])
+
+
+class NewRole(Body):
+    name: str
+    policies: RoleStatements
+    groups: Names = []
+
+
+class RoleChange(Body):
+    name: str | None = None
+    # Qubole spells it in the singular when duplicating.
+    policies: RoleStatements | None = Field(
+        default=None, validation_alias=AliasChoices("policies", "policy")
+    )
+
+    def rules(self) -> list[Rule] | None:
+        return None if self.policies is None else [each.rule() for each in self.policies]
+
+
+def _reply(role: Role, body: Body) -> Json:
+    idle = [
+        f"Policy {number} has no effect: nothing in Querybeat corresponds to it."
+        for number, rule in enumerate(role.rules, start=1)
+        if not rule.rights
+    ]
+    return role_json(role) | {"warnings": body.warnings() + idle}
+
+
+@router.get("")
+def list_roles(caller: Me, paging: Paging) -> Json:
+    page = page_of(directory.read(caller).roles.all(), paging)
+    return {"roles": [role_json(role) for role in page.items], "paging_info": page.paging_info}
+
+
+@router.post("")
+def create_role(caller: Me, body: NewRole) -> Json:
+    rules = [statement.rule() for statement in body.policies]
+    return _reply(roles.create(caller, body.name, rules, body.groups), body)
+
+
+@router.get("/{role}")
+def show_role(caller: Me, role: str) -> Json:
+    return role_json(directory.read(caller).roles.get(role))
+
+
+@router.put("/{role}")
+def change_role(caller: Me, role: str, body: RoleChange | None = None) -> Json:
+    """`policies` replace the old ones."""
+    body = body or RoleChange()
+    return _reply(roles.update(caller, role, body.name, body.rules()), body)
+
+
+@router.delete("/{role}")
+def delete_role(caller: Me, role: str) -> Json:
+    roles.delete(caller, role)
+    return SUCCESS
+
+
+@router.post("/{role}/duplicate")
+def duplicate_role(caller: Me, role: str, body: RoleChange | None = None) -> Json:
+    body = body or RoleChange()
+    return _reply(roles.duplicate(caller, role, body.name, body.rules()), body)
+
+
+@router.get("/{role}/groups")
+def list_groups_with_role(caller: Me, role: str) -> Json:
+    known = directory.read(caller)
+    holders = known.groups_with(known.roles.get(role))
+    return {"groups": [group_json(group, known) for group in holders]}
