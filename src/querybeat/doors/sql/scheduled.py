@@ -10,7 +10,7 @@ from querybeat.metastore.schedules import ScheduleFilter
 from querybeat.model.definition import Draft
 from querybeat.model.result import Column, Result, Row
 from querybeat.model.schedule import Schedule
-from querybeat.service import runs, schedules
+from querybeat.service import backfill, runs, schedules
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import Saved
 from querybeat.timing.words import trigger_text
@@ -42,7 +42,7 @@ def _dispatch(
             columns = (Column("schedule_name"), Column("run_id", "bigint"), Column("state"))
             return _table(columns, [(run.schedule_name, run.id, run.state.value)])
         case grammar.BackfillSchedule():
-            raise NotImplementedError
+            return _backfill(caller, statement)
         case grammar.DropSchedule():
             return _drop(caller, statement)
         case grammar.ShowSchedules():
@@ -87,6 +87,27 @@ def _drop(caller: Caller, statement: grammar.DropSchedule) -> Result:
     return Result(notices=(f"Dropped '{dropped.name}'.",))
 
 
+_BACKFILLED = (
+    Column("schedule_name"),
+    *(Column(name, "bigint") for name in ("slots", "done", "under_way", "owed", "backfill_id")),
+)
+
+
+def _backfill(caller: Caller, statement: grammar.BackfillSchedule) -> Result:
+    request = backfill.Request(
+        schedule=statement.name,
+        start=statement.start_text,
+        end=statement.end_text,
+        all=grammar.BackfillMode.ALL in statement.mode,
+    )
+    is_dry = grammar.BackfillMode.DRY_RUN in statement.mode
+    report = backfill.dry_run(caller, request) if is_dry else backfill.start(caller, request)
+    choice = report.choices[0]
+    counts = (choice.found.total(), choice.done, len(choice.under_way), len(choice.slots))
+    row = (choice.schedule.name, *counts, report.backfill.id if report.backfill else None)
+    return Result(columns=_BACKFILLED, rows=(row,), notices=tuple(report.notices))
+
+
 _ANNOUNCED = (Column("schedule_name"), Column("state"), Column("fires"), Column("next_times"))
 
 
@@ -113,8 +134,8 @@ def _show(caller: Caller, pattern: str | None) -> Result:
         if pattern is None or sqltext.matches(schedule.name, pattern):
             definition, slot = schedule.definition, schedule.next_run_time
             standing = (schedule.name, schedule.status, schedule.owner, definition.cluster)
-            timing = (trigger_text(definition.trigger), schedule.words, slot and format_utc(slot))
-            rows.append(standing + timing)
+            next_time = format_utc(slot) if slot else None
+            rows.append((*standing, trigger_text(definition.trigger), schedule.words, next_time))
     return _table(_LISTED, rows)
 
 

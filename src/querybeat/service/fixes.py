@@ -1,0 +1,27 @@
+"""The commands that `why` suggests, quoted so that they can be pasted into a shell."""
+
+import shlex
+from datetime import datetime, timedelta
+
+from querybeat.model.schedule import Schedule
+from querybeat.sqltext import quote_name
+from querybeat.timing.zones import format_utc
+
+
+def command(*words: object) -> str:
+    return shlex.join(["querybeat", *map(str, words)])
+
+
+def on(verb: str, schedule: Schedule, *options: object) -> str:
+    """A name that would be read as an option gives way to the id."""
+    reference = schedule.id if schedule.name.startswith("-") else schedule.name
+    return command(verb, reference, *options)
+
+
+def on_slots(verb: str, schedule: Schedule, first: datetime, last: datetime, *options: str) -> str:
+    end = last + timedelta(seconds=1)
+    return on(verb, schedule, *options, "--from", format_utc(first), "--to", format_utc(end))
+
+
+def alter(schedule: Schedule, change: str) -> str:
+    return command("sql", "-e", f"ALTER SCHEDULED QUERY {quote_name(schedule.name)} {change}")
