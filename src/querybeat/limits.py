@@ -25,6 +25,13 @@ LOG_CHARS = 1024 * 1024
 ERROR_CHARS = 8000
 RULES = 200
 NAMES_IN_A_LIST = 10_000
+HIVE_CONNECTIONS = 200  # This and the next two are for each user, on each node.
+HIVE_SESSIONS = 100
+HIVE_OPERATIONS = 200
+HIVE_STRANGERS = 100  # Connections that have not logged in yet.
+HIVE_LOGIN_SECONDS = 30
+HIVE_CONTAINER_ITEMS = 1000
+HIVE_PAGE_ROWS = 10_000
 
 
 def check(amount: float, limit: int, what: str, *, field: str | None = None) -> None:

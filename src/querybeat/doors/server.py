@@ -9,6 +9,7 @@ import ssl
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from importlib.util import find_spec
 
 import uvicorn
 
@@ -36,6 +37,10 @@ def serve(
     stop = _stop_on_signals()
     with ExitStack() as opened:
         listener = opened.enter_context(listen(host, port, "--port"))
+        hive_listener = None
+        if hive_port is not None:
+            _require_hive_extra()
+            hive_listener = opened.enter_context(listen(host, hive_port, "--hive-port"))
         node = opened.enter_context(closing(Node(home)))
         set_up_logging(node.config)
         tls = tls_context(node.config)
@@ -43,9 +48,12 @@ def serve(
 
         web = _WebServer(node, listener, tls, on_exit=stop.set)
         opened.callback(web.stop)
+        if hive_listener:
+            opened.callback(_open_hive_port(node, hive_listener, tls))
         node.start()
         opened.callback(node.scheduler.drain)
-        home.node_url.write_text(node.url + "\n")
+        # The command line connects to this, and a certificate is for the public name.
+        home.node_url.write_text((node.public_url if tls else node.url) + "\n")
         web.start()
         _spare_the_collector()
         log.info("Querybeat is ready at %s, with its home in %s.", node.url, home.path)
@@ -55,6 +63,23 @@ def serve(
         log.info("Stopping.")
     if web.failed:
         raise QuerybeatError("The web server ended by itself. The lines above say why.")
+
+
+def _require_hive_extra() -> None:
+    if not all(map(find_spec, ("thrift", "TCLIService"))):
+        raise Invalid("--hive-port needs Thrift and PyHive. Run: pip install 'querybeat[hive]'")
+
+
+def _open_hive_port(
+    node: Node, listener: socket.socket, tls: ssl.SSLContext | None
+) -> Callable[[], None]:
+    """Answers the way to close it."""
+    from querybeat.doors.hiveserver import HivePort
+
+    port = HivePort(node, listener, tls)
+    port.start()
+    log.info("Hive clients may connect to port %d.", listener.getsockname()[1])
+    return port.stop
 
 
 def _stop_on_signals() -> threading.Event:
