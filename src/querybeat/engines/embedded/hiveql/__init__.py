@@ -1,8 +1,8 @@
 """HiveQL's queries and expressions, translated so that DuckDB gives Hive's values and types."""
 
 from querybeat.engines.embedded.hiveql.parsing import parse
+from querybeat.engines.embedded.hiveql.scope import ColumnsOf
 from querybeat.engines.embedded.hiveql.translation import (
-    ColumnsOf,
     assign,
     install,
     output_columns,

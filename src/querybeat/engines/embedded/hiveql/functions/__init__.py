@@ -1,0 +1,43 @@
+"""Every function that a statement can call. No other name reaches DuckDB."""
+
+from difflib import get_close_matches
+
+from querybeat.engines.embedded.hiveql.functions.aggregates import AGGREGATES
+from querybeat.engines.embedded.hiveql.functions.conditions import CONDITIONS
+from querybeat.engines.embedded.hiveql.functions.containers import CONTAINERS
+from querybeat.engines.embedded.hiveql.functions.dates import DATES
+from querybeat.engines.embedded.hiveql.functions.json import JSON
+from querybeat.engines.embedded.hiveql.functions.library import MANY, Library, Overload
+from querybeat.engines.embedded.hiveql.functions.numbers import NUMBERS
+from querybeat.engines.embedded.hiveql.functions.presto import AS_IN_HIVE, PRESTO_ONLY
+from querybeat.engines.embedded.hiveql.functions.spark import SPARK_ONLY
+from querybeat.engines.embedded.hiveql.functions.strings import STRINGS
+from querybeat.engines.embedded.hiveql.refusals import unsupported
+from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
+
+_HIVE = Library(STRINGS, NUMBERS, DATES, CONTAINERS, CONDITIONS, JSON, AGGREGATES)
+LIBRARIES = {
+    Dialect.HIVE: _HIVE,
+    Dialect.SPARK: Library(_HIVE, SPARK_ONLY),
+    Dialect.PRESTO: Library(_HIVE.only(AS_IN_HIVE.split()), PRESTO_ONLY),
+}
+
+
+def find(name: str, arguments: int, dialect: Dialect) -> Overload:
+    functions = LIBRARIES[dialect].functions
+    if name not in functions:
+        nearest = get_close_matches(name, functions, n=1, cutoff=0.8)
+        hint = f" (did you mean {nearest[0]}?)" if nearest else ""
+        raise unsupported(f"the function {name}(){hint}")
+    for overload in functions[name]:
+        if overload.fewest <= arguments <= overload.most:
+            return overload
+    counts = " or ".join(map(_count, functions[name]))
+    raise StatementFailed(f"The function {name}() takes {counts} argument(s), not {arguments}.")
+
+
+def _count(overload: Overload) -> str:
+    if overload.most == MANY:
+        return f"{overload.fewest} or more"
+    return " or ".join(map(str, range(overload.fewest, overload.most + 1)))
