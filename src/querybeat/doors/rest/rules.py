@@ -1,10 +1,10 @@
 """Qubole's policy statements as rights, and back. A statement may also name our rights itself."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from querybeat import limits
 from querybeat.errors import Invalid, suggest
@@ -86,9 +86,17 @@ def _listed(value: Any) -> Any:
     return [str(each) if type(each) is int else each for each in values]
 
 
+def _not_empty(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:  # It must not pass for "all of them".
+        raise ValueError("it is empty. Name at least one, or leave it out to mean all")
+    return names
+
+
 # Names or ids: one, an array, or a string with commas.
-Names = Annotated[list[str], BeforeValidator(_listed), Field(max_length=limits.NAMES_IN_A_LIST)]
-SomeNames = Annotated[Names, Field(min_length=1)]  # An empty list must not pass for "everyone".
+Names = Annotated[
+    tuple[str, ...], Field(max_length=limits.NAMES_IN_A_LIST), BeforeValidator(_listed)
+]
+SomeNames = Annotated[Names, AfterValidator(_not_empty)]
 
 
 class _Strict(BaseModel):
@@ -129,8 +137,8 @@ class RoleStatement(_Statement):
         return Rule(
             rights=rights,
             allow=self.access == "allow",
-            owners=tuple(condition.qbol_users or ()),
-            clusters=tuple(condition.clusters or ()),
+            owners=condition.qbol_users or (),
+            clusters=condition.clusters or (),
             echo=self.as_sent(),
         )
 
@@ -169,18 +177,18 @@ RoleStatements = Annotated[list[RoleStatement], _FEW, _AS_JSON_TEXT]
 PolicyStatements = Annotated[list[PolicyStatement], _FEW, _AS_JSON_TEXT]
 
 
-def _check_known(words: list[str], known: Mapping[str, object] | set[str], kind: str) -> None:
+def _check_known(words: Sequence[str], known: Collection[str], kind: str) -> None:
     for word in words:
         if word not in known:
             raise Invalid(f"There is no {kind} {word[:100]!r}. {suggest(word[:100], known)}")
 
 
-def _named_rights(names: list[str], *, everything: frozenset[Right]) -> frozenset[Right]:
+def _named_rights(names: Sequence[str], *, everything: frozenset[Right]) -> frozenset[Right]:
     _check_known(names, {*Right, "all"}, "right")
     return everything if "all" in names else frozenset(Right(name) for name in names)
 
 
-def _rights_on(resource: str, actions: list[str]) -> frozenset[Right]:
+def _rights_on(resource: str, actions: Sequence[str]) -> frozenset[Right]:
     _check_known([resource], {*_RESOURCES, "all"}, "resource")
     if resource != "all":
         if _RESOURCES[resource]:
@@ -192,7 +200,7 @@ def _rights_on(resource: str, actions: list[str]) -> frozenset[Right]:
     return frozenset(right for known in _RESOURCES.values() for right in _union(known, actions))
 
 
-def _union(known: Actions, actions: list[str]) -> frozenset[Right]:
+def _union(known: Actions, actions: Sequence[str]) -> frozenset[Right]:
     chosen = known if "all" in actions else actions
     return frozenset(right for action in chosen for right in known.get(action, ()))
 

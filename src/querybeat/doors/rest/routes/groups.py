@@ -14,8 +14,8 @@ router = APIRouter(prefix="/groups", tags=["groups"])
 
 class NewGroup(Body):
     name: str
-    members: Names = []
-    roles: Names = []
+    members: Names = ()
+    roles: Names = ()
 
 
 class GroupCopy(Body):
@@ -23,10 +23,10 @@ class GroupCopy(Body):
 
 
 class GroupChange(GroupCopy):
-    members: Names = []
-    roles: Names = []
-    removed_members: Names = []
-    removed_roles: Names = []
+    members: Names = ()
+    roles: Names = ()
+    removed_members: Names = ()
+    removed_roles: Names = ()
 
 
 def _reply(saved: Saved, body: Body) -> Json:

@@ -17,7 +17,7 @@ router = APIRouter(prefix="/roles", tags=["roles"])
 class NewRole(Body):
     name: str
     policies: RoleStatements
-    groups: Names = []
+    groups: Names = ()
 
 
 class RoleChange(Body):

@@ -15,7 +15,7 @@ router = APIRouter(tags=["users"])
 class Invitation(Body):
     name: str | None = None
     invitee_email: str | None = None
-    groups: Names = []
+    groups: Names = ()
     user_type: UserKind = UserKind.REGULAR
     account: str | None = None  # Qubole's clients must send one. A metastore is one account.
 
