@@ -46,6 +46,7 @@ class RunFilter:
     sequence: int | None = None
     backfill_id: int | None = None
     started: bool | None = None
+    with_command: bool = False  # Only one-off commands, and runs that have started.
     nominal_from: datetime | None = None
     nominal_before: datetime | None = None
     created_from: datetime | None = None
@@ -117,6 +118,8 @@ def filtered(query: Select[int], wanted: RunFilter) -> Select[int]:
     if wanted.started is not None:
         started = column.started_at.is_not(None)
         query = query.where(started if wanted.started else ~started)
+    if wanted.with_command:
+        query = query.where(column.schedule_id.is_(None) | column.started_at.is_not(None))
     if wanted.hidden:
         visible = column.schedule_id.is_(None) | ~among(column.schedule_id, wanted.hidden)
         query = query.where(visible)

@@ -6,13 +6,26 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, bindparam, delete, exc, func, insert, select, update
+from sqlalchemy import (
+    Connection,
+    Row,
+    Select,
+    bindparam,
+    case,
+    delete,
+    exc,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from querybeat.errors import Conflict
 from querybeat.metastore import codecs
 from querybeat.metastore.batch import among
 from querybeat.metastore.schema import MAX_ID
-from querybeat.metastore.tables import links, schedules, versions
+from querybeat.metastore.tables import links, runs, schedules, versions
+from querybeat.model.run import RunKind
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState, Version
 
 _FIELDS = [field.name for field in fields(Schedule) if field.name != "definition"]
@@ -25,6 +38,7 @@ SELECT = select(*(schedules.c[name] for name in _FIELDS), versions.c.definition)
 _BY_NAME = SELECT.where(
     schedules.c.namespace == bindparam("namespace"), schedules.c.name_key == bindparam("key")
 )
+_ANY_NAME = func.coalesce(schedules.c.name_key, func.lower(schedules.c.name))
 _INSERT = insert(schedules).returning(schedules.c.id)
 _INSERT_VERSION = insert(versions)
 _LINKS_LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
@@ -35,11 +49,14 @@ definition_from = functools.lru_cache(maxsize=1024)(codecs.DEFINITION.load)
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScheduleFilter:
     namespace: str
+    name: str | None = None  # The whole name, also of a dropped one.
     name_contains: str | None = None
+    name_first: str | None = None  # Those with this whole name lead, and the live one leads them.
     owner: str | None = None
     cluster: str | None = None
     states: Collection[ScheduleState] | None = None  # Default: all but dropped.
     ended: bool | None = None  # It has no more slots.
+    done: bool | None = None  # It has ended, and so have the runs of its last slots.
     failing: bool | None = None  # It is broken, or its latest run failed.
     hidden: Collection[int] = ()
 
@@ -80,9 +97,15 @@ def several(tx: Connection, ids: Iterable[int]) -> list[Schedule]:
 def matching(
     tx: Connection, wanted: ScheduleFilter, *, offset: int = 0, limit: int | None = None
 ) -> list[Schedule]:
-    """In the order of their ids."""
-    page = _filtered(select(schedules.c.id), wanted).order_by(schedules.c.id)
-    return several(tx, tx.scalars(page.offset(min(offset, MAX_ID)).limit(limit)))
+    """In the order of their ids, but for `name_first`."""
+    page = _filtered(select(schedules.c.id), wanted)
+    if wanted.name_first:
+        key = name_key(wanted.name_first)
+        page = page.order_by(case((schedules.c.name_key == key, 0), (key == _ANY_NAME, 1), else_=2))
+    page = page.order_by(schedules.c.id).offset(min(offset, MAX_ID)).limit(limit)
+    ids = tx.scalars(page).all()
+    found = {schedule.id: schedule for schedule in several(tx, ids)}
+    return [found[each] for each in ids if each in found]
 
 
 def count(tx: Connection, wanted: ScheduleFilter) -> int:
@@ -96,9 +119,10 @@ def _filtered(query: Select[int], wanted: ScheduleFilter) -> Select[int]:
         query = query.where(column.state != ScheduleState.DROPPED)
     else:
         query = query.where(column.state.in_(wanted.states))
+    if wanted.name:
+        query = query.where(_ANY_NAME.in_([name_key(wanted.name)]))
     if wanted.name_contains:
-        name = func.coalesce(column.name_key, func.lower(column.name))
-        query = query.where(name.contains(name_key(wanted.name_contains), autoescape=True))
+        query = query.where(_ANY_NAME.contains(name_key(wanted.name_contains), autoescape=True))
     if wanted.owner:
         query = query.where(column.owner == wanted.owner)
     if wanted.cluster:
@@ -106,6 +130,14 @@ def _filtered(query: Select[int], wanted: ScheduleFilter) -> Select[int]:
     if wanted.ended is not None:
         ended = column.next_slot.is_(None)
         query = query.where(ended if wanted.ended else ~ended)
+    if wanted.done is not None:
+        under_way = select(runs.c.id).where(
+            runs.c.schedule_id == column.id,
+            runs.c.kind == RunKind.SLOT,
+            runs.c.finished_at.is_(None),
+        )
+        done = column.next_slot.is_(None) & ~under_way.exists()
+        query = query.where(done if wanted.done else ~done)
     if wanted.failing is not None:
         failing = (column.failure_streak > 0) | column.broken.is_not(None)
         query = query.where(failing if wanted.failing else ~failing)

@@ -1,0 +1,142 @@
+"""Turns a schedule's body into a draft: a new one, or a change to one that exists."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from querybeat.doors.rest.qubole import jobs, macros, notifications, step_replies, timing
+from querybeat.doors.rest.qubole.command_bodies import CommandFields
+from querybeat.doors.rest.qubole.schedule_bodies import ScheduleBody
+from querybeat.doors.rest.qubole.schedule_replies import ScheduleReplies
+from querybeat.doors.rest.qubole.values import MINUTE, SECOND
+from querybeat.doors.sql.grammar.options import apply_options, shared_dialect
+from querybeat.errors import Invalid
+from querybeat.model.command import Dialect
+from querybeat.model.definition import DEFAULT_CLUSTER, CatchUp, Definition, Draft
+from querybeat.model.schedule import Schedule
+from querybeat.service.caller import Caller
+from querybeat.timing.durations import parse_duration
+from querybeat.timing.trigger import Interval
+
+_SAME_NAMES = ("concurrency", "idempotent", "disable_after_failures", "skip_after_failures")
+_ENABLED = {"resume": True, "running": True, "suspend": False, "suspended": False, "done": None}
+
+
+class Drafter:
+    """Reads one request. `warnings` tells what in it has no effect."""
+
+    def __init__(self, caller: Caller, sent: ScheduleBody) -> None:
+        timing.refuse_two_triggers(sent)
+        self._caller = caller
+        self._sent = sent
+        self.warnings = sent.warnings()
+
+    def created(self) -> Draft:
+        body = self._sent
+        for name in ("command_type", "command"):
+            if getattr(body, name) is None:
+                raise Invalid(f"{name} is missing. Add it.", field=name)
+        defaults = Definition(
+            steps=(),
+            trigger=timing.read_trigger(body, None),
+            catch_up=CatchUp.ALL,
+            retry_delay=timedelta(0),
+            wait_timeout=10 * MINUTE,
+        )
+        definition = self._applied(defaults, body, self._caller.principal.name)
+        return Draft(name=body.name, definition=definition, enabled=_enabled(body))
+
+    def edited(self, before: Schedule) -> Draft:
+        body = self._changes_to(before)
+        definition = self._applied(before.definition, body, before.owner)
+        if body.start_time and definition.start and isinstance(definition.trigger, Interval):
+            timing.check_new_start(before, definition.start, self._caller.now())
+        return Draft(name=body.name, definition=definition, enabled=_enabled(body))
+
+    def copied(self, original: Schedule) -> Draft:
+        body = self._changes_to(original)
+        definition = self._applied(original.definition, body, self._caller.principal.name)
+        return Draft(name=self._sent.name, definition=definition, enabled=_enabled(self._sent))
+
+    def _changes_to(self, schedule: Schedule) -> ScheduleBody:
+        self.warnings = self._sent.warnings()  # An edit that loses a race is drafted again.
+        shown = ScheduleReplies(self._caller).one(schedule)
+        return self._sent.changes_from(ScheduleBody.model_validate(shown))
+
+    def _applied(self, definition: Definition, body: ScheduleBody, owner: str) -> Definition:
+        definition = timing.with_timing(definition, body, self.warnings, sent=self._sent)
+        definition = replace(definition, **_options(definition, body))
+        if body.label is not None:
+            definition = jobs.on_cluster(definition, body.label.strip() or DEFAULT_CLUSTER)
+        if body.macros is not None:
+            echo = definition.echo | {"macros": body.macros}
+            definition = replace(definition, macros=macros.read(body.macros), echo=echo)
+        if info := body.dependency_info:
+            files, tables = info.read(definition.time_zone)
+            echo = definition.echo | {"dependency_info": info.sent}
+            definition = replace(
+                definition, wait_for_files=files, wait_for_tables=tables, echo=echo
+            )
+        if asked := body.notification:
+            notification = notifications.read(self._caller, asked, owner, self.warnings)
+            echo = definition.echo | {"notifies": asked.asks_for_any}
+            definition = replace(definition, notification=notification, echo=echo)
+        if body.command_type or body.command:
+            return self._with_command(definition, body)
+        return apply_options(definition, {"dialect": body.dialect}) if body.dialect else definition
+
+    def _with_command(self, definition: Definition, body: ScheduleBody) -> Definition:
+        """Either of the type and its fields may change without the other."""
+        steps, cluster = definition.steps, definition.cluster
+        kind = body.command_type or step_replies.type_of(steps, cluster)
+        fields = body.command or CommandFields.model_validate(
+            step_replies.command_fields(steps, cluster)
+        )
+        # No command type stands for the duckdb dialect, so it lasts until the type changes.
+        stays_duckdb = not body.command_type and shared_dialect(steps) is Dialect.DUCKDB
+        dialect = body.dialect or (Dialect.DUCKDB if stays_duckdb else Dialect.HIVE)
+        return jobs.with_command(
+            self._caller, definition, kind, fields, self.warnings, path="command.", dialect=dialect
+        )
+
+
+def _options(current: Definition, body: ScheduleBody) -> dict[str, Any]:
+    """The definition's plain fields that the body sets."""
+    options = {name: getattr(body, name) for name in _SAME_NAMES}
+    options["catch_up"] = _catch_up(body)
+    # Replies show it in two places, so the one that differs is the one that was meant.
+    retries = (body.retry, body.command and body.command.retry)
+    options["retry"] = next((each for each in retries if each not in (None, current.retry)), None)
+    for name, given, unit in (
+        ("retry_delay", body.retry_delay, MINUTE),
+        ("timeout", body.command_timeout, SECOND),
+        ("wait_timeout", body.time_out, MINUTE),
+    ):
+        options[name] = None if given is None else given * unit
+    options = {name: value for name, value in options.items() if value is not None}
+    if (deadline := body.deadline) is not None:
+        options["deadline"] = parse_duration(deadline, field="deadline") if deadline else None
+    return options
+
+
+def _catch_up(body: ScheduleBody) -> CatchUp | None:
+    if body.no_catch_up is None:
+        return body.catch_up
+    if body.catch_up is None:
+        return CatchUp.LATEST if body.no_catch_up else CatchUp.ALL
+    if body.no_catch_up == (body.catch_up is CatchUp.ALL):
+        raise Invalid("no_catch_up and catch_up disagree. Keep one.", field="no_catch_up")
+    return body.catch_up
+
+
+def _enabled(body: ScheduleBody) -> bool | None:
+    if body.status is None:
+        return None
+    word = body.status.strip().lower()
+    if word not in _ENABLED:
+        raise Invalid(
+            f"status: '{body.status[:60]}' cannot be set. Send suspend, resume or kill "
+            "to a schedule that exists.",
+            field="status",
+        )
+    return _ENABLED[word]

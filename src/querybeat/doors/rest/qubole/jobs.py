@@ -1,0 +1,88 @@
+"""Puts a client's command into a job: a schedule's, or a one-off."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from querybeat.doors.rest.qubole import macros, notifications
+from querybeat.doors.rest.qubole.command_bodies import CommandFields, CommandType, Submission
+from querybeat.doors.rest.qubole.steps import StepReader, given_fields
+from querybeat.doors.rest.qubole.values import MINUTE, SECOND
+from querybeat.errors import Invalid
+from querybeat.model.command import Dialect, Step
+from querybeat.model.definition import DEFAULT_CLUSTER, Job, Notification
+from querybeat.service.caller import Caller
+
+J = TypeVar("J", bound=Job)
+
+_OF_THE_WHOLE = {
+    *("command_type", "label", "macros", "retry"),
+    *("name", "tags", "retry_delay", "timeout"),
+}
+
+
+def on_cluster(job: J, cluster: str) -> J:
+    """A database belongs to its cluster, so it does not move with the job."""
+    return job if cluster == job.cluster else replace(job, cluster=cluster, database=None)
+
+
+def with_command(
+    caller: Caller,
+    job: J,
+    kind: CommandType,
+    fields: CommandFields,
+    warnings: list[str],
+    *,
+    path: str = "",
+    dialect: Dialect = Dialect.HIVE,
+) -> J:
+    """The job with these steps, their macros, and the cluster that the command itself names."""
+
+    def read(kind: CommandType, fields: CommandFields, path: str, besides: set[str]) -> Step:
+        reader = StepReader(fields, path, caller.node.config)
+        step = reader.step(kind, dialect)
+        warnings.extend(_idle(reader.unread() - besides, path, kind))
+        return step
+
+    besides = _OF_THE_WHOLE | {"can_notify"}
+    job = replace(job, macros=macros.joined(job.macros, fields.macros))
+    if kind is not CommandType.COMPOSITE:
+        step = read(kind, fields, path, besides)
+        if step.cluster and job.cluster not in (step.cluster, DEFAULT_CLUSTER):
+            warnings.append(f"The command names cluster '{step.cluster}', which wins over label.")
+        job = on_cluster(job, step.cluster or job.cluster)
+        return replace(job, steps=(replace(step, cluster=None),))
+
+    if not fields.sub_commands:
+        field = f"{path}sub_commands"
+        raise Invalid(f"{field} is empty. Give the workflow a command.", field=field)
+    warnings += _idle(given_fields(fields) - besides - {"sub_commands"}, path, kind)
+    steps = []
+    for index, each in enumerate(fields.sub_commands):
+        step = read(each.command_type, each, f"{path}sub_commands.{index}.", set())
+        steps.append(replace(step, echo=step.echo | {"in_workflow": True}))
+        job = replace(job, macros=macros.joined(job.macros, each.macros))
+    job = on_cluster(job, fields.label or job.cluster)
+    if job.cluster == DEFAULT_CLUSTER and all(step.cluster for step in steps):
+        # No step uses the default cluster, which this node may lack or its owner may not use.
+        job = on_cluster(job, steps[0].cluster or job.cluster)
+    return replace(job, steps=tuple(steps))
+
+
+def _idle(names: set[str], path: str, kind: CommandType) -> list[str]:
+    return [f"'{path}{name}' has no effect on this {kind}." for name in sorted(names)]
+
+
+def one_off(caller: Caller, body: Submission, warnings: list[str]) -> Job:
+    job = Job(
+        steps=(),
+        macros=macros.read(body.macros),
+        retry=body.retry or 0,
+        retry_delay=(body.retry_delay or 0) * MINUTE,
+        echo={"name": body.name, "tags": body.tags},
+    )
+    if body.timeout is not None:
+        job = replace(job, timeout=body.timeout * SECOND)
+    if body.can_notify:
+        own = notifications.own_channels(caller, caller.principal.name, warnings)
+        job = replace(job, notification=Notification(channels=own, on_success=True))
+    return with_command(caller, job, body.command_type, body, warnings)

@@ -1,0 +1,72 @@
+"""What a client says about a schedule. In an edit, whatever it leaves out stays as it is."""
+
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from querybeat.doors.rest.common import Body
+from querybeat.doors.rest.qubole.command_bodies import CommandFields, KnownType
+from querybeat.doors.rest.qubole.dependencies import DependencyInfo
+from querybeat.doors.rest.qubole.macros import Macros
+from querybeat.doors.rest.qubole.notifications import Notify
+from querybeat.doors.rest.qubole.values import Amount, Whole
+from querybeat.model.command import Dialect
+from querybeat.model.definition import CatchUp
+
+# A reply may be sent back whole, so what only replies have raises no warning.
+_OF_REPLIES = {
+    *("id", "user_id", "owner", "next_materialized_time", "template", "incremental", "email_list"),
+    *("reason", "fires", "next_times", "slots_owed", "warnings"),
+}
+_BESIDE_NOTIFICATION = {
+    *("is_digest", "digest_time_hour", "digest_time_minute", "can_notify", "bitmap"),
+}
+
+
+class ScheduleBody(Body):
+    command_type: KnownType | None = Field(None, description="Needed to create.")
+    command: CommandFields | None = Field(None, description="Needed to create.")
+    name: str | None = Field(None, description="Unique. Default: the id.")
+    label: str | None = Field(None, description="The cluster. Default: `default`.")
+    frequency: Whole = Field(None, description="Give this or cron_expression.")
+    time_unit: str | None = Field(None, description="minutes, hours, days, weeks or months.")
+    cron_expression: str | None = Field(None, description="Quartz, such as `0 0 12 * * ?`.")
+    start_time: str | None = Field(None, description="The first slot. Default: now.")
+    end_time: str | None = Field(None, description='Included. Default, or "": never.')
+    time_zone: str | None = Field(None, description="An IANA name. Default: UTC.")
+    no_catch_up: bool | None = Field(None, description="Of missed slots, run only the newest.")
+    concurrency: Whole = Field(None, description="Actions at a time. Default: 1.")
+    retry: Whole = Field(None, description="Further attempts after a failure: 0 to 3.")
+    retry_delay: Amount = Field(None, description="Minutes between attempts. Default: 0.")
+    command_timeout: Amount = Field(None, description="Seconds for an attempt. At most 129600.")
+    time_out: Amount = Field(None, description="Minutes to wait for dependencies. Default: 10.")
+    macros: Macros | None = None
+    dependency_info: DependencyInfo | None = None
+    notification: Notify | None = None
+    status: str | None = Field(None, description="suspend, resume or kill.")
+
+    catch_up: CatchUp | None = Field(None, description="Finer than no_catch_up.")
+    idempotent: bool | None = Field(None, description="Whether a lost run is safe to repeat.")
+    deadline: str | None = Field(None, description='Such as "2 hours" after the slot, or "".')
+    dialect: Dialect | None = Field(None, description="How the embedded engine reads the SQL.")
+    disable_after_failures: Whole = None
+    skip_after_failures: Whole = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_reply_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        quiet = _OF_REPLIES | (_BESIDE_NOTIFICATION if "notification" in given else set())
+        return {key: value for key, value in given.items() if key not in quiet}
+
+    def changes_from(self, current: "ScheduleBody") -> "ScheduleBody":
+        """Without what only repeats the current reply, which shows less than SQL can set."""
+        fields = type(self).model_fields
+        same = [name for name in fields if getattr(self, name) == getattr(current, name)]
+        return self.model_copy(update=dict.fromkeys(same))
+
+
+class PreviewBody(ScheduleBody):
+    after: str | None = Field(None, description="Show the slots after this time. Default: now.")
+    count: Whole = Field(None, description="How many. Default: 5.")
