@@ -1,169 +1,98 @@
-"""The engine and its sessions."""
+"""The embedded engine, as the scheduler sees it."""
 
-import threading
-import uuid
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from functools import lru_cache
+from contextlib import closing
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import duckdb
-import sqlglot
 
 from querybeat import sqltext
+from querybeat.engines.embedded import partitions
+from querybeat.engines.embedded.bookkeeping import MARKERS
+from querybeat.engines.embedded.catalog import Name, Privilege
+from querybeat.engines.embedded.duck import literal
+from querybeat.engines.embedded.locks import Claim
+from querybeat.engines.embedded.script import fits_one_transaction, read_script
+from querybeat.engines.embedded.session import EmbeddedSession, starting_database
+from querybeat.engines.embedded.warehouse import Warehouse
 from querybeat.engines.execution import Execution
-from querybeat.engines.protocol import (
-    ALREADY_COMMITTED,
-    Cancelled,
-    EngineSetup,
-    MissingTable,
-    SessionOptions,
-    StatementFailed,
-)
-from querybeat.engines.results import collect
-from querybeat.errors import QuerybeatError
+from querybeat.engines.protocol import EngineSetup, SessionOptions, Unreachable
+from querybeat.errors import Invalid
 from querybeat.model.identity import Identity
-from querybeat.model.result import Column, Result
 
-
-@lru_cache(maxsize=1024)
-def _translate(script: str, dialect: str) -> tuple[str, ...]:
-    try:
-        return tuple(
-            sqlglot.transpile(
-                part.text, dialect, "duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE
-            )[0]
-            for part in sqltext.split(script)
-        )
-    except sqlglot.errors.SqlglotError as error:
-        raise StatementFailed(str(error)) from None
-
-
-def _reads(sql: str) -> bool:
-    return sql.startswith(("SELECT", "SHOW", "DESCRIBE"))
-
-
-def _failure(error: duckdb.Error) -> Exception:
-    if isinstance(error, duckdb.InterruptException):
-        return Cancelled("The query was cancelled.")
-    if isinstance(error, duckdb.CatalogException) and "Table with name" in str(error):
-        return MissingTable(str(error))
-    return StatementFailed(str(error))
-
-
-class EmbeddedSession:
-    database: str | None = "default"
-
-    def __init__(self, engine: "EmbeddedEngine", options: SessionOptions) -> None:
-        self._engine = engine
-        self._dialect = options.dialect.value
-        self._cursor = engine.connection.cursor()
-
-    def execute(self, script: str, execution: Execution) -> Result:
-        statements = _translate(script, self._dialect)
-        execution.query_id = uuid.uuid4().hex
-        try:
-            with execution.stoppable(self._cursor.interrupt):
-                if all(map(_reads, statements)):
-                    return self._run(statements, execution)
-                with self._engine.writing:
-                    return self._write(statements, execution)
-        except duckdb.Error as error:
-            raise _failure(error) from None
-
-    def _write(self, statements: Sequence[str], execution: Execution) -> Result:
-        if execution.marker and self._engine.has_marker(execution.marker):
-            return ALREADY_COMMITTED
-        self._cursor.begin()
-        try:
-            if execution.marker:
-                now = datetime.now(UTC)
-                self._cursor.execute(
-                    "INSERT INTO qb.markers VALUES (?, ?)", [execution.marker, now]
-                )
-                execution.check_lease()
-            result = self._run(statements, execution)
-        except BaseException:
-            self._cursor.rollback()
-            raise
-        self._cursor.commit()
-        return result
-
-    def _run(self, statements: Sequence[str], execution: Execution) -> Result:
-        result = Result()
-        for sql in statements:
-            if execution.cancelled:
-                raise Cancelled("The query was cancelled.")
-            self._cursor.execute(sql)
-            result = Result()
-            if _reads(sql):
-                columns = [Column(column[0]) for column in self._cursor.description]
-                result = collect(columns, iter(self._cursor.fetchone, None), execution)
-        return result
-
-    def check(self, script: str) -> None:
-        for sql in _translate(script, self._dialect):
-            if not sql.startswith(("SELECT", "INSERT")):
-                return
-            try:
-                self._cursor.execute(f"EXPLAIN {sql}")
-            except duckdb.Error as error:
-                raise _failure(error) from None
-
-    def close(self) -> None:
-        self._cursor.close()
+_SCHEME = "duckdb:///"
 
 
 class EmbeddedEngine:
     quoting = sqltext.Quoting.HIVE
 
-    def __init__(self, setup: EngineSetup) -> None:
-        path = Path(setup.cluster.url.removeprefix("duckdb:///"))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            self.connection = duckdb.connect(path, config={"enable_external_access": False})
-        except duckdb.IOException:
-            raise QuerybeatError(f"Another process holds {path}. Stop it first.") from None
-        self.writing = threading.RLock()
-        self.connection.execute(
-            "CREATE SCHEMA IF NOT EXISTS qb;"
-            "CREATE TABLE IF NOT EXISTS qb.markers (key TEXT PRIMARY KEY, made TIMESTAMPTZ);"
-            "CREATE TABLE IF NOT EXISTS qb.file AS SELECT uuid()::TEXT AS id"
-        )
-        self.file_id: str = self.connection.execute("FROM qb.file").fetchall()[0][0]
+    def __init__(self, path: Path, setup: EngineSetup) -> None:
+        self._warehouse = Warehouse(path, setup)
+        self._lease_seconds = setup.lease_seconds
+
+    @property
+    def file_id(self) -> str:
+        return self._warehouse.file_id
 
     def connect(self, options: SessionOptions) -> EmbeddedSession:
-        return EmbeddedSession(self, options)
+        return EmbeddedSession(self._warehouse, options)
 
     def ping(self) -> None:
-        self.connection.cursor().execute("SELECT 1")
+        self._ask(f"FROM {MARKERS} LIMIT 0")
 
     def has_partitions(
         self, identity: Identity, database: str, table: str, specs: Sequence[Mapping[str, str]]
     ) -> list[bool]:
-        raise StatementFailed("The embedded engine has no partitioned tables.")
+        session = self.connect(SessionOptions(identity=identity))
+        with closing(session), session.reading() as work:
+            found = work.table(Name(database.lower(), table.lower()))
+            work.rights.require(Privilege.SELECT, found, [c.name for c in found.partition_columns])
+            return partitions.exist(work, found, specs)
 
     def cancel_orphan(self, query_id: str) -> bool:
+        """A query cannot outlive the one process that holds the file."""
         return True
 
     def covers(self, script: str, options: SessionOptions) -> bool:
-        return True
+        try:
+            steps = read_script(script, options.dialect, starting_database(options), {})
+        except Invalid:
+            return True  # None of it will run.
+        return fits_one_transaction(steps, self._warehouse.catalog)
 
     def has_marker(self, marker: str) -> bool:
-        with self.writing, self.connection.cursor() as cursor:
-            return bool(cursor.execute("FROM qb.markers WHERE key = ?", [marker]).fetchall())
+        claims = [Claim(marker, exclusive=False)]
+        try:
+            with self._warehouse.locks.holding(claims, Execution(), seconds=self._lease_seconds):
+                return bool(self._ask(f"FROM {MARKERS} WHERE key = {literal(marker)}"))
+        except TimeoutError:
+            raise Unreachable("An earlier attempt at this step is still running.") from None
 
     def prune_markers(self, before: datetime) -> int:
-        with self.writing, self.connection.cursor() as cursor:
-            cursor.execute("DELETE FROM qb.markers WHERE made < ?", [before])
-            return int(cursor.fetchall()[0][0])
+        ((count,),) = self._ask(f"DELETE FROM {MARKERS} WHERE made < '{before.isoformat()}'")
+        return int(count)
 
     def backup(self, target: str) -> None:
-        raise QuerybeatError("The embedded engine cannot be backed up while in use.")
+        self._warehouse.backup(Path(target))
 
     def close(self) -> None:
-        self.connection.close()
+        self._warehouse.close()
+
+    def _ask(self, sql: str) -> list[tuple[Any, ...]]:
+        cursor = self._warehouse.borrow()
+        try:
+            return cursor.execute(sql).fetchall()
+        except duckdb.Error as error:
+            raise Unreachable(f"The warehouse cannot answer: {error}") from None
+        finally:
+            self._warehouse.give_back(cursor)
 
 
 def open_engine(setup: EngineSetup) -> EmbeddedEngine:
-    return EmbeddedEngine(setup)
+    url = setup.cluster.url
+    file = url[len(_SCHEME) :]
+    if not url.lower().startswith(_SCHEME) or not file or file.endswith(":memory:"):
+        raise Invalid(f"its url must name a file, as in {_SCHEME}warehouse.duckdb.")
+    return EmbeddedEngine(Path(file).resolve(), setup)

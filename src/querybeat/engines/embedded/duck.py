@@ -1,0 +1,56 @@
+"""Writing DuckDB's SQL, and wording its errors."""
+
+import re
+import uuid
+from collections.abc import Iterable
+
+import duckdb
+
+from querybeat.engines.protocol import Cancelled, MissingTable, StatementFailed
+from querybeat.errors import Denied, QuerybeatError
+
+Cursor = duckdb.DuckDBPyConnection
+
+WAREHOUSE = "warehouse"  # The name under which the file is attached.
+OURS = f'{WAREHOUSE}."$querybeat"'  # No database can have this name.
+
+_MISSING = re.compile(r"(Table|View|Schema) with name")
+# The SQL that DuckDB quotes is our translation, and its guesses name other people's tables.
+_NOT_FOR_USERS = re.compile(r"\n+(LINE \d+:|Did you mean \"|Possible solutions:).*", re.DOTALL)
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str | None) -> str:
+    """Far cheaper than a bound parameter."""
+    if text is None:
+        return "NULL"
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def text_list(texts: Iterable[str | None]) -> str:
+    return f"[{', '.join(map(literal, texts))}]::VARCHAR[]"
+
+
+def unique_name() -> str:
+    """A name that no user's text holds, so it can stand for something until that is known."""
+    return f"qb{uuid.uuid4().hex}"
+
+
+def cancelled() -> Cancelled:
+    return Cancelled("The query was cancelled.")
+
+
+def failure(error: duckdb.Error) -> QuerybeatError:
+    if isinstance(error, duckdb.InterruptException):
+        return cancelled()
+    text = _NOT_FOR_USERS.sub("", str(error)).strip()
+    if isinstance(error, duckdb.PermissionException):
+        return Denied(f"{text}. SQL reaches only the files within data_roots.")
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return StatementFailed(f"{text}\nRaise the cluster's memory_limit in querybeat.toml.")
+    if isinstance(error, duckdb.CatalogException) and _MISSING.search(text):
+        return MissingTable(text)
+    return StatementFailed(text)

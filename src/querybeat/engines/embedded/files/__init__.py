@@ -1,0 +1,1 @@
+"""The files of external tables, read and written as Hive does."""
