@@ -1,5 +1,3 @@
-import io
-import logging
 import traceback
 
 import pytest
@@ -21,20 +19,6 @@ def failure(name="nightly", detail=MARKUP):
         kind=AlertKind.FAILED, notification=Notification(), schedule_name=name, detail=detail
     )
     return wording.describe(alert, "http://beat.test")
-
-
-@pytest.fixture
-def everything_logged():
-    """What reaches the root logger, where a node's log is written. caplog takes more than that."""
-    text = io.StringIO()
-    handler = logging.StreamHandler(text)
-    root = logging.getLogger()
-    level = root.level
-    root.setLevel(logging.DEBUG)
-    root.addHandler(handler)
-    yield text
-    root.removeHandler(handler)
-    root.setLevel(level)
 
 
 @pytest.mark.parametrize(
