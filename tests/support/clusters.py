@@ -1,6 +1,7 @@
 """Drives an engine adapter as the scheduler does."""
 
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 
 from querybeat.config import ClusterConfig, StorageConfig
@@ -42,8 +43,18 @@ def marked(marker, **settings):
 
 @contextmanager
 def in_background(work, *arguments, **keywords):
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit(work, *arguments, **keywords)
+    """On a daemon thread, so that a test that fails is not held up by work that never ends."""
+    future = Future()
+
+    def perform():
+        try:
+            future.set_result(work(*arguments, **keywords))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=perform, daemon=True).start()
+    yield future
+    future.exception(timeout=120)
 
 
 def cancel(execution, future):

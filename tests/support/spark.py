@@ -1,5 +1,7 @@
 """Spark's Thrift Server, and the programs that come with Spark."""
 
+import re
+
 import pytest
 
 from tests.support import install
@@ -7,6 +9,8 @@ from tests.support.jvm import JavaServer
 from tests.support.network import port_is_open
 
 QUICK_START = "-XX:TieredStopAtLevel=1"
+ENDLESS = "SELECT sum(hash(id)) FROM range(1000000000000)"
+_STAGE_EVENTS = (r"Adding task set (\S+)", r"Removed TaskSet ([\d.]+)")
 
 
 def spark_home():
@@ -19,6 +23,13 @@ def spark_submit():
 
 def beeline():
     return spark_home() / "bin" / "beeline"
+
+
+def hadoop():
+    """As `hadoop jar JAR ...` does it, with the MapReduce client that comes with Spark."""
+    run_jar = 'shift; exec java "$QUICK" -cp "$JARS" org.apache.hadoop.util.RunJar "$@"'
+    settings = [f"QUICK={QUICK_START}", f"JARS={spark_home()}/jars/*"]
+    return ["env", *settings, "sh", "-c", run_jar, "hadoop"]
 
 
 def spark_environment():
@@ -62,6 +73,12 @@ class SparkThrift(JavaServer):
 
     def is_ready(self):
         return port_is_open(self.port)
+
+    def active_stages(self):
+        """The stages that have tasks in the scheduler, by Spark's own log."""
+        log = self.log.read_text()
+        added, removed = (set(re.findall(event, log)) for event in _STAGE_EVENTS)
+        return added - removed
 
 
 def _options(flag, settings):

@@ -10,6 +10,8 @@ from tests.support import install
 from tests.support.jvm import JavaServer
 from tests.support.network import port_is_open
 
+ENDLESS = "SELECT sum(quantity) FROM tpch.sf10000.lineitem"
+
 
 class Trino(JavaServer):
     def __init__(self):
@@ -61,6 +63,12 @@ class Trino(JavaServer):
 
         with closing(trino.dbapi.connect("127.0.0.1", self.port, user="observer")) as connection:
             return connection.cursor().execute(sql).fetchall()
+
+    def ending_of(self, query_id):
+        """Its error's name, else its state. None if Trino does not know it."""
+        known = f"FROM system.runtime.queries WHERE query_id = '{query_id}'"
+        rows = self.query(f"SELECT coalesce(error_code, state) {known}")
+        return rows[0][0] if rows else None
 
     def is_ready(self):
         """It calls itself started before it has a worker, so ask for real work."""

@@ -36,6 +36,8 @@ class Sleeper:
             charge.move(cluster, ClusterState.DOWN, error)
         elif cluster.state is ClusterState.UP and charge.silence() and not charge.demand().live:
             charge.move(cluster, ClusterState.SUSPENDED)
+        elif cluster.state is ClusterState.SUSPENDED and not earlier_node and not charge.silence():
+            charge.move(cluster, ClusterState.UP)
 
     def step(self, cluster: Cluster) -> None:
         charge = self._charge

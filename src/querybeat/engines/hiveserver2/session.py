@@ -9,14 +9,15 @@ from TCLIService.ttypes import TGetInfoType
 from querybeat import sqltext
 from querybeat.engines import probes, scripts
 from querybeat.engines.execution import Execution
+from querybeat.engines.hiveserver2 import failures
 from querybeat.engines.hiveserver2.connection import Broken, Connection, Pool, Refused
 from querybeat.engines.hiveserver2.operation import Operation
-from querybeat.engines.protocol import StatementFailed, Unreachable
+from querybeat.engines.protocol import Unreachable
 from querybeat.model.result import Result
 from querybeat.sqltext import Quoting
 
 _USE = re.compile(r"USE\s+(?:(?:DATABASE|SCHEMA|NAMESPACE)\s+)?((?:`[^`]+`|[\w.])+)", re.IGNORECASE)
-# Older Spark answers an EXPLAIN that fails with a row, not with an error.
+# Spark answers an EXPLAIN that fails with a row, not with an error.
 _FAILED_PLAN = "Error occurred during query planning:"
 
 
@@ -59,7 +60,7 @@ class HiveServerSession:
         for statement in probes.explainable(scripts.statements(script, Quoting.HIVE)):
             plan = "\n".join(str(row[0]) for row in probes.ask(self, f"EXPLAIN {statement.text}"))
             if plan.startswith(_FAILED_PLAN):
-                raise StatementFailed(plan.removeprefix(_FAILED_PLAN).strip() or plan)
+                raise failures.failure(plan.removeprefix(_FAILED_PLAN).strip() or plan)
 
     def close(self) -> None:
         if handle := self._handle:

@@ -77,7 +77,7 @@ class Query:
 
     def _read(self, wants_rows: bool) -> Result:
         pages = self._pages()
-        first = next((page for page in pages if page.rows), self._status)
+        first = next((page for page in pages if page.rows), None) or self._status
         described = first.columns or []
         result = Result()
         # What changes something answers with a count, or with a bare `true`.
