@@ -23,6 +23,11 @@ class CatalogQuery:
     sources: list[tuple[exp.Table, View]]
 
 
+def may_name_system_table(text: str) -> bool:
+    """Quick, and never wrongly false."""
+    return _QUALIFIED.search(text) is not None
+
+
 def catalog_query(statement: str, database: str | None) -> CatalogQuery | None:
     """None if it names no system table. `database` is set after `USE sys`, or the like."""
     mention = _BARE if database else _QUALIFIED

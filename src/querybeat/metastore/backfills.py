@@ -137,4 +137,5 @@ def first_run_slot_after(tx: Connection, schedule_id: int, time: datetime) -> da
         runs.c.nominal_time > time,
         runs.c.rerun_number.is_not(None),
     )
-    return tx.scalar(query)
+    first: datetime | None = tx.scalar(query)
+    return first

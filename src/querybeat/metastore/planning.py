@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import itemgetter
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, exists, func, insert, select, text, update
@@ -79,7 +80,7 @@ def lock_due(tx: Connection, namespace: str, now: datetime, limit: int) -> DueBa
     if not ids:
         return batch
     # A second statement, so that it sees all that was committed before the locks were ours.
-    for row in tx.execute(_READ_DUE, {"ids": id_list(ids)}).all():
+    for row in sorted(tx.execute(_READ_DUE, {"ids": id_list(ids)}), key=itemgetter(0)):
         try:
             batch.due.append(Due(schedule_rows.from_row(row), row[-2], row[-1]))
         except ValueError:

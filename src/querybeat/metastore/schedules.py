@@ -59,6 +59,7 @@ class ScheduleFilter:
     done: bool | None = None  # It has ended, and so have the runs of its last slots.
     failing: bool | None = None  # It is broken, or its latest run failed.
     hidden: Collection[int] = ()
+    by_name: bool = False  # The order of the answer. Default: by id.
 
 
 def name_key(name: str) -> str:

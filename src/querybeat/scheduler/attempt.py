@@ -4,6 +4,7 @@ import logging
 import time
 from contextlib import closing
 
+from querybeat.access import Principal
 from querybeat.engines.execution import LeaseLost
 from querybeat.engines.process import run_process
 from querybeat.engines.protocol import (
@@ -17,10 +18,9 @@ from querybeat.metastore import leases, outputs
 from querybeat.metastore.store import CommitInDoubt
 from querybeat.model import rendering
 from querybeat.model.command import Step
-from querybeat.model.identity import Identity
 from querybeat.model.result import Result
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler import preparing, verdict
+from querybeat.scheduler import preparing, system_tables, verdict, visits
 from querybeat.scheduler.claim import Claim, Stop
 from querybeat.scheduler.site import Site
 
@@ -59,22 +59,22 @@ class Attempt:
             result = self._execute_step(previous=result)
         return result
 
-    def _prepare(self) -> Identity:
+    def _prepare(self) -> Principal:
         """A run acts with the rights that its owner holds now."""
         run = self._run
         owner = self._site.access.principal_at(run.owner, self._claim.rights)
         owner.require_job(run.job)
         if run.rendered is None and rendering.uses_macros(run.job):
             run.rendered = preparing.render(run, self._site.scripts)
-        return owner.identity
+        return owner
 
     def _execute_step(self, previous: Result | None) -> Result:
         run, execution = self._run, self._execution
-        identity = self._prepare()
+        owner = self._prepare()
         step, cluster = run.steps[run.step], run.cluster_of_step
         # The creator's database means something on the job's own cluster alone.
         database = run.job.database if cluster == run.cluster else None
-        options = SessionOptions(identity=identity, database=database, dialect=step.dialect)
+        options = SessionOptions(identity=owner.identity, database=database, dialect=step.dialect)
         markers = None if step.is_process else self._site.markers(cluster)
         covered = markers is not None and markers.covers(step.text, options)
         if previous or covered != run.covered or step.script_location:
@@ -82,13 +82,15 @@ class Attempt:
             self._checkpoint(previous)
         if self._claim.stop:
             raise verdict.NotBegun
+        if cluster != run.cluster:
+            visits.admit_step(self._site, cluster)
         execution.check_lease()
         execution.marker = run.marker(run.step) if covered else None
         if len(run.steps) > 1:
             execution.log(f"Step {run.step + 1} of {len(run.steps)}")
 
         try:
-            result = self._send(step, cluster, options)
+            result = self._send(step, cluster, owner, options)
         except (Unreachable, LeaseLost):
             raise
         except QuerybeatError:
@@ -98,9 +100,14 @@ class Attempt:
             result = Result(notices=("The step's marker shows that it committed.",))
         for notice in result.notices:
             execution.log(notice)
+        if result.truncated:
+            execution.log(
+                f"The result was cut after {len(result.rows):,} rows. The limits are "
+                f"{execution.max_rows:,} rows and {execution.max_bytes:,} bytes."
+            )
         return result
 
-    def _send(self, step: Step, cluster: str, options: SessionOptions) -> Result:
+    def _send(self, step: Step, cluster: str, owner: Principal, options: SessionOptions) -> Result:
         site, run, execution = self._site, self._run, self._execution
         engine = site.engine(cluster)
         sent_before, self._sent = self._sent, True
@@ -112,6 +119,8 @@ class Attempt:
                 return run_process(
                     step, execution, cluster=settings, scripts=site.scripts, variables=variables
                 )
+            if query := system_tables.query_of(site, step, cluster):
+                return system_tables.answer(site, owner, query, execution)
             with closing(engine.connect(options)) as session:
                 return session.execute(step.text, execution)
         except (Unreachable, LeaseLost):

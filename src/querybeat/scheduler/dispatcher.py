@@ -11,6 +11,7 @@ from querybeat.metastore.store import CommitInDoubt, Contended
 from querybeat.model.run import Ending, RunState
 from querybeat.scheduler import claim, deadlines, planner, reachability, rescue, settler
 from querybeat.scheduler.claim import Claim, Stop
+from querybeat.scheduler.meter import Meter
 from querybeat.scheduler.site import Site
 from querybeat.scheduler.workers import Workers
 
@@ -27,10 +28,12 @@ class Dispatcher:
         self._wake_others = wake_others
         self._lease = timedelta(seconds=site.config.lease_seconds)
         self._unrecorded: list[Ending] = []
+        self._unrecorded_logs: list[tuple[int, str]] = []
         self._retry_times: list[datetime] = []
         self._report_at = self._patrol_at = self._rescue_from = site.store.now()
         self._may_have_strays = False
         self.taking_runs = True
+        self.meter = Meter()
 
     @property
     def holds_runs(self) -> bool:
@@ -70,6 +73,7 @@ class Dispatcher:
         room = workers.room() if self.taking_runs else 0
         with site.store.write() as tx:
             now = site.store.now()
+            outputs.add_logs(tx, self._unrecorded_logs)
             applied = settler.settle(tx, site.config, self._unrecorded, now)
             if self.taking_runs:
                 stirred = planner.plan(tx, site.namespace, now)
@@ -78,9 +82,11 @@ class Dispatcher:
             if room > 0:
                 claims = claim.take(tx, site, room, site.store.now())
         self._unrecorded.clear()
+        self._unrecorded_logs.clear()
         if claims and not workers.working:
             self._report_at = now + min(_REPORT_EVERY, self._lease / 4) / 2
         workers.give(claims)
+        self.meter.started(held.run for held in claims)
         if not workers.working:
             workers.rest()
         self._follow_up(applied)
@@ -89,13 +95,14 @@ class Dispatcher:
         return next_due
 
     def _follow_up(self, applied: Sequence[Ending]) -> None:
+        self.meter.ended(applied)
         for ending in applied:
             _log_ending(ending)
             if ending.ready_at:
                 heapq.heappush(self._retry_times, ending.ready_at)
 
     def _report(self) -> None:
-        """Renew the leases, publish progress, and learn of cancels and of leases lost."""
+        """Renew the leases, and learn of cancels and of leases lost. The next turn saves logs."""
         site = self._site
         now = site.store.now()
         if claims := list(self._workers.working):
@@ -104,14 +111,14 @@ class Dispatcher:
             until = site.lease_from(now)
             with site.store.write() as tx:
                 cancels = leases.renew(tx, [held.run for held in claims], site.node, now, until)
-                ours = [held for held in claims if (held.run.id, held.run.attempt) in cancels]
-                outputs.add_logs(tx, [(held.run.id, held.execution.take_log()) for held in ours])
             for held in claims:
                 cancel = cancels.get((held.run.id, held.run.attempt))
                 if cancel is None:
                     held.ask_to_stop(Stop.LEASE_LOST)
                     continue
                 held.lease_until = until
+                if text := held.execution.take_log():
+                    self._unrecorded_logs.append((held.run.id, text))
                 if cancel:
                     held.ask_to_stop(Stop.REQUESTED)
         self._report_at = now + min(_REPORT_EVERY, self._lease / 4)

@@ -32,7 +32,7 @@ class Presence:
         cluster = Cluster(
             name=name,
             engine=settings.url.partition(":")[0],
-            state=ClusterState.UP,
+            state=ClusterState.SUSPENDED if settings.resume else ClusterState.UP,
             state_since=now,
             paused=False,
             error=None,

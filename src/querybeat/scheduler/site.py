@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import cast
 
 from querybeat.access import Access
+from querybeat.catalog import Catalog
 from querybeat.config import Config
 from querybeat.engines.protocol import Engine, ExactlyOnce
 from querybeat.errors import Invalid, suggest
@@ -19,6 +20,7 @@ class Site:
     config: Config
     store: Metastore
     access: Access
+    catalog: Catalog
     engines: Mapping[str, Engine]
     data: Storage
     scripts: Storage

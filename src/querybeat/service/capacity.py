@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from querybeat.metastore import Transaction, clusters, nodes, overview
+from querybeat.model import advice
 from querybeat.model.cluster import Cluster, ClusterState, NodeInfo
 from querybeat.model.explanation import Finding
-from querybeat.service import fixes
 from querybeat.timing.durations import plural
 from querybeat.timing.zones import format_utc
 
@@ -40,7 +40,7 @@ class Capacity:
 
     def obstacles(self, name: str) -> Iterator[Finding]:
         """What keeps every run on this cluster from starting."""
-        serve = fixes.command("serve")
+        serve = advice.command("serve")
         if not self.nodes:
             text = (
                 f"No node executes runs in namespace '{self.namespace}'. "
@@ -58,7 +58,7 @@ class Capacity:
             return
         if cluster.paused:
             text = f"Cluster '{name}' is paused, so its runs stay queued."
-            yield Finding("cluster_paused", text, fixes.command("cluster", "resume", name))
+            yield Finding("cluster_paused", text, advice.command("cluster", "resume", name))
         if cluster.state is ClusterState.DOWN:
             text = (
                 f"Cluster '{name}' has been down since {format_utc(cluster.state_since)}. "

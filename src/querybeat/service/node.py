@@ -3,7 +3,7 @@
 import os
 import secrets
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from querybeat.access import Access
 from querybeat.catalog import Catalog
@@ -38,13 +38,12 @@ class Node:
             self.access = Access(self.store, self.config, home)
             opened.callback(self.access.close)
             self.access.set_up()
-            self.catalog = Catalog(self.store)
-            opened.callback(self.catalog.close)
             self.site = Site(
                 node=f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}",
                 config=self.config,
                 store=self.store,
                 access=self.access,
+                catalog=opened.enter_context(closing(Catalog(self.store))),
                 engines=self.engines,
                 data=self.data,
                 scripts=self.scripts,

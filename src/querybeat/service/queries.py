@@ -8,7 +8,7 @@ from querybeat.engines.protocol import Session, SessionOptions
 from querybeat.model.command import Dialect
 from querybeat.model.identity import Identity
 from querybeat.model.result import Result
-from querybeat.model.schedule import ScheduleRef
+from querybeat.scheduler import system_tables
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
 
@@ -52,16 +52,9 @@ def on_cluster(caller: Caller, link: ClusterLink, statement: str, execution: Exe
     caller.principal.require_cluster(link.cluster)
     if link.dialect is Dialect.DUCKDB:
         caller.principal.require(Right.USE_DUCKDB)
-    return link.session_for(caller).execute(statement, execution)
+    with caller.node.scheduler.keepers[link.cluster].visits.one():
+        return link.session_for(caller).execute(statement, execution)
 
 
 def on_catalog(caller: Caller, query: CatalogQuery, execution: Execution) -> Result:
-    """It sees the schedules that the caller may read, and their runs."""
-    principal = caller.principal
-
-    def may_read(namespace: str, schedule: ScheduleRef) -> bool:
-        if principal.reads_every_schedule:
-            return True
-        return namespace == caller.namespace and principal.may(Right.READ, schedule)
-
-    return caller.node.catalog.answer(query, may_read, execution)
+    return system_tables.answer(caller.node.site, caller.principal, query, execution)

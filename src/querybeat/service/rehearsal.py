@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from querybeat.access import Principal
+from querybeat.engines.execution import Execution
 from querybeat.engines.process import check_process
 from querybeat.engines.protocol import (
     MissingTable,
@@ -20,6 +21,7 @@ from querybeat.model.cluster import ClusterState
 from querybeat.model.command import Step
 from querybeat.model.definition import Definition, Job
 from querybeat.model.slot import Slot
+from querybeat.scheduler import system_tables
 from querybeat.service.caller import Caller
 
 
@@ -73,6 +75,9 @@ class Rehearsal:
             self.notices.append(f"The command would fail if it ran now: {error}")
 
     def _ask_engine(self, step: Step, cluster: str) -> None:
+        if query := system_tables.query_of(self._node.site, step, cluster):
+            system_tables.answer(self._node.site, self._owner, query, Execution(max_rows=0))
+            return
         if self._node.config.clusters[cluster].resume:
             with self._caller.store.read() as tx:
                 state = clusters.all_in(tx, self._caller.namespace)[cluster].state

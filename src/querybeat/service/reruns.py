@@ -60,12 +60,12 @@ def start(caller: Caller, request: Request) -> Report:
 
 
 @audited("backfill.start")
-def with_downstream(caller: Caller, run_id: int, *, dry: bool = False) -> Report:
-    """One run's slot, whatever became of it, and then the slots that await it."""
+def of_run(caller: Caller, run_id: int, *, downstream: bool, dry: bool = False) -> Report:
+    """One run's slot, whatever became of it. A lost one is thereby asked for by name."""
     with caller.store.read() as tx:
         run = lookup.run(tx, caller, run_id, Right.EXECUTE)
         if run.schedule_id is None or not run.is_of_slot:
-            raise Invalid(f"Run {run.id} is no slot's, so nothing awaits it. Rerun it alone.")
+            raise Invalid(f"Run {run.id} is no slot's, so it can only be rerun plainly.")
         schedule = lookup.schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         schedule.refuse_if_dropped()
         stretch = (run.nominal_time - _JUST, run.nominal_time)
@@ -73,8 +73,9 @@ def with_downstream(caller: Caller, run_id: int, *, dry: bool = False) -> Report
         slot = f"slot {format_utc(run.nominal_time)}"
         if not choice.slots:
             raise Invalid(f"The {slot} is under way. Wait for its end, or cancel it.")
-        report = Report([choice, *choosing.downstream_of(tx, caller, choice, _RAN)])
-    return report if dry else backfill.queue(caller, report, schedule, f"{slot}, and downstream")
+        later = choosing.downstream_of(tx, caller, choice, _RAN) if downstream else []
+    report, words = Report([choice, *later]), f"{slot}, and downstream" if downstream else slot
+    return report if dry else backfill.queue(caller, report, schedule, words)
 
 
 def _choose(tx: Transaction, caller: Caller, schedule: Schedule, request: Request) -> Choice:

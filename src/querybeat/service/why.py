@@ -7,11 +7,12 @@ from querybeat.access import Right
 from querybeat.errors import Denied, Invalid, NotFound
 from querybeat.metastore import Transaction, overview, runs, schedules
 from querybeat.metastore.schema import storable
+from querybeat.model import advice
 from querybeat.model.explanation import Explanation, Finding
 from querybeat.model.run import UNFINISHED, RunKind, RunState
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler import upstream
-from querybeat.service import fixes, lookup
+from querybeat.service import lookup
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
 from querybeat.service.capacity import Capacity
@@ -58,7 +59,7 @@ def _find(tx: Transaction, caller: Caller, reference: Reference) -> Schedule:
 
 def _of_its_state(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
     if schedule.broken:
-        yield Finding("broken", f"It is broken: {schedule.broken}", fixes.on("show", schedule))
+        yield Finding("broken", f"It is broken: {schedule.broken}", advice.on("show", schedule))
     if schedule.enabled:
         return
     if schedule.state is ScheduleState.AUTO_DISABLED:
@@ -68,7 +69,7 @@ def _of_its_state(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
     with suppress(Invalid):
         if owed := outlook(schedule.definition, schedule.next_slot, caller.now()).owed:
             text += f" Resuming it would run {plural(owed, 'missed slot')}."
-    yield Finding(schedule.state.value, text, fixes.on("resume", schedule))
+    yield Finding(schedule.state.value, text, advice.on("resume", schedule))
 
 
 def _of_its_owner(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
@@ -77,12 +78,12 @@ def _of_its_owner(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
     user = access.directory().users.find(schedule.owner)
     if user and user.disabled:
         text = f"Its owner, '{user.name}', is disabled, so its runs fail."
-        yield Finding("owner_disabled", text, fixes.command("user", "enable", user.name))
+        yield Finding("owner_disabled", text, advice.command("user", "enable", user.name))
         return
     try:
         access.principal(schedule.owner).require_job(schedule.definition)
     except (Denied, NotFound) as error:
-        take_over = fixes.alter(schedule, f"EXECUTED AS {quote_string(caller.principal.name)}")
+        take_over = advice.alter(schedule, f"EXECUTED AS {quote_string(caller.principal.name)}")
         yield Finding("owner_refused", f"Its runs fail. {error}", take_over)
 
 
@@ -99,7 +100,7 @@ def _of_its_last_run(tx: Transaction, schedule: Schedule) -> Iterator[Finding]:
             yield Finding("succeeded", f"{text}.", run_id=run.id)
         else:
             text += f": {first_line(run.error or '')}"
-            yield Finding(run.state.value, text, fixes.command("rerun", run.id), run.id)
+            yield Finding(run.state.value, text, advice.command("rerun", run.id), run.id)
 
 
 def _of_its_next_slot(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
@@ -110,10 +111,10 @@ def _of_its_next_slot(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
             f"After {plural(schedule.failure_streak, 'failure')} in a row it skips "
             f"{plural(schedule.skips_left, 'slot')}. A run that succeeds ends that."
         )
-        yield Finding("backing_off", text, fixes.on("execute", schedule))
+        yield Finding("backing_off", text, advice.on("execute", schedule))
     slot = schedule.next_run_time
     if slot is None:
-        fix = fixes.alter(schedule, "ENDING NONE") if schedule.definition.end else None
+        fix = advice.alter(schedule, "ENDING NONE") if schedule.definition.end else None
         yield Finding("ended", "It has no slot left to run.", fix)
     elif slot > caller.now():
         yield Finding("next", f"Its next slot is {format_utc(slot)}.")

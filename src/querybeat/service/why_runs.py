@@ -7,6 +7,7 @@ from datetime import datetime
 from querybeat.access import Right
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, overview, schedules
+from querybeat.model import advice
 from querybeat.model.backfill import OWED, SlotState
 from querybeat.model.definition import Definition
 from querybeat.model.explanation import Finding
@@ -14,7 +15,6 @@ from querybeat.model.inputs import InputReport
 from querybeat.model.run import Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.scheduler import upstream
-from querybeat.service import fixes
 from querybeat.service.caller import Caller
 from querybeat.service.capacity import Capacity
 from querybeat.timing.durations import plural
@@ -49,13 +49,13 @@ def of_unfinished_runs(
     load = overview.load_of(tx, schedule.id)
     if (more := load.active - len(active)) > 0:
         text = f"It has {plural(more, 'more run')} under way."
-        yield Finding("more", text, fixes.on("runs", schedule))
+        yield Finding("more", text, advice.on("runs", schedule))
     limit = schedule.definition.concurrency
     is_behind = schedule.enabled and schedule.next_slot and schedule.next_slot <= caller.now()
     if load.places_held >= limit and (load.unplaced or is_behind):
         held_up = plural(load.unplaced, "run") if load.unplaced else "its next slot"
         text = f"Its concurrency of {limit} is used up, so {held_up} must wait."
-        raised = fixes.alter(schedule, f"SET (concurrency = {limit + 1})")
+        raised = advice.alter(schedule, f"SET (concurrency = {limit + 1})")
         yield Finding("concurrency", text, raised)
     elif load.unplaced:
         yield Finding("queued", f"It has {plural(load.unplaced, 'run')} yet to be given a turn.")
@@ -84,7 +84,7 @@ def _queued(run: Run, capacity: Capacity, now: datetime) -> Finding:
             f"{_called(run)} starts retry {run.retries_used} of {run.job.retry} at "
             f"{format_utc(run.ready_at)}. It failed with: {first_line(run.error or '')}"
         )
-        return Finding("retry", text, fixes.command("run", "log", run.id), run.id)
+        return Finding("retry", text, advice.command("run", "log", run.id), run.id)
     code, reason = capacity.queue_reason(run.cluster)
     return Finding(code, f"{_called(run)} is queued: {reason}", run_id=run.id)
 
@@ -124,12 +124,12 @@ def _of_upstream(source: Schedule, unmet: Sequence[upstream.Unmet], run: Run) ->
     lost = [each.nominal_time for each in reached if each.state is SlotState.LOST]
     if owed:
         text = f"'{source.name}' will not by itself run {plural(len(owed), 'slot')} of those."
-        fix = fixes.on_slots("backfill", source, owed[0], run.nominal_time)
+        fix = advice.on_slots("backfill", source, owed[0], run.nominal_time)
         yield Finding("upstream_owed", text, fix, run.id)
     if lost:
         text = f"'{source.name}' lost {plural(len(lost), 'slot')}. Check what took effect first."
-        fix = fixes.on_slots("rerun", source, lost[0], lost[-1], "--state", "lost")
+        fix = advice.on_slots("rerun", source, lost[0], lost[-1], "--state", "lost")
         yield Finding("upstream_lost", text, fix, run.id)
     if len(unmet) > len(owed) + len(lost):
         standing = "has yet to finish" if source.status == "enabled" else f"is {source.status}"
-        yield Finding("upstream", f"'{source.name}' {standing}.", fixes.on("why", source), run.id)
+        yield Finding("upstream", f"'{source.name}' {standing}.", advice.on("why", source), run.id)

@@ -5,17 +5,38 @@ import pkgutil
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel
 
-from querybeat.doors.rest import errors, routes
+from querybeat.doors.rest import errors, reference, routes
 from querybeat.doors.rest.common import PREFIX, authenticate
 from querybeat.doors.rest.intake import Intake
 from querybeat.service.node import Node
+
+_DESCRIPTION = (
+    "Qubole's Scheduler API, with Querybeat's own routes beside it. "
+    f"Paths are under `{PREFIX}/`, and need a token in the header `X-AUTH-TOKEN`."
+)
+
+
+class Error(BaseModel):
+    error_code: int
+    error_message: str
+    field: str | None = None
+
+
+class Refusal(BaseModel):
+    """Stands in the OpenAPI document, in place of FastAPI's own shape of error."""
+
+    error: Error
 
 
 def create_app(node: Node) -> FastAPI:
     app = FastAPI(
         title="Querybeat",
         version=version("querybeat"),
+        description=_DESCRIPTION,
+        responses={"4XX": {"model": Refusal, "description": "Refused, with the reason."}},
         openapi_url="/api/openapi.json",
         docs_url=None,
         redoc_url=None,
@@ -24,6 +45,7 @@ def create_app(node: Node) -> FastAPI:
     app.add_middleware(Intake)
     errors.install(app)
     app.add_api_route("/healthz", _health, tags=["operations"])
+    app.add_api_route("/api/docs", _docs, include_in_schema=False)
     for module in pkgutil.iter_modules(routes.__path__):
         router = importlib.import_module(f"{routes.__name__}.{module.name}").router
         app.include_router(router, prefix=PREFIX, dependencies=[Depends(authenticate)])
@@ -35,3 +57,8 @@ def _health(request: Request) -> dict[str, str]:
     node: Node = request.app.state.node
     node.store.ping()
     return {"status": "ready"}
+
+
+def _docs(request: Request) -> HTMLResponse:
+    node: Node = request.app.state.node
+    return HTMLResponse(reference.render(request.app.openapi(), node.public_url))

@@ -54,7 +54,7 @@ class Page(Generic[T]):
 
 
 @dataclass(frozen=True, slots=True)
-class _Paging:
+class Pager:
     """Fetch `limit` items from `offset`, which is one more than a page, and pass them to `cut`."""
 
     page: Annotated[int, Query(ge=1, le=10**9)] = 1
@@ -81,4 +81,4 @@ class _Paging:
         return Page(fetched[: self.size], paging_info)
 
 
-Paging = Annotated[_Paging, Depends()]
+Paging = Annotated[Pager, Depends()]

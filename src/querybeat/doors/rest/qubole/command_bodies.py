@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from querybeat import limits
 from querybeat.doors.rest.qubole.macros import Macros
@@ -87,6 +87,10 @@ class SubCommand(CommandFields):
 
 class Submission(SubCommand):
     """A one-off command."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"command_type": "HiveCommand", "query": "SELECT 1"}]}
+    )
 
     name: str | None = Field(None, max_length=limits.NAME_CHARS)
     tags: CommaList = Field([], description="Kept, and shown in replies.")

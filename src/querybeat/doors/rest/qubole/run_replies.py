@@ -124,7 +124,7 @@ def _additions(run: Run) -> Json:
 
 
 def _epoch(time: datetime | None) -> int | None:
-    return time and int(time.timestamp())
+    return int(time.timestamp()) if time else None
 
 
 def _resources(run: Run, query: str = "") -> Json:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from querybeat.doors.rest.common import Body
 from querybeat.doors.rest.qubole.command_bodies import CommandFields, KnownType
@@ -10,6 +10,7 @@ from querybeat.doors.rest.qubole.dependencies import DependencyInfo
 from querybeat.doors.rest.qubole.macros import Macros
 from querybeat.doors.rest.qubole.notifications import Notify
 from querybeat.doors.rest.qubole.values import Amount, Whole
+from querybeat.doors.rest.shapes import Json
 from querybeat.model.command import Dialect
 from querybeat.model.definition import CatchUp
 
@@ -21,9 +22,18 @@ _OF_REPLIES = {
 _BESIDE_NOTIFICATION = {
     *("is_digest", "digest_time_hour", "digest_time_minute", "can_notify", "bitmap"),
 }
+_EXAMPLE: Json = {
+    "name": "daily_report",
+    "command_type": "HiveCommand",
+    "command": {"query": "SELECT '$day$'"},
+    "macros": [{"day": "Qubole_nominal_time.format('YYYY-MM-DD')"}],
+    "cron_expression": "0 0 2 * * ?",
+}
 
 
 class ScheduleBody(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
     command_type: KnownType | None = Field(None, description="Needed to create.")
     command: CommandFields | None = Field(None, description="Needed to create.")
     name: str | None = Field(None, description="Unique. Default: the id.")

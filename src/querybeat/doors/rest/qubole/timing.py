@@ -113,7 +113,7 @@ def check_new_start(before: Schedule, start: datetime, now: datetime) -> None:
 
 
 def shown_time(time: datetime | None, zone: str) -> str | None:
-    return time and time.astimezone(zone_or_utc(zone)).strftime("%Y-%m-%d %H:%M")
+    return time.astimezone(zone_or_utc(zone)).strftime("%Y-%m-%d %H:%M") if time else None
 
 
 def show(schedule: Schedule) -> Json:

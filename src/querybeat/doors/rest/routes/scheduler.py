@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from querybeat import limits
-from querybeat.doors.rest.common import Body, Me, _Paging
+from querybeat.doors.rest.common import Body, Me, Pager
 from querybeat.doors.rest.qubole import filters, step_replies
 from querybeat.doors.rest.qubole.drafts import Drafter
 from querybeat.doors.rest.qubole.naming import rest_names
@@ -75,7 +75,7 @@ def list_schedules(
         found = schedules.search(caller, wanted, limit=None)
         paging_info = {"next_page": None, "previous_page": None, "per_page": len(found)}
     else:
-        paging = _Paging(int(page), per_page)
+        paging = Pager(int(page), per_page)
         cut = paging.cut(schedules.search(caller, wanted, offset=paging.offset, limit=paging.limit))
         found, paging_info = cut.items, cut.paging_info
     replies = ScheduleReplies(caller)

@@ -84,6 +84,9 @@ def comparable(values: Sequence[Value], dialect: Dialect) -> list[Value]:
     common = comparison_type([value.type for value in values])
     if common.is_integer:
         return list(values)
+    if dialect is Dialect.SPARK and len(values) == 2 and STRING in (values[0].type, values[1].type):
+        # Spark reads the text as the other side's type, so there '3.9' = 3.
+        common = next((value.type for value in values if value.type.is_integer), common)
     return [convert(value, common, dialect) for value in values]
 
 

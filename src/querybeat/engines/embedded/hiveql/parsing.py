@@ -5,6 +5,7 @@ dialects, which loses the name, some arguments and the exact date pattern.
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import sqlglot
@@ -17,13 +18,14 @@ from sqlglot.parsers.spark import SparkParser
 from sqlglot.tokens import Token, TokenType
 
 from querybeat import limits
+from querybeat.engines.embedded.hiveql.generators import GENERATORS
 from querybeat.engines.embedded.hiveql.refusals import too_deep, unsupported
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 
 # Calls with a grammar of their own, such as CAST(x AS t).
 _SPECIAL_FORMS = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
-_TABLE_FUNCTIONS = frozenset({"explode", "explode_outer", "posexplode", "inline", "stack"})
+_UNIT = re.compile("(year|month|week|day|hour|minute|second)s?", re.IGNORECASE)
 
 
 def _special_forms(parser: type[Parser]) -> dict[str, Any]:
@@ -31,6 +33,11 @@ def _special_forms(parser: type[Parser]) -> dict[str, Any]:
 
 
 class _Faithful(Parser):
+    # Else `list[0]` and `array(1, 2)[0]` would make an array, and `d - INTERVAL 1 DAY + 2 HOURS`
+    # would subtract the hours too.
+    ARRAY_CONSTRUCTORS = {}  # noqa: RUF012
+    SUPPORTS_MULTI_PART_INTERVAL_ADD = False
+
     def _warn_unsupported(self) -> None:
         """The caller gets an `exp.Command` and decides what to say about it."""
 
@@ -68,6 +75,7 @@ class _Spark(_Faithful, SparkParser):
 class _Presto(_Faithful, PrestoParser):
     FUNCTIONS = {}  # noqa: RUF012
     FUNCTION_PARSERS = _special_forms(Parser)
+    ARRAY_CONSTRUCTORS = {"ARRAY": exp.Array}  # noqa: RUF012
 
 
 _PARSERS: dict[Dialect, type[Parser]] = {
@@ -86,6 +94,8 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
     except TokenError:
         raise _unreadable(text, tokenizer.tokens) from None
     _check_nesting(tokens)
+    if dialect is Dialect.HIVE:
+        tokens = list(_with_interval_keywords(tokens))
     try:
         trees = _PARSERS[dialect](dialect=grammar).parse(tokens, text)
     except ParseError as error:
@@ -110,8 +120,20 @@ def _check_nesting(tokens: list[Token]) -> None:
             raise too_deep()
 
 
+def _with_interval_keywords(tokens: list[Token]) -> Iterator[Token]:
+    """Hive reads `d + 30 days` as an interval, where SQLGlot would see the alias `days`."""
+    for position, token in enumerate(tokens):
+        yield token
+        if token.token_type in (TokenType.PLUS, TokenType.DASH) and position + 2 < len(tokens):
+            amount, unit = tokens[position + 1 : position + 3]
+            is_unit = unit.token_type is not TokenType.IDENTIFIER and _UNIT.fullmatch(unit.text)
+            if is_unit and amount.token_type in (TokenType.NUMBER, TokenType.STRING):
+                place = amount.line, amount.col, amount.start, amount.end
+                yield Token(TokenType.INTERVAL, "INTERVAL", *place)
+
+
 def _refuse_table_functions(tree: exp.Expr) -> None:
-    """Tables pass through translation as they are, so `FROM read_csv(...)` must stop here."""
+    """`FROM read_csv(...)` stops here, before anyone takes it for a table."""
     for table in tree.find_all(exp.Table):
         if table.args.get("rows_from"):
             raise unsupported("ROWS FROM")
@@ -125,7 +147,7 @@ def _refuse_table_functions(tree: exp.Expr) -> None:
 def is_generator_table(table: exp.Table) -> bool:
     """Whether this is the likes of `FROM explode(...)`, which reads no table."""
     call = table.this
-    return isinstance(call, exp.Anonymous) and call.name.lower() in _TABLE_FUNCTIONS
+    return isinstance(call, exp.Anonymous) and call.name.lower() in GENERATORS
 
 
 def _unreadable(text: str, tokens_read: list[Token]) -> StatementFailed:

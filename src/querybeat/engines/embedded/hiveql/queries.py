@@ -74,10 +74,7 @@ def _ended(body: Relation, node: exp.Expr, scope: Scope) -> Relation:
 
 
 def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
-    """A chain is read in a loop, since generated statements join hundreds of SELECTs.
-
-    SQLGlot reads it from left to right. DuckDB, like Hive and Spark, takes INTERSECT first.
-    """
+    """A chain is read in a loop, since generated statements join hundreds of SELECTs."""
     allow_only(node, "this", "expression", "distinct", "with_", *ENDING)
     links = [node]
     while isinstance(links[-1].this, exp.SetOperation):
@@ -91,9 +88,19 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     types = [common_type(column) for column in zip(*(each.types for each in branches), strict=True)]
 
     first, *others = (converted(branch, types, scope) for branch in branches)
-    sql = f"({first.sql})"
+    operands, operators = [f"({first.sql})"], []
     for link, branch in zip(links, others, strict=True):
-        sql += f" {link.key.upper()}{'' if link.args.get('distinct') else ' ALL'} ({branch.sql})"
+        operator = link.key.upper() + ("" if link.args.get("distinct") else " ALL")
+        # Hive goes from left to right. Spark and Presto take INTERSECT first.
+        if isinstance(link, exp.Intersect) and scope.dialect is not Dialect.HIVE:
+            operands[-1] = f"({operands[-1]} {operator} ({branch.sql}))"
+        else:
+            operators.append(operator)
+            operands.append(f"({branch.sql})")
+    sql = operands[0]
+    for operator, operand in zip(operators, operands[1:], strict=True):
+        sql = f"({sql}) " if operator.startswith("INTERSECT") else f"{sql} "
+        sql += f"{operator} {operand}"
     return replace(first, sql=sql)
 
 

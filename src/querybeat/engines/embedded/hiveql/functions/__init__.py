@@ -7,7 +7,7 @@ from querybeat.engines.embedded.hiveql.functions.conditions import CONDITIONS
 from querybeat.engines.embedded.hiveql.functions.containers import CONTAINERS
 from querybeat.engines.embedded.hiveql.functions.dates import DATES
 from querybeat.engines.embedded.hiveql.functions.json import JSON
-from querybeat.engines.embedded.hiveql.functions.library import MANY, Library, Overload
+from querybeat.engines.embedded.hiveql.functions.library import MANY, Library, Overload, Role
 from querybeat.engines.embedded.hiveql.functions.numbers import NUMBERS
 from querybeat.engines.embedded.hiveql.functions.presto import AS_IN_HIVE, PRESTO_ONLY
 from querybeat.engines.embedded.hiveql.functions.spark import SPARK_ONLY
@@ -22,6 +22,15 @@ LIBRARIES = {
     Dialect.SPARK: Library(_HIVE, SPARK_ONLY),
     Dialect.PRESTO: Library(_HIVE.only(AS_IN_HIVE.split()), PRESTO_ONLY),
 }
+
+RANDOM = frozenset({"rand", "random", "uuid"})
+
+
+def is_steady_scalar(name: str, arguments: int) -> bool:
+    """Whether, in any dialect, the call gives one value that depends on its arguments alone."""
+    overloads = [each for library in LIBRARIES.values() for each in library.functions.get(name, ())]
+    is_scalar = bool(overloads) and all(each.role is Role.SCALAR for each in overloads)
+    return is_scalar and name not in RANDOM and (arguments > 0 or name in ("pi", "e"))
 
 
 def find(name: str, arguments: int, dialect: Dialect) -> Overload:

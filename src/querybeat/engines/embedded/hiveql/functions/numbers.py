@@ -23,7 +23,7 @@ from querybeat.model.command import Dialect
 NUMBERS = Library()
 define, function = NUMBERS.define, NUMBERS.function
 
-for _name in ("exp", "cbrt", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"):
+for _name in ("exp", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"):
     define(f"{_name}(double) -> double", f"{_name}($1)")
 for _name in ("asin", "acos"):
     define(f"{_name}(double) -> double", f"if(abs($1) > 1, 'NaN', {_name}($1))")
@@ -32,6 +32,7 @@ for _name in ("ln", "log2", "log10"):
 define("log(double) -> double", "if($1 > 0, ln($1), NULL)")
 define("log(double, double) -> double", "if($1 > 0 AND $1 <> 1 AND $2 > 0, ln($2) / ln($1), NULL)")
 define("sqrt(double) -> double", "if($1 >= 0, sqrt($1), NULL)")
+define("cbrt(double) -> double", "if(pow(round(cbrt($1)), 3) = $1, round(cbrt($1)), cbrt($1))")
 define("pow|power(double, double) -> double", "pow($1, $2)")
 define("atan2(double, double) -> double", "atan2($1, $2)")
 define("degrees(double) -> double", "degrees($1)")

@@ -1,4 +1,4 @@
-"""The commands that `why` suggests, quoted so that they can be pasted into a shell."""
+"""Commands to suggest to people, quoted so that they can be pasted into a shell."""
 
 import shlex
 from datetime import datetime, timedelta

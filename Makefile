@@ -1,0 +1,36 @@
+# Needs only Python 3.11 to 3.13. Everything that it fetches stays in this folder.
+
+UV := $(shell command -v uv 2>/dev/null || echo .tools/uv/bin/uv)
+BIN := .venv/bin
+JOBS ?= auto
+
+.PHONY: demo test test-all test-services lint bench tools
+
+demo: $(UV)
+	$(UV) run --frozen --no-dev --extra all querybeat demo
+
+test: lint
+	$(BIN)/pytest -q -n $(JOBS) --dist loadfile -m "not services"
+
+test-all: test test-services
+
+test-services: tools
+	$(BIN)/python -m tests.support.install
+	$(BIN)/pytest -q -n $(JOBS) --dist loadfile -m services
+
+lint: tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: tools
+	$(BIN)/python -m bench $(ONLY)
+
+# qds-sdk, which the tests drive, does not run on Python 3.13.
+tools: $(UV)
+	$(UV) sync --frozen --quiet --python ">=3.11,<3.13"
+
+.tools/uv/bin/uv:
+	python3 -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet --disable-pip-version-check uv

@@ -1,0 +1,95 @@
+"""`querybeat why`, `pause`, `resume`, `execute` and `drop`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from querybeat.doors.cli.client import Client, segment, with_client
+from querybeat.doors.cli.following import WaitFlag, follow_run
+from querybeat.doors.cli.output import JsonFlag, note, print_json, say
+from querybeat.errors import QuerybeatError
+
+app = typer.Typer()
+
+Name = Annotated[str, typer.Argument(help="A schedule's name or id.")]
+Names = Annotated[list[str], typer.Argument(help="Schedules' names or ids.")]
+
+_BLOCKED_SHOWN = 10
+
+
+@app.command()
+@with_client
+def why(client: Client, schedule: Name, as_json: JsonFlag = False) -> None:
+    """Say what a schedule is doing or waiting for, and what would mend it."""
+    found = client.get(f"why/{segment(schedule)}")
+    if as_json:
+        print_json(found)
+        return
+    say(f"{found['schedule']} ({found['state']}): {found['fires']}")
+    for finding in found["findings"]:
+        say(f"- {finding['text']}")
+        if finding["fix"]:
+            say(f"    $ {finding['fix']}")
+    if blocked := found["blocks"]:
+        more = len(blocked) - _BLOCKED_SHOWN
+        rest = f" and {more} more" if more > 0 else ""
+        say(f"- It blocks {', '.join(blocked[:_BLOCKED_SHOWN])}{rest}.")
+
+
+@app.command()
+@with_client
+def pause(client: Client, schedules: Names) -> None:
+    """Stop making runs for these schedules. Runs that exist go on."""
+    for schedule in schedules:
+        paused = client.post(f"schedules/{segment(schedule)}/pause")
+        say(f"{paused['name']} is {paused['state']}.")
+
+
+@app.command()
+@with_client
+def resume(
+    client: Client,
+    schedules: Annotated[list[str] | None, typer.Argument(help="Schedules' names or ids.")] = None,
+    restored: Annotated[
+        bool, typer.Option("--restored", help="All that `querybeat restore` paused.")
+    ] = False,
+    skip_missed: Annotated[
+        bool, typer.Option("--skip-missed", help="Run none of the slots that they missed.")
+    ] = False,
+) -> None:
+    """Let paused schedules run again. Their catch_up decides about the slots that they missed."""
+    if bool(schedules) == restored:
+        raise typer.BadParameter("Give the schedules' names, or --restored.")
+    body = {"skip_missed": skip_missed}
+    for schedule in schedules or ():
+        _print_resumed(client.post(f"schedules/{segment(schedule)}/resume", body))
+    if restored:
+        outcome = client.post("restore/resume", body)
+        for resumed in outcome["resumed"]:
+            _print_resumed(resumed)
+        if outcome["left_paused"]:
+            raise QuerybeatError("\n".join(["These stay paused.", *outcome["left_paused"]]))
+        if not outcome["resumed"]:
+            note("No schedule is still paused by a restore.")
+
+
+def _print_resumed(resumed: dict[str, Any]) -> None:
+    next_time = "".join(f" Next: {time}." for time in resumed["next_times"][:1])
+    say(f"{resumed['name']} is {resumed['state']}.{next_time}")
+    for notice in resumed["notices"]:
+        note(f"{resumed['name']}: {notice}")
+
+
+@app.command()
+@with_client
+def execute(client: Client, schedule: Name, wait: WaitFlag = False) -> None:
+    """Run a schedule now, even if it is paused. Its next slot stays as it is."""
+    follow_run(client, client.post(f"schedules/{segment(schedule)}/execute"), wait=wait)
+
+
+@app.command()
+@with_client
+def drop(client: Client, schedules: Names) -> None:
+    """Remove schedules, and cancel their runs. Their history stays until retention."""
+    for schedule in schedules:
+        say(f"Dropped {client.delete(f'schedules/{segment(schedule)}')['name']}.")

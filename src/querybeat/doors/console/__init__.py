@@ -1,0 +1,1 @@
+"""The web console: pages rendered on the node, with htmx for what changes while you watch."""

@@ -1,0 +1,65 @@
+"""What needs attention, the load, and the state of clusters and nodes."""
+
+from datetime import timedelta
+
+from fastapi import APIRouter, Request, Response
+
+from querybeat.access import Right
+from querybeat.doors.console import replies
+from querybeat.doors.console.charts import Scale
+from querybeat.doors.console.visitor import Me
+from querybeat.metastore.schedules import ScheduleFilter
+from querybeat.model.schedule import ScheduleRef
+from querybeat.service import attention, clusters, schedules
+from querybeat.service.attention import Case, Cause, Trouble
+from querybeat.service.caller import Caller
+from querybeat.service.load import Meter
+from querybeat.timing.zones import format_utc
+
+router = APIRouter()
+
+
+@router.get("/")
+def overview(request: Request, caller: Me) -> Response:
+    needed = attention.needed(caller)
+    every = ScheduleFilter(namespace=caller.namespace)
+    return replies.page(
+        request,
+        "overview.html",
+        attention=needed,
+        troubled=len({name for cause in needed.causes for name in cause.cases}),
+        is_new=not needed.causes and not schedules.search(caller, every, limit=1),
+        fleet=clusters.overview(caller),
+        rerun_link=lambda cause: _rerun_link(caller, cause),
+        may=lambda right, case: _may(caller, right, case),
+    )
+
+
+@router.get("/load")
+def load(request: Request, caller: Me) -> Response:
+    """Apart from the overview, so that a node's first count never holds up the list of trouble."""
+    meter: Meter = request.app.state.meter
+    hours = meter.hours(caller)
+    scale = Scale.for_counts(max(hour.ended + hour.due for hour in hours))
+    return replies.page(request, "load.html", hours=hours, scale=scale)
+
+
+def _may(caller: Caller, right: Right, case: Case) -> bool:
+    return caller.principal.may(right, ScheduleRef(case.schedule_id, case.name, case.owner))
+
+
+def _rerun_link(caller: Caller, cause: Cause) -> str | None:
+    """To the dry run of this cause's slots. A lost slot needs a look before it is run again."""
+    cases = [
+        case for case in cause.cases.values() if case.run and _may(caller, Right.EXECUTE, case)
+    ]
+    slots = [case.run.nominal_time for case in cases if case.run and case.run.is_of_slot]
+    if cause.trouble not in (Trouble.FAILED, Trouble.EXPIRED) or not slots:
+        return None
+    first = min(*slots, *(case.first_slot or slots[0] for case in cases))
+    return replies.link(
+        "/rerun",
+        schedule=[case.schedule_id for case in cases],
+        from_=format_utc(first),
+        to=format_utc(max(slots) + timedelta(seconds=1)),
+    )

@@ -1,0 +1,140 @@
+"""Lists of runs, and one run's story."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from querybeat.access import Right
+from querybeat.doors.console import charts, replies
+from querybeat.doors.console.visitor import Me, PageNumber
+from querybeat.doors.spreadsheet import to_csv
+from querybeat.errors import Denied
+from querybeat.metastore.runs import RunFilter
+from querybeat.model.explanation import Finding
+from querybeat.model.run import FAILURES, LIVE, Run, RunState
+from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState
+from querybeat.service import browsing, outputs, runs, schedules, why
+from querybeat.service.caller import Caller
+from querybeat.timing.zones import parse_instant
+
+router = APIRouter()
+
+_PAGE = 25
+_LOG_TAIL = 50_000
+_STATES = {
+    "": None,
+    "failed": FAILURES,
+    "running": LIVE,
+    "queued": {RunState.QUEUED},
+    "waiting": {RunState.WAITING},
+}
+
+
+@router.get("/runs")
+def listing(
+    request: Request,
+    caller: Me,
+    state: Literal["", "failed", "running", "queued", "waiting"] = "",
+    schedule: str = "",
+    start: Annotated[str, Query(alias="from")] = "",
+    end: Annotated[str, Query(alias="to")] = "",
+    page: PageNumber = 1,
+) -> Response:
+    of = schedules.get(caller, schedule) if schedule else None
+    zone = of.definition.time_zone if of else "UTC"
+    wanted = RunFilter(
+        namespace=caller.namespace,
+        schedule_id=of.id if of else None,
+        states=_STATES[state],
+        nominal_from=parse_instant(start, zone, field="from") if start else None,
+        nominal_before=parse_instant(end, zone, field="to") if end else None,
+    )
+    found = browsing.page_of_runs(caller, wanted, (page - 1) * _PAGE, _PAGE + 1)
+    paged = replies.Paged.of(request, found, page, _PAGE)
+    return replies.page(
+        request, "runs.html", paged=paged, schedule=of, wanted=wanted, zone=zone, tabs=list(_STATES)
+    )
+
+
+@router.get("/v2/analyze")
+def quboles_link(request: Request, command_id: int) -> Response:
+    return replies.redirect(request, f"/runs/{command_id}")
+
+
+@router.get("/runs/{run_id}")
+def show(request: Request, caller: Me, run_id: int) -> Response:
+    run = runs.get(caller, run_id)
+    schedule = schedules.find(caller, run.schedule_id) if run.schedule_id else None
+    reads_output = _may_read_output(caller, run, schedule)
+    log = outputs.log(caller, run.id) if reads_output else ""
+    steps_done = len(run.steps) if run.state is RunState.SUCCEEDED else run.step
+    results = [outputs.result(caller, run.id, step) for step in range(steps_done * reads_output)]
+    findings = why.explain(caller, schedule.id).findings if schedule and not run.finished else ()
+    return replies.page(
+        request,
+        "run.html",
+        run=run,
+        schedule=schedule,
+        phases=charts.timeline(run, outputs.attempts(caller, run.id), caller.now()),
+        findings=[] if run.is_live else [each for each in findings if _bears_on(run, each)],
+        later=browsing.later_run(caller, run),
+        reads_output=reads_output,
+        log=log[-_LOG_TAIL:],
+        log_is_cut=len(log) > _LOG_TAIL,
+        results=results,
+        may_act=_may_act(caller, run, schedule),
+    )
+
+
+def _bears_on(run: Run, finding: Finding) -> bool:
+    """It is about this run, or about what holds up all of the schedule's runs."""
+    if finding.run_id is None:
+        return finding.code not in ("next", "ended", "behind", "paused")
+    return finding.run_id == run.id
+
+
+def _may_read_output(caller: Caller, run: Run, schedule: Schedule | None) -> bool:
+    if schedule is None:
+        return caller.principal.may_on_command(Right.READ_OUTPUT, run.owner)
+    as_it_was = ScheduleRef(schedule.id, schedule.name, run.owner)
+    return caller.principal.may(Right.READ_OUTPUT, as_it_was)
+
+
+def _may_act(caller: Caller, run: Run, schedule: Schedule | None) -> bool:
+    """Whether the caller may cancel it, or once it has ended, run it again."""
+    principal = caller.principal
+    if schedule:
+        return schedule.state is not ScheduleState.DROPPED and principal.may(Right.EXECUTE, schedule)
+    if not run.finished:
+        return principal.may_on_command(Right.EXECUTE, run.owner)
+    try:
+        principal.require(Right.SUBMIT_COMMAND)
+        principal.require_job(run.job)
+    except Denied:
+        return False
+    return True
+
+
+@router.get("/runs/{run_id}/log")
+def whole_log(caller: Me, run_id: int) -> Response:
+    return PlainTextResponse(outputs.log(caller, run_id), headers=replies.HEADERS)
+
+
+@router.get("/runs/{run_id}/result.csv")
+def result_csv(caller: Me, run_id: int, step: int | None = None) -> Response:
+    """Steps count from 1 here, as on the page."""
+    result = outputs.result(caller, run_id, None if step is None else step - 1)
+    text = to_csv([column.name for column in result.columns], result.rows)
+    download = {"Content-Disposition": f'attachment; filename="run-{run_id}.csv"'}
+    return Response(text, headers=replies.HEADERS | download, media_type="text/csv")
+
+
+@router.post("/runs/{run_id}/cancel")
+def cancel(request: Request, caller: Me, run_id: int) -> Response:
+    return replies.redirect(request, f"/runs/{runs.cancel(caller, run_id).id}")
+
+
+@router.post("/runs/{run_id}/rerun")
+def rerun(request: Request, caller: Me, run_id: int) -> Response:
+    return replies.redirect(request, f"/runs/{runs.rerun(caller, run_id).id}")

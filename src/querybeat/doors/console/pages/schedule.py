@@ -1,0 +1,101 @@
+"""One schedule, and what can be done to it with one click."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from querybeat.access import Right
+from querybeat.doors.console import charts, replies, versions
+from querybeat.doors.console.visitor import Me
+from querybeat.doors.sql.scheduled import create_statement
+from querybeat.errors import Invalid
+from querybeat.model.schedule import Version
+from querybeat.service import backfill, browsing, preview, runs, schedules, slot_calendar, why
+from querybeat.service.slot_calendar import Scale
+
+router = APIRouter(prefix="/schedules/{reference}")
+
+_RUNS_CHARTED = 40
+_VERSIONS_SHOWN = 10
+_BACKFILLS_SHOWN = 3
+
+Day = Annotated[date | None, Query(ge=date(1971, 1, 1), le=date(2199, 1, 1))]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    version: Version
+    lines: list[versions.Line]
+
+
+@router.get("")
+def show(
+    request: Request, caller: Me, reference: str, scale: Scale | None = None, through: Day = None
+) -> Response:
+    schedule = schedules.get(caller, reference)
+    recent = runs.recent(caller, [schedule], _RUNS_CHARTED)[schedule.id]
+    calendar = upcoming = None
+    # A broken schedule has neither, and its findings say why.
+    with suppress(Invalid):
+        calendar = slot_calendar.calendar(caller, schedule, scale, through)
+        slots = preview.preview(caller, schedule.definition, count=1, replacing=schedule).slots
+        upcoming = slots[0] if slots else None
+    return replies.page(
+        request,
+        "schedule.html",
+        schedule=schedule,
+        statement=create_statement(schedule),
+        explanation=why.explain(caller, schedule.id),
+        calendar=calendar,
+        upcoming=upcoming,
+        recent=recent,
+        durations=charts.durations(recent),
+        neighbours=browsing.neighbours(caller, schedule),
+        backfills=backfill.search(caller, schedule.id, limit=_BACKFILLS_SHOWN),
+        changes=_changes(schedules.versions(caller, schedule.id)),
+    )
+
+
+def _changes(newest_first: list[Version]) -> list[Change]:
+    changes = []
+    for place, version in enumerate(newest_first[:_VERSIONS_SHOWN], start=1):
+        earlier = newest_first[place] if place < len(newest_first) else version
+        changes.append(Change(version, versions.difference(earlier.definition, version.definition)))
+    return changes
+
+
+@router.post("/execute")
+def execute(request: Request, caller: Me, reference: str) -> Response:
+    return replies.redirect(request, f"/runs/{runs.execute(caller, reference).id}")
+
+
+@router.post("/pause")
+def pause(request: Request, caller: Me, reference: str) -> Response:
+    schedule = schedules.pause(caller, reference)
+    note = f"Paused {schedule.name}. Runs that exist go on."
+    return replies.redirect(request, f"/schedules/{schedule.id}", note)
+
+
+@router.post("/resume")
+def resume(request: Request, caller: Me, reference: str) -> Response:
+    saved = schedules.resume(caller, reference)
+    note = f"Resumed {saved.schedule.name}."
+    return replies.redirect(request, f"/schedules/{saved.schedule.id}", note, *saved.notices)
+
+
+@router.get("/drop")
+def confirm_drop(request: Request, caller: Me, reference: str) -> Response:
+    schedule = schedules.get(caller, reference)
+    caller.principal.require(Right.DROP, schedule)
+    schedule.refuse_if_dropped()
+    dependants = browsing.neighbours(caller, schedule).dependants
+    return replies.page(request, "drop.html", schedule=schedule, dependants=dependants)
+
+
+@router.post("/drop")
+def drop(request: Request, caller: Me, reference: str) -> Response:
+    dropped = schedules.drop(caller, reference)
+    return replies.redirect(request, "/schedules", f"Dropped {dropped.name}.")

@@ -1,0 +1,118 @@
+"""Pages and redirects, with the headers that keep users' text from ever being run."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Generic, TypeVar
+from urllib.parse import urlencode
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from querybeat.access import Right
+from querybeat.doors.console import cookies, wording
+from querybeat.doors.console.highlighting import highlighted
+from querybeat.timing.durations import format_duration
+from querybeat.timing.zones import format_utc
+
+T = TypeVar("T")
+
+STATIC = Path(__file__).with_name("static")
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    # Not "no-store", with which Back would empty a form.
+    "Cache-Control": "private, no-cache",
+    "Vary": "Cookie, HX-Request",
+}
+
+
+def page(request: Request, template: str, status: int = 200, /, **shown: object) -> Response:
+    caller = getattr(request.state, "caller", None)
+    note = [] if is_fragment(request) else cookies.note(request)
+    html = _TEMPLATES.get_template(template).render(
+        path=request.url.path,
+        query=request.query_params,
+        me=caller and caller.principal,
+        now=caller and caller.now(),
+        csrf=cookies.csrf_token(request),
+        note=note,
+        **shown,
+    )
+    response = HTMLResponse(html, status, HEADERS)
+    if note:
+        cookies.drop_note(request, response)
+    return response
+
+
+def redirect(request: Request, path: str, *note: str) -> Response:
+    response = RedirectResponse(path, 303, HEADERS)
+    if note:
+        cookies.leave_note(request, response, list(note))
+    return response
+
+
+def is_fragment(request: Request) -> bool:
+    return "hx-request" in request.headers
+
+
+def own_path(wanted: str | None, default: str) -> str:
+    """Where a form asks to go next, unless that would leave the console."""
+    return wanted if wanted and re.fullmatch(r"/(?![/\\])[!-~]{0,2000}", wanted) else default
+
+
+def link(path: str, **query: object) -> str:
+    given = {key.rstrip("_"): value for key, value in query.items() if value}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
+
+
+@dataclass(frozen=True, slots=True)
+class Paged(Generic[T]):
+    items: list[T]
+    previous: str | None
+    next: str | None
+
+    @classmethod
+    def of(cls, request: Request, fetched: list[T], number: int, size: int) -> "Paged[T]":
+        """`fetched` has one item more than a page if there is another page."""
+
+        def to(other: int) -> str:
+            return f"{request.url.path}?{request.url.include_query_params(page=other).query}"
+
+        previous = to(number - 1) if number > 1 else None
+        return cls(fetched[:size], previous, to(number + 1) if len(fetched) > size else None)
+
+
+@cache
+def _asset(name: str) -> str:
+    """The address changes with the file, so that no browser keeps an old release's."""
+    return f"/static/{name}?v={zlib.crc32((STATIC / name).read_bytes()):x}"
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals |= {"asset": _asset, "link": link, "Right": Right}
+_TEMPLATES.filters |= {
+    "ago": wording.ago,
+    "brief": wording.brief,
+    "counted": wording.counted,
+    "duration": format_duration,
+    "local": wording.local,
+    "opening": wording.opening,
+    "sql": highlighted,
+    "took": wording.took,
+    "utc": format_utc,
+}

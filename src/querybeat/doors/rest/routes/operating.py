@@ -1,0 +1,74 @@
+"""Pausing, resuming, executing and dropping a schedule, and asking why it is where it is."""
+
+from dataclasses import asdict
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from querybeat.doors.rest.common import Body, Me
+from querybeat.doors.rest.shapes import Json, instant, run_json, schedule_json
+from querybeat.service import missed, runs, schedules, why
+from querybeat.service.schedules import Saved
+
+router = APIRouter(tags=["schedules"])
+
+
+class Resume(Body):
+    skip_missed: bool = Field(default=False, description="Run none of the slots that it missed.")
+
+
+@router.get("/why/{reference:path}")
+def explain(caller: Me, reference: str) -> Json:
+    """What it is doing or waiting for, what it blocks, and the commands that would mend it."""
+    found = why.explain(caller, reference)
+    return {
+        "schedule": found.schedule.name,
+        "state": found.schedule.status,
+        "fires": found.schedule.words,
+        "findings": [asdict(finding) for finding in found.findings],
+        "blocks": found.blocks,
+    }
+
+
+@router.post("/schedules/{reference:path}/pause")
+def pause(caller: Me, reference: str) -> Json:
+    """Runs that exist go on."""
+    return schedule_json(schedules.pause(caller, reference), None)
+
+
+@router.post("/schedules/{reference:path}/resume")
+def resume(caller: Me, reference: str, body: Resume | None = None) -> Json:
+    body = body or Resume()
+    resumed = missed.resume(caller, reference, skip_missed=body.skip_missed)
+    return _resumed_json(resumed) | {"warnings": body.warnings()}
+
+
+@router.post("/restore/resume")
+def resume_restored(caller: Me, body: Resume | None = None) -> Json:
+    """Resume every schedule that `querybeat restore` paused."""
+    body = body or Resume()
+    outcome = missed.resume_restored(caller, skip_missed=body.skip_missed)
+    return {
+        "resumed": list(map(_resumed_json, outcome.resumed)),
+        "left_paused": outcome.left_paused,
+        "warnings": body.warnings(),
+    }
+
+
+@router.post("/schedules/{reference:path}/execute")
+def execute(caller: Me, reference: str) -> Json:
+    """Answers with the manual run."""
+    return run_json(runs.execute(caller, reference))
+
+
+@router.delete("/schedules/{reference:path}")
+def drop(caller: Me, reference: str) -> Json:
+    return schedule_json(schedules.drop(caller, reference), None)
+
+
+def _resumed_json(saved: Saved) -> Json:
+    next_times = [instant(time) for time in saved.outlook.next_times]
+    return schedule_json(saved.schedule, None) | {
+        "next_times": next_times,
+        "notices": saved.notices,
+    }

@@ -1,0 +1,83 @@
+"""Schedules as SQL files: what an export writes, and what plan and apply read."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+
+from querybeat import sqltext
+from querybeat.doors.sql import grammar
+from querybeat.errors import Invalid
+from querybeat.model.definition import DEFAULT_CLUSTER
+from querybeat.model.schedule import Schedule
+from querybeat.service import plans, portable
+from querybeat.service.caller import Caller
+from querybeat.service.plans import Declared
+from querybeat.sqltext import Quoting
+
+_CREATE = re.compile(r"\bCREATE\s+(?:OR\s+REPLACE\s+)?SCHEDULED\s+QUERY\b", re.IGNORECASE)
+_ONLY_CREATE = (
+    "These files hold only CREATE SCHEDULED QUERY. Run other statements with `querybeat sql`, "
+    "and name a database with WITH (database = '...')."
+)
+
+
+def write(exported: Iterable[Schedule]) -> str:
+    return "\n".join(f"{_statement(schedule)};\n" for schedule in exported)
+
+
+def _statement(schedule: Schedule) -> str:
+    enabled = None if schedule.enabled else False
+    return grammar.render_create(
+        schedule.name, schedule.definition, owner=schedule.owner, enabled=enabled
+    )
+
+
+def difference(before: Schedule | None, after: Schedule | None) -> list[str]:
+    """The lines of a unified diff of their statements, without its headers."""
+    old, new = (
+        _statement(portable.with_names(each)).split("\n") if each else []
+        for each in (before, after)
+    )
+    lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
+    return [" ..." if line.startswith("@@") else line for line in lines]
+
+
+def read(caller: Caller, files: Iterable[tuple[str, str]]) -> list[Declared]:
+    """`files` are pairs of a name and its text. Line endings are no part of a definition."""
+    declared: list[Declared] = []
+    problems = []
+    for name, text in files:
+        try:
+            declared += _declared_in(caller, name, text.replace("\r\n", "\n"))
+        except Invalid as error:
+            problems.append(f"{name}: {error}")
+    plans.refuse(problems)
+    return declared
+
+
+def _declared_in(caller: Caller, file_name: str, script: str) -> Iterator[Declared]:
+    def quoting_of(cluster: str | None) -> Quoting:
+        engine = caller.node.engines.get(cluster or DEFAULT_CLUSTER)
+        return engine.quoting if engine else Quoting.HIVE
+
+    line, counted_to, end = 1, 0, 0
+    while (start := sqltext.statement_start(script, end)) < len(script):
+        line, counted_to = line + script.count("\n", counted_to, start), start
+        if not grammar.is_schedule_statement(script, start):
+            raise Invalid(f"Line {line}: {_ONLY_CREATE}")
+        statement, end = grammar.parse(script, start, quoting_of)
+        if not isinstance(statement, grammar.CreateSchedule):
+            raise Invalid(f"Line {line}: {_ONLY_CREATE}")
+        if _runs_on(script[start:end]):
+            raise Invalid(f"Line {line}: this statement runs into the next one. End it with `;`.")
+        try:
+            draft = statement.draft(cluster=DEFAULT_CLUSTER, database=None)
+        except Invalid as error:
+            raise Invalid(f"Line {line}: {error}") from None
+        yield Declared(draft, statement.name, f"{file_name}, line {line}")
+
+
+def _runs_on(statement: str) -> bool:
+    """Not every cluster can check a command, and pruning would drop the swallowed schedule."""
+    unquoted = (quoting.value.sub(" ", statement) for quoting in Quoting)
+    return all(len(_CREATE.findall(text)) > 1 for text in unquoted)

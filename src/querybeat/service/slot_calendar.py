@@ -1,0 +1,139 @@
+"""A schedule's slots by the hour or the day of its own zone, read from the ledger."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from enum import StrEnum
+from itertools import pairwise
+
+from querybeat.access import Right
+from querybeat.metastore import tallies
+from querybeat.model.ledger import Span
+from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.service.caller import Caller
+from querybeat.timing.zones import to_instant
+
+_MOST_SPANS = 2000
+_JUST = timedelta(microseconds=1)
+
+
+class Scale(StrEnum):
+    HOURS = "hours"  # A row is a day.
+    DAYS = "days"  # A row is a week.
+
+
+class Fate(StrEnum):
+    """What became of a slot. A cell shows the first that it has."""
+
+    FAILED = "failed"
+    LOST = "lost"
+    MISSING = "missing"  # Its time has come, and it has neither a run nor an outcome.
+    SKIPPED = "skipped"
+    UNDER_WAY = "under way"
+    SUCCEEDED = "succeeded"
+    UNREAD = "not shown"  # Behind more changes of outcome than one page reads.
+    UPCOMING = "upcoming"
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    local: datetime  # Its start on the wall clock.
+    start: datetime
+    end: datetime  # Excluded.
+    slots: dict[Fate, int]
+
+    @property
+    def fate(self) -> Fate | None:
+        return next(iter(self.slots), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Calendar:
+    scale: Scale
+    rows: list[list[Cell]]
+    earlier: date  # The last day of the page before.
+    later: date | None
+
+    @property
+    def totals(self) -> dict[Fate, int]:
+        cells = [cell for row in self.rows for cell in row]
+        sums = {fate: sum(cell.slots.get(fate, 0) for cell in cells) for fate in Fate}
+        return {fate: count for fate, count in sums.items() if count}
+
+
+def calendar(
+    caller: Caller, schedule: Schedule, scale: Scale | None = None, through: date | None = None
+) -> Calendar:
+    """A week of hours or five weeks of days. Raises Invalid if the timetable is broken."""
+    caller.principal.require(Right.READ, schedule)
+    now, timetable = caller.now(), schedule.definition.timetable
+    if scale is None:
+        in_a_week = timetable.unbounded().count(now - timedelta(weeks=1), now)
+        scale = Scale.HOURS if in_a_week > 14 else Scale.DAYS
+    today = now.astimezone(timetable.zone).date()
+    last_day = through or today
+    if scale is Scale.HOURS:
+        step, width, height = timedelta(hours=1), 24, 7
+    else:
+        step, width, height = timedelta(days=1), 7, 5
+        last_day += timedelta(days=6 - last_day.weekday())
+    page = step * width * height
+    first = datetime.combine(last_day + timedelta(days=1), time()) - page
+    walls = [first + step * place for place in range(width * height + 1)]
+    edges = [to_instant(wall, timetable.zone) for wall in walls]
+
+    with caller.store.read() as tx:
+        # Read first: a run that ends between the two reads is then in the ledger.
+        under_way = tallies.slots_under_way(tx, schedule.id, _MOST_SPANS)
+        spans = tallies.newest_spans(tx, schedule.id, edges[0] - _JUST, edges[-1], _MOST_SPANS)
+    reader = _Reader(schedule, spans, under_way, now)
+    cells = [
+        Cell(wall, start, end, reader.slots_in(start - _JUST, end - _JUST))
+        for wall, (start, end) in zip(walls, pairwise(edges), strict=False)
+    ]
+    rows = [cells[place : place + width] for place in range(0, len(cells), width)]
+    return Calendar(scale, rows, last_day - page, last_day + page if last_day < today else None)
+
+
+class _Reader:
+    """Each stretch of time is (after, last], as in the ledger."""
+
+    def __init__(
+        self, schedule: Schedule, spans: Sequence[Span], under_way: set[datetime], now: datetime
+    ) -> None:
+        self._timetable = schedule.definition.timetable
+        self._every_firing = self._timetable.unbounded()
+        self._spans = spans
+        self._under_way = under_way
+        self._began = (schedule.definition.start or schedule.created_at) - _JUST
+        self._fires = schedule.enabled
+        self._now = schedule.updated_at if schedule.state is ScheduleState.DROPPED else now
+        cut = len(spans) == _MOST_SPANS
+        self._read_from = spans[0].after if cut else datetime.min.replace(tzinfo=UTC)
+
+    def slots_in(self, after: datetime, last: datetime) -> dict[Fate, int]:
+        slots: Counter[Fate] = Counter()
+        open_from = max(after, self._began)
+        if open_from < self._read_from:
+            slots[Fate.UNREAD] = self._timetable.count(open_from, min(last, self._read_from))
+            open_from = self._read_from
+        for span in self._spans:
+            if span.after < last and span.last > after:
+                self._add_open(slots, open_from, span.after)
+                count = self._every_firing.count(max(span.after, after), min(span.last, last))
+                # A slot of an earlier version's trigger is known only as the end of its span.
+                slots[Fate(span.outcome.value)] += count or int(span.last <= last)
+                open_from = max(open_from, span.last)
+        self._add_open(slots, open_from, last)
+        return {fate: slots[fate] for fate in Fate if slots[fate] > 0}
+
+    def _add_open(self, slots: Counter[Fate], after: datetime, last: datetime) -> None:
+        """Slots with no outcome."""
+        if after >= last:
+            return
+        under_way = sum(after < slot <= last for slot in self._under_way)
+        slots[Fate.UNDER_WAY] += under_way
+        slots[Fate.MISSING] += self._timetable.count(after, min(last, self._now)) - under_way
+        if self._fires:
+            slots[Fate.UPCOMING] += self._timetable.count(max(after, self._now), last)

@@ -1,0 +1,57 @@
+import java.sql.*;
+import java.util.concurrent.*;
+
+/** What a JDBC tool does and beeline does not. Arguments: a URL, admin's token, an endless query. */
+public class JdbcTour {
+  public static void main(String[] arguments) throws Exception {
+    Class.forName("org.apache.hive.jdbc.HiveDriver");
+    try (Connection connection = DriverManager.getConnection(arguments[0], "admin", arguments[1])) {
+      timeOut(connection.createStatement(), arguments[2]);
+      cancel(connection.createStatement(), arguments[2]);
+      readValues(connection.createStatement());
+      browse(connection.getMetaData());
+    }
+  }
+
+  static void timeOut(Statement statement, String endless) throws SQLException {
+    statement.setQueryTimeout(1);
+    try {
+      statement.execute(endless);
+    } catch (SQLException error) {
+      System.out.println(error.getClass().getSimpleName());
+    }
+  }
+
+  static void cancel(Statement statement, String endless) throws Exception {
+    var hive = (org.apache.hive.jdbc.HiveStatement) statement;
+    hive.executeAsync(endless);
+    var cancelling = Executors.newSingleThreadScheduledExecutor();
+    cancelling.schedule(() -> { statement.cancel(); return null; }, 100, TimeUnit.MILLISECONDS);
+    try {
+      statement.getUpdateCount(); // Waits for the end.
+    } catch (SQLException error) {
+      System.out.println(error.getMessage());
+    }
+    cancelling.shutdown();
+  }
+
+  static void readValues(Statement statement) throws SQLException {
+    ResultSet row = statement.executeQuery(
+        "SELECT true, CAST(5 AS BIGINT), CAST(1.5 AS DECIMAL(5,2)), DATE '2027-01-04', "
+            + "TIMESTAMP '2027-01-04 05:06:07.25', array(1, 2)");
+    row.next();
+    for (int place = 1; place <= row.getMetaData().getColumnCount(); place++) {
+      Object value = row.getObject(place);
+      System.out.println(value.getClass().getSimpleName() + " " + value);
+    }
+  }
+
+  static void browse(DatabaseMetaData catalog) throws SQLException {
+    for (ResultSet found = catalog.getSchemas(null, "sy%"); found.next(); ) {
+      System.out.println("schema " + found.getString("TABLE_SCHEM"));
+    }
+    for (ResultSet found = catalog.getFunctions(null, null, "upper"); found.next(); ) {
+      System.out.println("function " + found.getString("FUNCTION_NAME"));
+    }
+  }
+}
