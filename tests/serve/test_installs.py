@@ -38,7 +38,10 @@ def test_an_installed_package_runs_a_job_every_second(source, tmp_path):
     run(UV, "pip", "install", "--python", "venv", source(tmp_path), cwd=tmp_path)
 
     with Server(tmp_path / "home", command=[tmp_path / "venv/bin/querybeat"]) as server:
-        script = "CREATE TABLE t (n INT); CREATE SCHEDULED QUERY q EVERY SECOND AS INSERT INTO t VALUES (1)"
+        script = (
+            "CREATE TABLE t (n INT); "
+            "CREATE SCHEDULED QUERY q EVERY SECOND AS INSERT INTO t VALUES (1)"
+        )
         assert server.cli("sql", "-e", script).returncode == 0
         eventually(lambda: server.rows("SELECT count(*) >= 2 FROM t") == [[True]], every=0.2)
         assert httpx.get(server.url, follow_redirects=True).status_code == 200

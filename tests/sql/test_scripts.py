@@ -28,14 +28,20 @@ def test_statements_split_only_where_they_end(rig, script):
 
 
 def test_values_are_jsons_own_and_else_as_hive_prints_them(rig):
-    values = "1, 1.5D, true, NULL, CAST(1.50 AS DECIMAL(4,2)), DATE '2027-01-02', TIMESTAMP '2027-01-02 03:04:05'"
+    values = (
+        "1, 1.5D, true, NULL, CAST(1.50 AS DECIMAL(4,2)), "
+        "DATE '2027-01-02', TIMESTAMP '2027-01-02 03:04:05'"
+    )
     assert post(rig, f"SELECT {values}").json()["rows"] == [
         [1, 1.5, True, None, "1.50", "2027-01-02", "2027-01-02 03:04:05"]
     ]
 
 
 def test_a_faulty_statement_ends_the_script_there(rig):
-    script = "CREATE TABLE t (n INT);\nINSERT INTO t VALUES (1);\nSELECT * FROM nope;\nINSERT INTO t VALUES (2)"
+    script = (
+        "CREATE TABLE t (n INT);\nINSERT INTO t VALUES (1);\n"
+        "SELECT * FROM nope;\nINSERT INTO t VALUES (2)"
+    )
     reply = post(rig, script)
     assert reply.status_code == reply.json()["error"]["error_code"] == 422
     assert reply.json()["error"]["error_message"].startswith("The statement at line 3: ")

@@ -21,7 +21,7 @@ class Gate:
         self._entries = folder / "gate-entries"
         self._entries.touch()
         self.command = shell(
-            f"echo $QUERYBEAT_RUN_ID >> {shlex.quote(str(self._entries))}; echo at the gate; "
+            f"echo $QUERYBEAT_RUN_ID >> {shlex.quote(str(self._entries))}; echo at the gate >&2; "
             f"until [ -e {shlex.quote(str(self._open))} ]; do sleep 0.02; done"
         )
 

@@ -4,4 +4,12 @@ from querybeat.catalog.catalog import Catalog
 from querybeat.catalog.reading import CatalogQuery, catalog_query, may_name_system_table
 from querybeat.catalog.views import DATABASES, VIEWS, View
 
-__all__ = ["DATABASES", "VIEWS", "Catalog", "CatalogQuery", "View", "catalog_query", "may_name_system_table"]
+__all__ = [
+    "DATABASES",
+    "VIEWS",
+    "Catalog",
+    "CatalogQuery",
+    "View",
+    "catalog_query",
+    "may_name_system_table",
+]

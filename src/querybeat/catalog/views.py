@@ -38,11 +38,11 @@ def _columns(**types: str) -> tuple[Column, ...]:
 
 
 def _text(instant: datetime | None) -> str | None:
-    return instant and instant.replace(tzinfo=None).isoformat(" ", "seconds")
+    return instant.replace(tzinfo=None).isoformat(" ", "seconds") if instant else None
 
 
 def _epoch(instant: datetime | None) -> int | None:
-    return instant and int(instant.timestamp())
+    return int(instant.timestamp()) if instant else None
 
 
 def _queries_view(time_type: str, show_time: Callable[[datetime | None], Value]) -> View:

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, CursorResult, Table, bindparam, text
+from sqlalchemy import (
+    BigInteger,
+    BindParameter,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Table,
+    bindparam,
+    text,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -39,7 +48,7 @@ class Batch:
 
     def execute(
         self, tx: Connection, rows: Sequence[Sequence[object]], **parameters: object
-    ) -> CursorResult[Any]:
+    ) -> CursorResult[*tuple[Any, ...]]:
         """Instants go in as they are, and come out as microseconds."""
         values = {
             name: micros(value) if isinstance(value, datetime) else value
@@ -70,7 +79,7 @@ def id_list(ids: Iterable[int]) -> str:
 
 def among(column: ColumnElement[Any], ids: Iterable[int] | None = None) -> ColumnElement[bool]:
     """`column IN ids`, for any number of them. Without `ids`, pass `id_list` as parameter `ids`."""
-    value = bindparam("ids") if ids is None else bindparam(None, id_list(ids))
+    value: BindParameter[str] = bindparam("ids") if ids is None else bindparam(None, id_list(ids))
     return column.bool_op("IN")(_Numbers(value))
 
 

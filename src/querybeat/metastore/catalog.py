@@ -80,7 +80,7 @@ def executions(tx: Connection, wanted: Narrowing) -> list[Execution]:
     if wanted.states is not None:
         of_runs = of_runs.where(runs.c.state.in_(wanted.states))
 
-    found = [Execution(*row) for row in tx.execute(of_runs)]
+    found = [Execution._make(row) for row in tx.execute(of_runs)]
     for *whose, message, at in tx.execute(of_disables):
         found.append(Execution._make([*whose, None, None, None, message, at, at, None]))
     return sorted(found)

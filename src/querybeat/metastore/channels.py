@@ -32,7 +32,8 @@ def _one(tx: Connection, condition: ColumnElement[bool]) -> Channel | None:
 
 
 def url_of(tx: Connection, channel_id: int) -> str | None:
-    return tx.scalar(select(channels.c.url).where(channels.c.id == channel_id))
+    url: str | None = tx.scalar(select(channels.c.url).where(channels.c.id == channel_id))
+    return url
 
 
 def next_id(tx: Connection) -> int:

@@ -117,7 +117,8 @@ def mark_broken(tx: Connection, schedule_id: int, error: str, retry_at: datetime
 
 
 def next_due(tx: Connection, namespace: str) -> datetime | None:
-    return tx.scalar(_NEXT_DUE, {"namespace": namespace})
+    earliest: datetime | None = tx.scalar(_NEXT_DUE, {"namespace": namespace})
+    return earliest
 
 
 def look_again(tx: Connection, schedule_ids: Collection[int], now: datetime) -> None:

@@ -74,4 +74,5 @@ def prune_auto_disables(tx: Connection, namespace: str, before: datetime) -> Non
 
 def oldest_unfinished(tx: Connection) -> datetime | None:
     """When the oldest run that may still need its marker began."""
-    return tx.scalar(select(func.min(runs.c.started_at)).where(text("placed")))
+    oldest: datetime | None = tx.scalar(select(func.min(runs.c.started_at)).where(text("placed")))
+    return oldest

@@ -66,7 +66,7 @@ def name_key(name: str) -> str:
     return name.casefold()
 
 
-def from_row(row: Row[Any]) -> Schedule:
+def from_row(row: Row[*tuple[Any, ...]]) -> Schedule:
     values = dict(zip(_FIELDS, row, strict=False))
     return Schedule(**values, definition=definition_from(row[len(_FIELDS)]))
 
@@ -98,11 +98,14 @@ def several(tx: Connection, ids: Iterable[int]) -> list[Schedule]:
 def matching(
     tx: Connection, wanted: ScheduleFilter, *, offset: int = 0, limit: int | None = None
 ) -> list[Schedule]:
-    """In the order of their ids, but for `name_first`."""
+    """In the order of their ids, but for `name_first` and `by_name`."""
     page = _filtered(select(schedules.c.id), wanted)
     if wanted.name_first:
         key = name_key(wanted.name_first)
-        page = page.order_by(case((schedules.c.name_key == key, 0), (key == _ANY_NAME, 1), else_=2))
+        closeness = case((schedules.c.name_key == key, 0), (_ANY_NAME.in_([key]), 1), else_=2)
+        page = page.order_by(closeness)
+    if wanted.by_name:
+        page = page.order_by(schedules.c.name_key)
     page = page.order_by(schedules.c.id).offset(min(offset, MAX_ID)).limit(limit)
     ids = tx.scalars(page).all()
     found = {schedule.id: schedule for schedule in several(tx, ids)}

@@ -18,7 +18,8 @@ def token_digest_of(tx: Connection, digest: str, now: datetime) -> str | None:
     query = select(sign_ins.c.token_digest).where(
         sign_ins.c.digest == digest, ~sign_ins.c.is_link, sign_ins.c.expires_at > now
     )
-    return tx.scalar(query)
+    token_digest: str | None = tx.scalar(query)
+    return token_digest
 
 
 def take_link(tx: Connection, digest: str, now: datetime) -> str | None:
@@ -26,7 +27,8 @@ def take_link(tx: Connection, digest: str, now: datetime) -> str | None:
     link = delete(sign_ins).where(
         sign_ins.c.digest == digest, sign_ins.c.is_link, sign_ins.c.expires_at > now
     )
-    return tx.scalar(link.returning(sign_ins.c.token_digest))
+    token_digest: str | None = tx.scalar(link.returning(sign_ins.c.token_digest))
+    return token_digest
 
 
 def remove(tx: Connection, digest: str) -> None:

@@ -28,7 +28,9 @@ def _probeable(
 def next_probe(
     tx: Connection, namespace: str, clusters: Collection[str], busy: Collection[int]
 ) -> datetime | None:
-    return tx.scalar(select(func.min(runs.c.probe_at)).where(_probeable(namespace, clusters, busy)))
+    query = select(func.min(runs.c.probe_at)).where(_probeable(namespace, clusters, busy))
+    earliest: datetime | None = tx.scalar(query)
+    return earliest
 
 
 def lock_due(

@@ -2,6 +2,7 @@
 
 import tempfile
 import zipfile
+from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
@@ -54,7 +55,7 @@ def take(caller: Caller) -> IO[bytes]:
     return packed
 
 
-def _pack(caller: Caller, manifest: Manifest, embedded: dict[str, Exclusive]) -> IO[bytes]:
+def _pack(caller: Caller, manifest: Manifest, embedded: Mapping[str, Exclusive]) -> IO[bytes]:
     home = caller.node.home.path
     with (
         ExitStack() as on_failure,

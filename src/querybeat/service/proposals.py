@@ -34,11 +34,10 @@ class Proposal:
 
 def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bool) -> Proposal:
     """With `strict`, a statement that its engine rejects is refused. Without, it is a notice."""
-    name = draft.name if draft.name is not None else before and before.name
+    name = before.name if before and draft.name is None else draft.name
     owner_name = _owner_name(caller, draft, before)
-    _require_rights(
-        caller, draft, before, ScheduleRef(before and before.id, name or "", owner_name)
-    )
+    after = ScheduleRef(before.id if before else None, name or "", owner_name)
+    _require_rights(caller, draft, before, after)
     if name is not None and not (before and name in (before.name, str(before.id))):
         validation.check_name(name)
 

@@ -24,7 +24,7 @@ class ClusterLink:
 
     @property
     def database(self) -> str | None:
-        return self._session and self._session.database
+        return self._session.database if self._session else None
 
     def session_for(self, caller: Caller) -> Session:
         """Opened anew when the user's groups or roles have changed, in the same database."""

@@ -1,4 +1,4 @@
-"""Signing in to the console. A sign-in stands for a token, holds on every node, and ends with it."""
+"""Signing in to the console. A sign-in stands for a token on every node, and ends with it."""
 
 import secrets
 from datetime import timedelta

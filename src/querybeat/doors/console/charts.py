@@ -94,5 +94,7 @@ def timeline(run: Run, attempts: Sequence[Attempt], now: datetime) -> list[Phase
     whole = max(reached - run.created_at, timedelta(microseconds=1))
     for phase in phases:
         phase.width = round(max(100 * (phase.length / whole), _LEAST_WIDTH), 2)
-        phase.left = round(min(100 * ((phase.start - run.created_at) / whole), 100 - phase.width), 2)
+        phase.left = round(
+            min(100 * ((phase.start - run.created_at) / whole), 100 - phase.width), 2
+        )
     return phases

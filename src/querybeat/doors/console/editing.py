@@ -1,4 +1,4 @@
-"""One filled-in form: what it would make, and saving it as a new, a cloned or a changed schedule."""
+"""One filled-in form: what it would make, and saving it as a new, cloned or changed schedule."""
 
 from dataclasses import replace
 from enum import StrEnum

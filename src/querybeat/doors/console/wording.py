@@ -25,7 +25,8 @@ def brief(length: timedelta) -> str:
         return f"{int(seconds * 1000)} ms"
     if seconds < 10:
         return f"{round(seconds, 1):g} s"
-    parts, rest = [], round(seconds)
+    parts: list[str] = []
+    rest = round(seconds)
     for unit, size in _UNITS:
         amount, rest = divmod(rest, size)
         if amount or parts:

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 
 def instant(value: datetime | None) -> str | None:
-    return value and format_utc(value)
+    return format_utc(value) if value else None
 
 
 def result_json(result: Result) -> Json:

@@ -58,7 +58,8 @@ class Connection:
 
     def execute(self, script: str, execution: Execution | None = None) -> Result:
         """The last statement's result, with the notices of all."""
-        result, notices = None, {}
+        result = None
+        notices: dict[str, None] = {}
         for answer in self.answers(script, execution or Execution()):
             result = answer.result
             notices |= dict.fromkeys(result.notices)
@@ -125,7 +126,7 @@ class Connection:
             names = tuple((table,) for each, table in catalog.VIEWS if each == database.lower())
             return Result(columns=(Column("tab_name"),), rows=names)
         query = catalog.catalog_query(statement, self._system_database)
-        return query and queries.on_catalog(self.caller, query, execution)
+        return queries.on_catalog(self.caller, query, execution) if query else None
 
     def _quoting(self, cluster: str | None) -> Quoting:
         if cluster is None and self._link.dialect in (Dialect.DUCKDB, Dialect.PRESTO):
@@ -135,7 +136,7 @@ class Connection:
 
     def _definition(self, name: str) -> Definition | None:
         schedule = schedules.find(self.caller, name)
-        return schedule and schedule.definition
+        return schedule.definition if schedule else None
 
     def close(self) -> None:
         self._link.close()

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from querybeat.engines.embedded.hiveql.types import MAX_PRECISION, Kind, Type, type_of
 
-_HOLDS = {
+_HOLDS: dict[type[exp.Expr], Callable[[Any, Any], object]] = {
     exp.EQ: operator.eq,
     exp.NEQ: operator.ne,
     exp.LT: operator.lt,
@@ -20,7 +20,12 @@ _HOLDS = {
     exp.GT: operator.gt,
     exp.GTE: operator.ge,
 }
-_MIRRORED = {exp.LT: exp.GT, exp.LTE: exp.GTE, exp.GT: exp.LT, exp.GTE: exp.LTE}
+_MIRRORED: dict[type[exp.Expr], type[exp.Expr]] = {
+    exp.LT: exp.GT,
+    exp.LTE: exp.GTE,
+    exp.GT: exp.LT,
+    exp.GTE: exp.LTE,
+}
 _BELOW, _ABOVE = (exp.LT, exp.LTE), (exp.GT, exp.GTE)
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
@@ -110,7 +115,9 @@ class Facts:
             return _Any(frozenset(filter(None, points))) if all(points) else None
         return None
 
-    def _bound(self, column: exp.Expr, comparison: type[exp.Expr], other: exp.Expr) -> _Bound | None:
+    def _bound(
+        self, column: exp.Expr, comparison: type[exp.Expr], other: exp.Expr
+    ) -> _Bound | None:
         if not isinstance(column, exp.Column):
             return None
         limit = _constant(other, self._types[column.name])

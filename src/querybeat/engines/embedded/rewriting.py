@@ -95,7 +95,9 @@ class _Block:
         _require(columns and name not in self.tables and not table.alias_column_names)
         self.tables[name] = table
         for column, declared in columns.items():
-            origin = _Origin(name, table.alias_or_name.lower(), column.lower(), type_of(declared).unbounded())
+            origin = _Origin(
+                name, table.alias_or_name.lower(), column.lower(), type_of(declared).unbounded()
+            )
             self.origins[f"{name}.{origin.column}"] = origin
 
     @property

@@ -158,7 +158,7 @@ def _complaint(response: Response) -> str:
 def _progress(status: TrinoStatus) -> str:
     stats = status.stats
     line = (
-        f"{stats.get('state')} after {stats.get('elapsedTimeMillis', 0) / 1000:.1f} s: "
+        f"{stats.get('state')} after {int(stats.get('elapsedTimeMillis', 0)) / 1000:.1f} s: "
         f"{stats.get('completedSplits', 0)} of {stats.get('totalSplits', 0)} splits, "
         f"{stats.get('processedRows', 0):,} rows read"
     )

@@ -114,7 +114,9 @@ def _plan_page(
 def _started(request: Request, reports: list[Report]) -> Response:
     begun = [report.backfill for report in reports if report.backfill]
     queued = f"Queued {wording.counted(sum(each.total for each in begun), 'run')}."
-    return replies.redirect(request, f"/backfills/{begun[0].id}" if len(begun) == 1 else "/", queued)
+    return replies.redirect(
+        request, f"/backfills/{begun[0].id}" if len(begun) == 1 else "/", queued
+    )
 
 
 @router.get("/backfills/{backfill_id}")

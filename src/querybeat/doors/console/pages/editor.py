@@ -54,7 +54,9 @@ def post_clone(request: Request, caller: Me, reference: str, form: Form) -> Resp
 def _posted(request: Request, caller: Caller, editing: Editing) -> Response:
     """htmx posts the form for its preview as it is typed. Only the browser's own post saves."""
     if replies.is_fragment(request):
-        return replies.page(request, "preview_reply.html", editing=editing, preview=editing.preview())
+        return replies.page(
+            request, "preview_reply.html", editing=editing, preview=editing.preview()
+        )
     saved = editing.save(strict="force" not in editing.texts)
     if saved is None:
         return _form_page(request, caller, editing, 422)

@@ -105,7 +105,9 @@ def _may_act(caller: Caller, run: Run, schedule: Schedule | None) -> bool:
     """Whether the caller may cancel it, or once it has ended, run it again."""
     principal = caller.principal
     if schedule:
-        return schedule.state is not ScheduleState.DROPPED and principal.may(Right.EXECUTE, schedule)
+        return schedule.state is not ScheduleState.DROPPED and principal.may(
+            Right.EXECUTE, schedule
+        )
     if not run.finished:
         return principal.may_on_command(Right.EXECUTE, run.owner)
     try:

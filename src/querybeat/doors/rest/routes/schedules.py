@@ -31,7 +31,7 @@ def list_schedules(
         name_contains=name,
         owner=owner,
         cluster=cluster,
-        states=state and [state],
+        states=[state] if state else None,
         failing=failing,
     )
     page = paging.cut(schedules.search(caller, wanted, offset=paging.offset, limit=paging.limit))

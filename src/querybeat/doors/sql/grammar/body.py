@@ -88,6 +88,8 @@ def _survives(text: str, macros: Collection[str]) -> bool:
     first = Reader(text, 0).token
     if text != text.strip() or first.kind is Kind.END or first.keyword in ("SCRIPT", "STEPS"):
         return False
+    if not text.replace("\n", "").replace("\t", "").isprintable():
+        return False  # An editor would change a carriage return, or hide a control character.
     # The copy stands for those statements: it would close a dollar quote that the text left open.
     script = f"{text};\n{text};"
     statements = (sqltext.statement_at(script, 0, quoting, macros) for quoting in Quoting)

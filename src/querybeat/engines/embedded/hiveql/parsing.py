@@ -15,7 +15,7 @@ from sqlglot.parser import Parser
 from sqlglot.parsers.hive import HiveParser
 from sqlglot.parsers.presto import PrestoParser
 from sqlglot.parsers.spark import SparkParser
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from querybeat import limits
 from querybeat.engines.embedded.hiveql.generators import GENERATORS

@@ -39,8 +39,8 @@ class AddPartitions(OnPartitions):
     @classmethod
     def read(cls, reader: Reader, name: Name) -> "AddPartitions":
         if_not_exists = bool(reader.accept("IF NOT EXISTS"))
-        wanted = []
-        while not (wanted and reader.at_end):
+        wanted: list[tuple[Spec, str | None]] = []
+        while not wanted or not reader.at_end:
             reader.expect("PARTITION")
             spec = read_spec(reader)
             wanted.append(
