@@ -161,7 +161,7 @@ def test_a_schedule_keeps_the_cluster_and_database_of_its_session(hive):
     assert rows(cursor, "SELECT count(*) FROM orders") == [(0,)]
     cursor.execute("CREATE SCHEDULED QUERY kept EVERY 1 HOUR DISABLED AS SELECT * FROM orders")
     definition = hive.rig.schedule("kept").definition
-    assert (definition.cluster, definition.steps[0].database) == ("second", "sales")
+    assert (definition.cluster, definition.database) == ("second", "sales")
 
 
 def test_pyhive_connects_to_a_cluster_that_has_no_use(hive):

@@ -70,9 +70,9 @@ class Rig:
 
     @cached_property
     def app(self):
-        from querybeat.doors.web import web_app
+        from querybeat.doors.web import Web
 
-        return web_app(self.node)
+        return Web(self.node)
 
     def client(self, token, base="/api/v1.2/"):
         from fastapi.testclient import TestClient

@@ -12,6 +12,7 @@ from pathlib import Path
 from querybeat.config.home import Home
 from querybeat.doors import server
 from querybeat.doors.sql.connection import Connection
+from querybeat.service import sign_ins
 from querybeat.service.caller import Caller
 from querybeat.service.node import Node
 
@@ -49,8 +50,13 @@ def _what_to_try(admin: Caller) -> str:
     if program.exists() and shutil.which("querybeat") != str(program):
         set_up += f" PATH={shlex.quote(str(program.parent))}:$PATH"
     feed = shlex.quote(str(home.data / "partner_feed"))
+    link = sign_ins.make_link(admin.node, home.admin_token.read_text().strip())
     return f"""
-The demo is running at {admin.node.url}. Ctrl-C stops it and deletes its data.
+The demo is running. Ctrl-C stops it and deletes its data.
+
+Open the console. This link signs you in, once:
+
+  {admin.node.url}/sign-in?link={link}
 
 In another terminal:
 

@@ -16,7 +16,7 @@ import uvicorn
 from querybeat.config import Config
 from querybeat.config.home import Home
 from querybeat.doors.logs import set_up_logging
-from querybeat.doors.web import web_app
+from querybeat.doors.web import Web
 from querybeat.errors import Invalid, QuerybeatError
 from querybeat.service.node import Node
 
@@ -146,7 +146,7 @@ class _WebServer:
         on_exit: Callable[[], None],
     ) -> None:
         config = uvicorn.Config(
-            web_app(node),
+            Web(node),
             log_config=None,
             access_log=False,
             server_header=False,

@@ -78,12 +78,12 @@ class Sleeper:
             self._fail(cluster, f"No answer came within {patience:g} s of its resume. {silence}")
 
     def _come_up(self, cluster: Cluster) -> None:
-        self._failure, self._answer_counts = None, True
+        self._resumed, self._failure, self._answer_counts = None, None, True
         self._retry_at, self._pause = self._charge.now(), _FIRST_PAUSE
         self._charge.move(cluster, ClusterState.UP)
 
     def _fail(self, cluster: Cluster, failure: str) -> None:
-        self._failure = failure
+        self._resumed, self._failure = None, failure
         self._retry_at = self._charge.now() + self._pause
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
         self._charge.report_outage(cluster, failure)

@@ -37,6 +37,7 @@ class Editing:
         self._seen = self._version(posted.get("seen"))
         self.base = self._base()
         shown = form.texts_of(self.base)
+        self.fields = ["", "name", *shown]  # Those with a place for an error.
         self.texts = {**shown, **self._openers(), **posted}
 
         onto = self.schedule.definition if self.schedule and mode is Mode.EDIT else self.base
@@ -161,4 +162,4 @@ class Editing:
 
     def _blame(self, error: QuerybeatError) -> None:
         field = form.field_of(error) if isinstance(error, Invalid) else ""
-        self.errors.setdefault(field if field in self.texts else "", str(error))
+        self.errors.setdefault(field if field in self.fields else "", str(error))

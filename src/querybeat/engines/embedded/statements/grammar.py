@@ -52,7 +52,7 @@ _NEEDS_HIVE = (
         for temporary in ("", "TEMPORARY ")
         for noun in ("FUNCTION", "MACRO", "INDEX", "CONNECTOR")
     ),
-    *(f"SHOW {noun}" for noun in ("FUNCTIONS", "LOCKS", "COMPACTIONS", "TRANSACTIONS")),
+    *(f"SHOW {noun}" for noun in ("LOCKS", "COMPACTIONS", "TRANSACTIONS")),
 )
 
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from querybeat.engines.embedded import partitions
 from querybeat.engines.embedded.catalog import Kind, Name, Privilege, Table
 from querybeat.engines.embedded.files.locations import partition_name
+from querybeat.engines.embedded.hiveql.functions import LIBRARIES
 from querybeat.engines.embedded.partitions import Spec
 from querybeat.engines.embedded.queries.freshness import Freshness, freshness
 from querybeat.engines.embedded.statements.base import Statement, text_rows
@@ -17,6 +18,7 @@ from querybeat.engines.embedded.statements.granting import ShowGrant
 from querybeat.engines.embedded.statements.reader import Reader
 from querybeat.engines.embedded.work import Work
 from querybeat.engines.results import collect
+from querybeat.model.command import Dialect
 from querybeat.model.result import Column, Result
 
 _LISTS = {
@@ -37,6 +39,8 @@ def read_show(reader: Reader) -> Statement:
     if what := reader.accept(*_LISTS):
         database = reader.word("a database") if reader.accept("IN", "FROM") else None
         return ShowTables(what, database, _read_pattern(reader))
+    if reader.accept("FUNCTIONS"):
+        return ShowFunctions(_read_pattern(reader))
     if reader.accept("PARTITIONS"):
         name, spec = reader.table_name(), optional_spec(reader)
         return ShowPartitions(name, spec, reader.number() if reader.accept("LIMIT") else None)
@@ -102,6 +106,15 @@ class ShowTables(Statement):
             is_wanted = table.kind in _LISTS[self.what] and self.pattern.matches(table.name.table)
             if is_wanted and rights.may_see(table):
                 yield table
+
+
+@dataclass(frozen=True)
+class ShowFunctions(Statement):
+    pattern: Pattern
+
+    def run(self, work: Work) -> Result:
+        names = sorted(LIBRARIES[Dialect.HIVE].functions)
+        return text_rows("tab_name", [(name,) for name in names if self.pattern.matches(name)])
 
 
 @dataclass(frozen=True)
