@@ -87,7 +87,7 @@ SELECT count(*) + 7 AS found FROM visits;
 """,
         tmp_path,
     )
-    [error] = [line for line in done.stderr.splitlines() if line.startswith("Error")]
+    [error] = [line for line in done.stderr.splitlines() if "Error" in line or "Exception" in line]
     assert "The result was cut after 100,000 rows" in error
     lines = printed(done)
     assert ["7"] in lines[:3]

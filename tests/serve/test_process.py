@@ -132,7 +132,7 @@ def test_a_query_stops_when_its_client_leaves(make_server, postgres_url):
     server = make_server(f'[clusters.default]\nurl = "{postgres_url}"')
     sleeping = (
         "SELECT count(*) FROM pg_stat_activity "
-        "WHERE query = 'SELECT pg_sleep(600)' AND state = 'active'"
+        "WHERE query = 'SELECT pg_sleep(600)' AND state = 'active' AND datname = current_database()"
     )
     body = b'{"sql": "SELECT pg_sleep(600)"}'
     head = f"POST /api/v1.2/sql HTTP/1.1\r\nHost: x\r\nX-AUTH-TOKEN: {server.token}\r\n"

@@ -106,7 +106,8 @@ class _Reader:
         self._every_firing = self._timetable.unbounded()
         self._spans = spans
         self._under_way = under_way
-        self._began = (schedule.definition.start or schedule.created_at) - _JUST
+        start = schedule.definition.start
+        self._began = start - _JUST if start else schedule.created_at
         self._fires = schedule.enabled
         self._now = schedule.updated_at if schedule.state is ScheduleState.DROPPED else now
         cut = len(spans) == _MOST_SPANS

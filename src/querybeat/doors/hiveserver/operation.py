@@ -30,6 +30,7 @@ class Operation:
         self.ended = threading.Event()
         self.started_at: datetime | None = None
         self.ended_at: datetime | None = None
+        self.expects_rows = True
         self.result = Result()
         self.error: QuerybeatError | None = None
         self._work = work
@@ -84,6 +85,12 @@ class Operation:
             except Exception as error:
                 log.debug("A cancel did not reach its cluster: %r", error)
             self.ended.wait(_CANCEL_AGAIN_SECONDS)
+
+    @property
+    def has_rows(self) -> bool:
+        """A guess, until it has succeeded."""
+        has_succeeded = self.ended.is_set() and not self.error
+        return bool(self.result.columns) if has_succeeded else self.expects_rows
 
     @cached_property
     def cursor(self) -> Cursor:

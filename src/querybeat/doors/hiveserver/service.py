@@ -62,15 +62,13 @@ def execute_statement(call: Call, request: Any) -> Any:
     timeout = statement_timeout(request.confOverlay or {}) or max(request.queryTimeout, 0)
     work = session.executing(call.login, request.statement)
     operation = Operation(work, call.caller.now, timeout or session.settings.timeout)
+    operation.expects_rows = _may_have_rows(request.statement)
     call.sessions.add_operation(session, operation)
     session.queue(operation)
-    if request.runAsync:
-        has_rows = _may_have_rows(request.statement)
-    else:
+    if not request.runAsync:
         call.finish(session, operation)
-        has_rows = bool(operation.result.columns)
     kind = ttypes.TOperationType.EXECUTE_STATEMENT
-    handle = ttypes.TOperationHandle(operation.handle.thrift(), kind, has_rows)
+    handle = ttypes.TOperationHandle(operation.handle.thrift(), kind, operation.has_rows)
     return ttypes.TExecuteStatementResp(SUCCESS, handle)
 
 
@@ -88,7 +86,9 @@ def get_operation_status(call: Call, request: Any) -> Any:
     session, operation = call.operation(request)
     has_ended = operation.ended.wait(_STATUS_WAIT_SECONDS)
     response = ttypes.TGetOperationStatusResp(
-        SUCCESS, operationStarted=_milliseconds(operation.started_at)
+        SUCCESS,
+        operationStarted=_milliseconds(operation.started_at),
+        hasResultSet=operation.has_rows,  # JDBC's executeAsync asks until it is told.
     )
     if not has_ended:
         states = ttypes.TOperationState
@@ -100,8 +100,6 @@ def get_operation_status(call: Call, request: Any) -> Any:
     if error := operation.error:
         response.sqlState, response.errorCode = sql_state(error), 1
         response.errorMessage = str(error)
-    else:
-        response.hasResultSet = bool(operation.result.columns)
     return response
 
 
