@@ -5,7 +5,8 @@ import pytest
 from tests.support.postgres import Postgres
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("rig", "server", "object_stores", "spark", "trino")
+    f"tests.support.{name}"
+    for name in ("rig", "server", "inboxes", "object_stores", "spark", "trino")
 ]
 
 # No client may fall back to a public endpoint, real keys or a cloud's metadata address.

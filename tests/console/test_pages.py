@@ -12,7 +12,8 @@ def troubled(rig):
     for name in ("a", "b"):
         rig.sql(HOURLY.format(name, "SELECT * FROM gone"))
     rig.sql(f"""DROP TABLE gone; {HOURLY.format("fine", "SELECT '=1+1' AS formula, 2 AS n")}
-        CREATE SCHEDULED QUERY feed EVERY HOUR WITH (wait_for_files = ((path = 'in/%H'))) AS SELECT 1
+        CREATE SCHEDULED QUERY feed EVERY HOUR
+        WITH (wait_for_files = ((path = 'in/%H'))) AS SELECT 1
     """)
     rig.tick(3, hours=1)
 

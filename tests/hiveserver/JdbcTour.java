@@ -24,11 +24,17 @@ public class JdbcTour {
 
   static void cancel(Statement statement, String endless) throws Exception {
     var hive = (org.apache.hive.jdbc.HiveStatement) statement;
-    hive.executeAsync(endless);
-    var cancelling = Executors.newSingleThreadScheduledExecutor();
-    cancelling.schedule(() -> { statement.cancel(); return null; }, 100, TimeUnit.MILLISECONDS);
+    var cancelling = Executors.newSingleThreadExecutor();
+    cancelling.submit(() -> {
+      // Before the statement has its handle, the driver would drop the cancel.
+      var handle = hive.getClass().getDeclaredField("stmtHandle");
+      handle.setAccessible(true);
+      while (handle.get(hive) == null) Thread.sleep(20);
+      statement.cancel();
+      return null;
+    });
     try {
-      statement.getUpdateCount(); // Waits for the end.
+      statement.execute(endless);
     } catch (SQLException error) {
       System.out.println(error.getMessage());
     }

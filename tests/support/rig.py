@@ -163,6 +163,13 @@ def rig(make_rig):
     return make_rig()
 
 
+@pytest.fixture(scope="module")
+def shared_rig(tmp_path_factory):
+    """For tests that leave nothing behind that would matter to one another."""
+    with closing(Rig(tmp_path_factory.mktemp("shared"), HandClock(at(START)))) as rig:
+        yield rig
+
+
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.services)])
 def metastore(request):
     """The `metastore` setting, for a test that must hold on both."""

@@ -8,7 +8,7 @@ from querybeat.alerts import outbox
 from querybeat.config import Config
 from querybeat.metastore import Transaction, planning, schedules
 from querybeat.model.alert import Alert, AlertKind
-from querybeat.model.run import FAILURES, Ending, RunKind, RunState
+from querybeat.model.run import FAILURES, Ending, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule, ScheduleState
 
 # Mending the past must not stop the present.
@@ -23,12 +23,17 @@ def apply(
     if schedule is None or schedule.state is ScheduleState.DROPPED:
         return
     for ending in endings:
-        if ending.state is RunState.SUCCEEDED and ending.run.kind is not RunKind.BACKFILL:
+        if ending.state is RunState.SUCCEEDED and not _is_of_the_past(ending.run, schedule):
             schedule = replace(schedule, failure_streak=0, skips_left=0)
         elif ending.state in FAILURES and ending.run.kind in _COUNTED:
             schedule = _after_failure(tx, config, schedule, ending, now)
     if schedule != before:
         planning.set_standing(tx, schedule)
+
+
+def _is_of_the_past(run: Run, schedule: Schedule) -> bool:
+    """A backfill shows that the schedule works again only when it reaches the newest slot."""
+    return run.kind is RunKind.BACKFILL and run.nominal_time != schedule.last_slot
 
 
 def _after_failure(

@@ -1,0 +1,125 @@
+import gzip
+
+import duckdb
+import pytest
+
+from querybeat.errors import Denied, QuerybeatError
+
+CSV = "ROW FORMAT DELIMITED FIELDS TERMINATED BY ','"
+HEADED = f"{CSV} LOCATION 't' TBLPROPERTIES ('skip.header.line.count' = '1')"
+
+
+def put(data, name, content):
+    (file := data / name).parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def test_text_is_read_as_hive_reads_it(rig, data):
+    put(data, "t/a", "1\x01\\N\x01x\x02y\nbad\x01\n3\n4\x01\"q\"\x01z\x01extra\n")
+    put(data, "t/b.gz", gzip.compress(b"5\x01zipped\n"))
+    put(data, "t/_SUCCESS", "6\n")
+    put(data, "t/.a.crc", "7\n")
+    rig.sql("CREATE EXTERNAL TABLE t (n INT, s STRING, list ARRAY<STRING>) LOCATION 't'")
+    assert rig.rows("SELECT n, s, list[1] FROM t ORDER BY n") == [
+        (None, "", None),
+        (1, None, "y"),
+        (3, None, None),
+        (4, '"q"', None),
+        (5, "zipped", None),
+    ]
+    rig.sql("DROP TABLE t")
+    assert (data / "t/a").exists()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    ["n,s\n1,é\n2,b\n", "\ufeffn,s\r\n1,é\r\n2,b\r\n", "n,s\n1,é\n2,b", "n,s\r1,é\r2,b\r"],
+    ids=["clean", "windows", "unended", "mac"],
+)
+def test_each_file_loses_its_header_however_it_was_saved(rig, data, saved):
+    put(data, "t/one.csv", saved)
+    put(data, "t/two.csv", saved)
+    rig.sql(f"CREATE EXTERNAL TABLE t (n INT, s STRING) {HEADED}")
+    assert rig.rows("SELECT * FROM t ORDER BY n") == [(1, "é"), (1, "é"), (2, "b"), (2, "b")]
+
+
+def test_parquet_is_read_by_column_name(rig, data):
+    (data / "t").mkdir()
+    duckdb.connect().execute(f"COPY (SELECT 'x' AS S, 1 AS n) TO '{data}/t/f' (FORMAT parquet)")
+    rig.sql("CREATE EXTERNAL TABLE t (n BIGINT, s STRING, z INT) STORED AS PARQUET LOCATION 't'")
+    assert rig.rows("SELECT * FROM t") == [(1, "x", None)]
+
+
+def test_a_query_opens_only_the_partitions_that_it_needs(rig, data):
+    put(data, "t/day=1/rows", "1\n")
+    put(data, "t/day=2/broken.gz", "not gzip")
+    put(data, "elsewhere/rows", "3\n")
+    rig.sql("CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (day INT) LOCATION 't'")
+    assert rig.rows("SELECT * FROM t") == []
+    rig.sql("MSCK REPAIR TABLE t; ALTER TABLE t ADD PARTITION (day = 3) LOCATION 'elsewhere'")
+    assert rig.rows("SELECT * FROM t WHERE day % 2 = 1 ORDER BY n") == [(1, 1), (3, 3)]
+    with pytest.raises(QuerybeatError, match=r"broken\.gz"):
+        rig.sql("SELECT * FROM t")
+
+
+def test_a_directory_is_replaced_and_then_flagged(rig, data):
+    put(data, "out/old", "stale\n")
+    rig.sql(f"INSERT OVERWRITE DIRECTORY 'out' {CSV} SELECT 1, NULL, 'a'")
+    *parts, flag = sorted((data / "out").iterdir(), key=lambda file: file.name == "_SUCCESS")
+    assert (flag.name, [part.read_text() for part in parts]) == ("_SUCCESS", ["1,\\N,a\n"])
+    assert flag.stat().st_mtime_ns >= parts[0].stat().st_mtime_ns
+    with pytest.raises(QuerybeatError, match="ASSERT_TRUE"):
+        rig.sql("INSERT OVERWRITE DIRECTORY 'out' SELECT 2 WHERE assert_true(false) IS NULL")
+    assert set((data / "out").iterdir()) == {*parts, flag}
+
+
+@pytest.mark.parametrize("store", ["s3", pytest.param("azure", marks=pytest.mark.services)])
+@pytest.mark.parametrize("stored_as", ["TEXTFILE", "PARQUET"])
+def test_partitions_are_written_and_read_in_an_object_store(request, make_rig, store, stored_as):
+    store = request.getfixturevalue(store)
+    root = store.url(store.new_bucket())
+    rig = make_rig(store.toml, data_roots=[root])
+    other_spelling = root.replace("s3:", "s3a:").replace("wasbs:", "abfss:")
+    table = f"(n INT) PARTITIONED BY (day STRING) STORED AS {stored_as} LOCATION"
+    rig.sql(f"""CREATE EXTERNAL TABLE t {table} '{root}t';
+        INSERT INTO t PARTITION (day) VALUES (1, 'mon'), (2, 'tue');
+        INSERT OVERWRITE TABLE t PARTITION (day = 'tue') SELECT 3;
+        CREATE EXTERNAL TABLE again {table} '{other_spelling}t/'; MSCK REPAIR TABLE again""")
+    assert rig.rows("SELECT * FROM again ORDER BY n") == [(1, "mon"), (3, "tue")]
+
+
+def native(rig, statement):
+    body = {"command_type": "HiveCommand", "query": statement, "dialect": "duckdb"}
+    answer = rig.api.post("commands", json=body)
+    rig.settle()
+    return rig.runs()[-1].error if answer.is_success else answer.text
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "FROM read_text('{home}/admin.token')",
+        "FROM read_text('{home}/data/../admin.token')",
+        "FROM read_text('{home}/data/link')",
+        "FROM read_blob('{home}/warehouse.duckdb')",
+        "FROM glob('{home}/*')",
+        "COPY (SELECT 1) TO '{home}/scripts/x.sql'",
+        "ATTACH '{home}/other.duckdb'",
+        "SET enable_external_access = true",
+        "INSTALL httpfs",
+    ],
+)
+def test_even_an_admins_sql_stays_within_the_data_roots(shared_rig, statement):
+    home = shared_rig.home
+    if not (link := home.path / "data/link").is_symlink():
+        link.symlink_to(home.admin_token)
+    assert native(shared_rig, statement.format(home=home.path))
+    assert not list(home.path.glob("scripts/*"))
+
+
+def test_a_location_outside_the_data_roots_is_refused(rig):
+    for statement in ("CREATE EXTERNAL TABLE t (s STRING) LOCATION '..'", "LOAD DATA INPATH '/'"):
+        with pytest.raises(QuerybeatError):
+            rig.sql(statement)
+    with pytest.raises(Denied, match="data_roots"):
+        rig.sql(f"INSERT OVERWRITE DIRECTORY '{rig.home.path}/scripts' SELECT 1")

@@ -1,0 +1,65 @@
+"""Each statement of `cases/agree.sql` must give Spark's rows and types."""
+
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from querybeat import sqltext
+from querybeat.doors.sql.connection import Connection
+from tests.support.rig import START, HandClock, Rig, at, write_configuration
+
+CASES = Path(__file__).with_name("cases")
+# Spark then casts and divides as Hive does, and gives NULL where it would raise an error.
+LIKE_HIVE = """SET spark.sql.ansi.enabled = false; SET spark.sql.session.timeZone = UTC;
+    SET spark.sql.sources.partitionOverwriteMode = dynamic;
+    SET hive.exec.dynamic.partition.mode = nonstrict"""
+
+# The statement, Hive's value (ours), and Spark's.
+DIFFERENCES = [
+    ("SELECT CAST('false' AS BOOLEAN), CAST('maybe' AS BOOLEAN)", (False, True), (False, None)),
+    ("SELECT greatest(1, NULL), least(1, NULL)", (None, None), (1, 1)),
+    ("SELECT CAST(CAST(1 AS TIMESTAMP) AS STRING)", None, None),
+]
+
+
+def statements(name):
+    return [statement.text for statement in sqltext.split((CASES / name).read_text())]
+
+
+@pytest.fixture(scope="module")
+def engines(tmp_path_factory, spark_thrift):
+    """A connection to the embedded engine and one to Spark, with the same tables."""
+    home = tmp_path_factory.mktemp("differential")
+    write_configuration(home, f'[clusters.spark]\nurl = "{spark_thrift.url}"')
+    with (
+        closing(Rig(home, HandClock(at(START)))) as rig,
+        closing(Connection(rig.caller(), None)) as ours,
+        closing(Connection(rig.caller(), "spark")) as spark,
+    ):
+        spark.execute(LIKE_HIVE)
+        for connection in (ours, spark):
+            connection.execute("CREATE DATABASE differential; USE differential")
+            connection.execute((CASES / "tables.sql").read_text())
+        yield ours, spark
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("statement", statements("agree.sql"), ids=lambda text: text[:60])
+def test_agrees(engines, statement):
+    ours, sparks = (connection.execute(statement) for connection in engines)
+    if sqltext.leading_words(statement, 1)[0] in ("SELECT", "WITH", "SHOW"):
+        assert sparks.rows
+        assert [pytest.approx(row) for row in sparks.rows] == list(ours.rows)
+        assert types(ours) == types(sparks)
+
+
+def types(result):
+    """Without their parameters, which the wire does not carry for nested types."""
+    return [column.type.lower().partition("<")[0] for column in result.columns]
+
+
+@pytest.mark.services
+@pytest.mark.parametrize(("statement", "hive", "spark"), DIFFERENCES)
+def test_where_spark_is_not_hive_we_are(engines, statement, hive, spark):
+    assert [connection.execute(statement).rows[0] for connection in engines] == [hive, spark]
