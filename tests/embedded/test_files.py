@@ -15,7 +15,7 @@ def put(data, name, content):
 
 
 def test_text_is_read_as_hive_reads_it(rig, data):
-    put(data, "t/a", "1\x01\\N\x01x\x02y\nbad\x01\n3\n4\x01\"q\"\x01z\x01extra\n")
+    put(data, "t/a", '1\x01\\N\x01x\x02y\nbad\x01\n3\n4\x01"q"\x01z\x01extra\n')
     put(data, "t/b.gz", gzip.compress(b"5\x01zipped\n"))
     put(data, "t/_SUCCESS", "6\n")
     put(data, "t/.a.crc", "7\n")

@@ -109,7 +109,9 @@ def test_rewritten_and_plain_queries_agree(rig):
 
     for table, columns in (("a", "k INT, x INT, y INT"), ("b", "k INT, z INT, w INT")):
         rows = (", ".join(chance.choices([*"0123", "NULL"], k=3)) for _ in range(40))
-        rig.sql(f"CREATE TABLE {table} ({columns}); INSERT INTO {table} VALUES ({'), ('.join(rows)})")
+        rig.sql(
+            f"CREATE TABLE {table} ({columns}); INSERT INTO {table} VALUES ({'), ('.join(rows)})"
+        )
     outputs = ["a.x, b.z", "DISTINCT b.k", "count(*), sum(a.y)", "b.w"]
     rewritten = 0
     for _ in range(12):
