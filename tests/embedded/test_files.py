@@ -53,7 +53,7 @@ def test_parquet_is_read_by_column_name(rig, data):
 def test_a_query_opens_only_the_partitions_that_it_needs(rig, data):
     put(data, "t/day=1/rows", "1\n")
     put(data, "t/day=2/broken.gz", "not gzip")
-    put(data, "elsewhere/rows", "3\n")
+    put(data, "t/elsewhere/rows", "3\n")  # A partition's location is relative to its table's.
     rig.sql("CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (day INT) LOCATION 't'")
     assert rig.rows("SELECT * FROM t") == []
     rig.sql("MSCK REPAIR TABLE t; ALTER TABLE t ADD PARTITION (day = 3) LOCATION 'elsewhere'")
@@ -68,7 +68,7 @@ def test_a_directory_is_replaced_and_then_flagged(rig, data):
     *parts, flag = sorted((data / "out").iterdir(), key=lambda file: file.name == "_SUCCESS")
     assert (flag.name, [part.read_text() for part in parts]) == ("_SUCCESS", ["1,\\N,a\n"])
     assert flag.stat().st_mtime_ns >= parts[0].stat().st_mtime_ns
-    with pytest.raises(QuerybeatError, match="ASSERT_TRUE"):
+    with pytest.raises(QuerybeatError, match="assert_true"):
         rig.sql("INSERT OVERWRITE DIRECTORY 'out' SELECT 2 WHERE assert_true(false) IS NULL")
     assert set((data / "out").iterdir()) == {*parts, flag}
 
@@ -117,9 +117,14 @@ def test_even_an_admins_sql_stays_within_the_data_roots(shared_rig, statement):
     assert not list(home.path.glob("scripts/*"))
 
 
-def test_a_location_outside_the_data_roots_is_refused(rig):
-    for statement in ("CREATE EXTERNAL TABLE t (s STRING) LOCATION '..'", "LOAD DATA INPATH '/'"):
-        with pytest.raises(QuerybeatError):
-            rig.sql(statement)
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "CREATE EXTERNAL TABLE t (s STRING) LOCATION '{home}'",
+        "CREATE TABLE t (s STRING); LOAD DATA INPATH '{home}/admin.token' INTO TABLE t",
+        "INSERT OVERWRITE DIRECTORY '{home}/scripts' SELECT 1",
+    ],
+)
+def test_a_location_outside_the_data_roots_is_refused(shared_rig, statement):
     with pytest.raises(Denied, match="data_roots"):
-        rig.sql(f"INSERT OVERWRITE DIRECTORY '{rig.home.path}/scripts' SELECT 1")
+        shared_rig.sql(statement.format(home=shared_rig.home.path))

@@ -4,7 +4,6 @@ from threading import Barrier
 import pytest
 
 from querybeat.errors import QuerybeatError
-from tests.support.network import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -71,7 +70,7 @@ def test_overwrites_that_race_for_an_empty_partition_leave_one_copy(rig):
 
 def test_a_failed_or_cancelled_overwrite_leaves_the_table_as_it_was(rig):
     before = contents(rig), partitions(rig)
-    with pytest.raises(QuerybeatError, match="ASSERT_TRUE"):
+    with pytest.raises(QuerybeatError, match="assert_true"):
         rig.sql("""INSERT OVERWRITE TABLE sales PARTITION (day = 'mon', shop = 1)
             SELECT n FROM sales WHERE assert_true(n < 3) IS NULL""")
     numbers = "(SELECT explode(split(space(9999), ' ')) AS s)"
@@ -80,7 +79,7 @@ def test_a_failed_or_cancelled_overwrite_leaves_the_table_as_it_was(rig):
         SELECT max(length(concat(a.s, b.s, c.s, d.s))) FROM {endless}"""
     rig.api.post("commands", json={"command_type": "HiveCommand", "query": slow})
     rig.step()
-    eventually(lambda: rig.step() is None or rig.states() in (["started"], ["running"]))
+    assert rig.states() == ["started"]
     assert (contents(rig), partitions(rig)) == before
     rig.api.put("commands/1", json={"status": "kill"})
     rig.settle()

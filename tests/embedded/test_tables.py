@@ -50,7 +50,7 @@ def test_a_table_is_altered_with_its_rows(rig):
         ALTER TABLE t ADD COLUMNS (b STRING); ALTER TABLE t CHANGE a n BIGINT;
         ALTER TABLE t RENAME TO u; CREATE TABLE empty LIKE u""")
     assert rig.rows("SELECT n, b FROM u UNION ALL SELECT n, b FROM empty") == [(1, None)]
-    [(statement,)] = rig.rows("SHOW CREATE TABLE u")
+    statement = "\n".join(line for (line,) in rig.rows("SHOW CREATE TABLE u"))
     rig.sql(f"DROP TABLE u; {statement}")
     assert rig.rows("DESCRIBE u") == rig.rows("DESCRIBE empty")
 
@@ -73,7 +73,7 @@ def test_the_incremental_multi_insert_copies_each_row_once(rig):
 
 def test_a_multi_insert_that_fails_changes_no_table(rig):
     rig.sql("""CREATE TABLE a (n INT); CREATE TABLE b (n INT); INSERT INTO a VALUES (7)""")
-    with pytest.raises(QuerybeatError, match="ASSERT_TRUE"):
+    with pytest.raises(QuerybeatError, match="assert_true"):
         rig.sql("""FROM (SELECT 1 AS n) s INSERT OVERWRITE TABLE a SELECT n
             INSERT INTO b SELECT n WHERE assert_true(n > 1) IS NULL""")
     assert rig.rows("SELECT * FROM a UNION ALL SELECT * FROM b") == [(7,)]

@@ -1,6 +1,7 @@
 """Each statement of `cases/agree.sql` must give Spark's rows and types."""
 
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,14 @@ LIKE_HIVE = """SET spark.sql.ansi.enabled = false; SET spark.sql.session.timeZon
 DIFFERENCES = [
     ("SELECT CAST('false' AS BOOLEAN), CAST('maybe' AS BOOLEAN)", (False, True), (False, None)),
     ("SELECT greatest(1, NULL), least(1, NULL)", (None, None), (1, 1)),
-    ("SELECT CAST(CAST(1 AS TIMESTAMP) AS STRING)", None, None),
+    (
+        "SELECT CAST(CAST(1 AS TIMESTAMP) AS STRING)",
+        ("1970-01-01 00:00:00.001",),
+        ("1970-01-01 00:00:01",),
+    ),
+    ("SELECT array_contains(tags, 'a') FROM posts WHERE id = 3", (False,), (None,)),
+    ("SELECT last_day('2024-02-03')", ("2024-02-29",), (date(2024, 2, 29),)),
+    ("SELECT map('b', 1, 'a', 2)", ('{"b":1,"a":2}',), ('{"a":2,"b":1}',)),
 ]
 
 
@@ -55,8 +63,8 @@ def test_agrees(engines, statement):
 
 
 def types(result):
-    """Without their parameters, which the wire does not carry for nested types."""
-    return [column.type.lower().partition("<")[0] for column in result.columns]
+    """Spark's server calls a nested type a string."""
+    return ["string" if "<" in column.type else column.type.lower() for column in result.columns]
 
 
 @pytest.mark.services

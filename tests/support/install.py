@@ -84,6 +84,11 @@ def chromium():
         apt("chromium")
 
 
+def faketime():
+    if not shutil.which("faketime"):
+        apt("faketime")
+
+
 def spark():
     def install():
         uv = shutil.which(CHECKOUT / ".tools/uv/bin/uv") or program("uv", "`make test` fetches it.")
@@ -112,7 +117,7 @@ def azurite():
     return fill(AZURITE, install)
 
 
-DEFAULT = {each.__name__: each for each in (postgres, java, chromium, azurite, spark, trino)}
+DEFAULT = {each.__name__: each for each in (postgres, faketime, java, chromium, azurite, spark, trino)}
 KNOWN = DEFAULT | {"pg_cron": pg_cron}
 
 

@@ -44,7 +44,7 @@ SELECT 'it\'s', "double", 'tab\there', 'a' 'b', '\u00e9';
 
 -- Dates
 SELECT date_add(hired, 30), date_sub(hired, 1), datediff(hired, '2020-01-01') FROM emps ORDER BY id;
-SELECT date_add('2024-02-28 23:00:00', 1), to_date('2024-02-28 23:00:00'), last_day('2024-02-03'), next_day('2024-02-03', 'MO');
+SELECT date_add('2024-02-28 23:00:00', 1), to_date('2024-02-28 23:00:00'), CAST(last_day('2024-02-03') AS STRING), CAST(next_day('2024-02-03', 'MO') AS STRING);
 SELECT year(seen), quarter(seen), month(seen), day(seen), hour(seen), minute(seen), second(seen) FROM emps ORDER BY id;
 SELECT weekofyear(hired), dayofweek(hired), extract(year FROM hired) FROM emps ORDER BY id;
 SELECT date_format(seen, 'yyyy/MM/dd HH:mm:ss.SSS'), date_format(seen, 'EEE, d MMM yy h a'), date_format(seen, "yyyy'T'D") FROM emps ORDER BY id;
@@ -56,7 +56,7 @@ SELECT CAST(add_months('2024-01-31', 1) AS STRING), CAST(trunc('2024-05-17', 'MM
 SELECT seen + INTERVAL '90' MINUTE, seen - INTERVAL '1' DAY, hired + INTERVAL '1' MONTH FROM emps ORDER BY id;
 
 -- Arrays, maps, structs and JSON
-SELECT tags[0], tags[9], size(tags), array_contains(tags, 'a'), sort_array(tags) FROM posts ORDER BY id;
+SELECT tags[0], tags[9], size(tags), sort_array(tags), tags IS NOT NULL AND array_contains(tags, 'a') FROM posts ORDER BY id;
 SELECT votes['up'], votes['none'], size(votes), map_keys(votes), map_values(votes) FROM posts ORDER BY id;
 SELECT author.name, author.age, author, votes, tags FROM posts ORDER BY id;
 SELECT str_to_map('a:1,b:2')['b'], concat_ws('|', array('x', NULL, 'y')), struct(1, 'a').col2;

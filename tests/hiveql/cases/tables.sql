@@ -12,7 +12,7 @@ SELECT * FROM VALUES (10, 'finance'), (20, 'sales'), (30, 'legal') AS t(dept, ti
 
 CREATE TABLE posts AS
 SELECT * FROM VALUES
-  (1, array('b', 'a', 'b'), map('up', 3, 'down', 1), named_struct('name', 'Ada', 'age', 36),
+  (1, array('b', 'a', 'b'), map('down', 1, 'up', 3), named_struct('name', 'Ada', 'age', 36),
    '{"a": {"b": [1, 2.5, "x"]}, "items": [{"n": 1}, {"n": 2}], "ok": true, "no": null, "a b": 7}'),
   (2, array(), map('up', 0), named_struct('name', 'bo', 'age', NULL), '{broken'),
   (3, NULL, NULL, NULL, NULL)

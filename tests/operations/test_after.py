@@ -1,0 +1,93 @@
+import pytest
+
+from querybeat.errors import QuerybeatError
+from tests.support.operations import TABLES, create, post, spoil, why
+
+NEW_YORK = "WITH (time_zone = 'America/New_York')"
+
+
+@pytest.fixture
+def chain(any_rig):
+    any_rig.sql(TABLES)
+    create(any_rig, "raw", "EVERY DAY AT '02:00:00'")
+    create(any_rig, "clean", "EVERY DAY AT '03:00:00' AFTER raw WITH (wait_timeout = '2 hours')")
+    create(any_rig, "report", "EVERY DAY AT '03:00:00' AFTER clean")
+    return any_rig
+
+
+def order(rig):
+    return [name for (name,) in rig.rows("SELECT name FROM done")]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "hours"),
+    [
+        ("2027-03-14 05:00:00", "2027-03-15 04:00:00", 23),
+        ("2027-11-07 04:00:00", "2027-11-08 05:00:00", 25),
+    ],
+)
+def test_a_day_awaits_as_many_hours_as_it_has_and_names_the_missing(make_rig, start, end, hours):
+    rig = make_rig(start=start)
+    rig.sql(TABLES)
+    create(rig, "hourly", f"EVERY HOUR {NEW_YORK}")
+    create(rig, "daily", f"EVERY DAY AFTER hourly {NEW_YORK}")
+    spoil(rig, f"hourly {start[:10]} 12:00:00")
+    rig.advance(end)
+    [waiting] = rig.runs("daily")
+    assert (waiting.state, len(rig.runs("hourly"))) == ("waiting", hours)
+    [missing] = waiting.inputs.missing
+    assert f"{start[:10]}T12:00:00Z" in missing
+
+    spoil(rig)
+    post(rig, "reruns", schedule="hourly")
+    rig.settle()
+    assert order(rig) == ["hourly"] * hours + ["daily"]
+
+
+def test_a_rerun_upstream_revives_an_expired_dependant(chain):
+    spoil(chain, "raw 2027-01-04 02:00:00")
+    chain.advance("2027-01-04 03:00:00")
+    assert why(chain, "raw")["blocks"] == ["clean"]
+    assert "querybeat backfill raw --from" in why(chain, "clean")["upstream_owed"]["fix"]
+    chain.advance(hours=3)
+    assert chain.states() == ["failed", "expired", "waiting"]
+
+    spoil(chain)
+    post(chain, f"runs/{chain.runs('raw')[0].id}/rerun")
+    chain.settle()
+    assert order(chain) == ["raw", "clean", "report"]
+
+
+def test_downstream_reruns_the_dependants_in_order(chain):
+    chain.advance("2027-01-04 03:00:00")
+    post(chain, "reruns", run_id=chain.runs("raw")[0].id, downstream=True)
+    chain.settle()
+    assert order(chain) == ["raw", "clean", "report"] * 2
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("ALTER SCHEDULED QUERY raw AFTER report", "cycle"),
+        ("ALTER SCHEDULED QUERY raw AFTER raw", "cycle|itself"),
+        ("ALTER SCHEDULED QUERY raw AFTER nobody", "nobody"),
+        ("DROP SCHEDULED QUERY clean", "report"),
+    ],
+)
+def test_what_would_break_the_chain_is_refused(chain, statement, message):
+    with pytest.raises(QuerybeatError, match=message):
+        chain.sql(statement)
+    assert [chain.schedule(name).version for name in ("raw", "clean", "report")] == [1, 1, 1]
+
+
+def test_waiting_holds_no_worker(make_rig):
+    rig = make_rig(workers=2)
+    rig.sql("CREATE SCHEDULED QUERY source EVERY DAY AT '02:00:00' AS SELECT 1")
+    for number in range(50):
+        rig.sql(f"CREATE SCHEDULED QUERY s{number} EVERY DAY AT '02:00:00' AFTER source AS SELECT 1")
+    rig.jump("2027-01-04 02:00:00")
+    rig.step()
+    assert rig.states("source") == ["started"]
+    assert rig.states().count("waiting") == 50
+    rig.settle()
+    assert rig.states() == ["succeeded"] * 51
