@@ -38,7 +38,9 @@ def ended(node):
 
 def test_three_nodes_fire_each_of_2000_schedules_once(site):
     nodes = [site.add_node(exactly_once=False) for _ in range(3)]
-    nodes[0].sql("CREATE SCHEDULED QUERY opening EVERY 2 DAYS WITH (cluster = 'target') AS SELECT 1")
+    nodes[0].sql(
+        "CREATE SCHEDULED QUERY opening EVERY 2 DAYS WITH (cluster = 'target') AS SELECT 1"
+    )
     ended(nodes[0])
     declared = "".join(
         f"""CREATE SCHEDULED QUERY s{number} EVERY 7300 DAYS STARTING '2026-01-01'
@@ -60,7 +62,9 @@ def test_a_query_that_outlasts_many_leases_has_one_attempt(site):
 
 
 @pytest.mark.parametrize(("sabotage", "outcome"), [(None, "lost"), ("attempt_check", "succeeded")])
-def test_only_the_attempt_check_keeps_a_thawed_node_from_overwriting(site, latch, sabotage, outcome):
+def test_only_the_attempt_check_keeps_a_thawed_node_from_overwriting(
+    site, latch, sabotage, outcome
+):
     command = {"command": (sys.executable, "-m", "tests.faults.sabotage", sabotage)}
     frozen = site.add_node(exactly_once=False, **(command if sabotage else {}))
     start(frozen, HELD)

@@ -84,7 +84,9 @@ def test_waiting_holds_no_worker(make_rig):
     rig = make_rig(workers=2)
     rig.sql("CREATE SCHEDULED QUERY source EVERY DAY AT '02:00:00' AS SELECT 1")
     for number in range(50):
-        rig.sql(f"CREATE SCHEDULED QUERY s{number} EVERY DAY AT '02:00:00' AFTER source AS SELECT 1")
+        rig.sql(
+            f"CREATE SCHEDULED QUERY s{number} EVERY DAY AT '02:00:00' AFTER source AS SELECT 1"
+        )
     rig.jump("2027-01-04 02:00:00")
     rig.step()
     assert rig.states("source") == ["started"]

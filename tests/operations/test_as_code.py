@@ -24,7 +24,9 @@ def export(rig):
 
 def test_a_deployment_is_applied_whole_or_not_at_all(any_rig):
     rig = any_rig
-    refused = rig.api.post("definitions/apply", json={"files": files(LINKED.replace("0 2", "0 25"))})
+    refused = rig.api.post(
+        "definitions/apply", json={"files": files(LINKED.replace("0 2", "0 25"))}
+    )
     assert (refused.status_code, export(rig)) == (422, "")
     assert "all.sql" in refused.text
 

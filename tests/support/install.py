@@ -117,7 +117,9 @@ def azurite():
     return fill(AZURITE, install)
 
 
-DEFAULT = {each.__name__: each for each in (postgres, faketime, java, chromium, azurite, spark, trino)}
+DEFAULT = {
+    each.__name__: each for each in (postgres, faketime, java, chromium, azurite, spark, trino)
+}
 KNOWN = DEFAULT | {"pg_cron": pg_cron}
 
 
