@@ -87,8 +87,8 @@ def test_an_export_applied_to_an_empty_server_exports_the_same(make_rig):
               wait_for_files = ((path = 'in/%Y', done_flag = '_SUCCESS')))
         AS SELECT '$d$', 'it\'s; here' -- a comment
         FROM (SELECT 1) t""")
-    create(source, **hive("SELECT 1; SELECT 2"), name="by rest")
-    create(source, command_type="ShellCommand", command={"inline": "echo 'hi'\nexit 0"})
+    create(source, hive("SELECT 1; SELECT 2", name="by rest"))
+    create(source, hive(command_type="ShellCommand", command={"inline": "echo 'hi'\nexit 0"}))
     exported = export(source)
     assert len(apply(empty, exported)["changes"]) == 6
     assert export(empty) == exported

@@ -30,7 +30,7 @@ def test_from_a_file_to_a_backfill_by_following_why(make_server, tmp_path):
     output(node, "plan", tmp_path / "out.sql", "--check")
 
     eventually(lambda: any(run["inputs"] for run in node.runs("total")))
-    [mend] = [line for line in output(node, "why", "total").splitlines() if "$ " in line]
+    mend = next(line for line in output(node, "why", "total").splitlines() if "$ " in line)
     command = shlex.split(mend)[2:]
     assert "3 slots would run" in output(node, *command, "--dry-run")
     output(node, *command, "--wait")
@@ -46,7 +46,7 @@ def test_from_a_file_to_a_backfill_by_following_why(make_server, tmp_path):
 
 def test_a_backup_of_a_busy_node_is_restored_paused_and_doubles_nothing(server, tmp_path):
     server.sql("""CREATE TABLE beats (slot STRING); CREATE SCHEDULED QUERY beat EVERY SECOND
-        AS INSERT INTO beats VALUES ('$nominal_time$')""")
+        WITH (catch_up = 'all') AS INSERT INTO beats VALUES ('$nominal_time$')""")
     eventually(lambda: server.runs(state="succeeded"))
     backup = output(server, "backup", tmp_path).strip()
     refused = server.cli("restore", backup)

@@ -18,7 +18,8 @@ def test_the_figures_follow_what_happens(any_rig):
     nowhere = "json://127.0.0.1:9/"
     post(rig, "notification_channels", name="ops", url=nowhere)
     rig.sql("""CREATE SCHEDULED QUERY good EVERY HOUR AS SELECT 1;
-        CREATE SCHEDULED QUERY bad EVERY HOUR WITH (notify = ('ops')) AS SELECT assert_true(false)""")
+        CREATE SCHEDULED QUERY bad EVERY HOUR WITH (notify = ('ops'))
+        AS SELECT assert_true(false)""")
     rig.advance(hours=1, seconds=3)
     post(rig, "clusters/default/pause")
     post(rig, "schedules/good/execute")
