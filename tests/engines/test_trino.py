@@ -165,3 +165,37 @@ def test_breaks_in_the_network(cluster, trino_server, name):
             proxy.close()
             cluster(trino_server.url).cancel_orphan(execution.query_id)
             assert isinstance(future.exception(), UnknownOutcome)
+
+
+def test_a_schedule_awaits_a_partition_and_refreshes_a_view_on_iceberg(
+    make_rig, trino_server, name
+):
+    rig = make_rig(f'[clusters.trino]\nurl = "{trino_server.url}/hive"')
+    rig.sql(
+        f"""CREATE SCHEMA hive.{name}; CREATE SCHEMA iceberg.{name};
+        CREATE TABLE {name}.sales (amount int, dt varchar) WITH (partitioned_by = ARRAY['dt']);
+        CREATE MATERIALIZED VIEW iceberg.{name}.total
+            AS SELECT sum(amount) AS amount FROM hive.{name}.sales""",
+        cluster="trino",
+    )
+    rig.sql(f"""CREATE SCHEDULED QUERY refresh EVERY DAY WITH (cluster = 'trino',
+        wait_for_tables = ((schema = '{name}', name = 'sales', columns = (dt = '%Y-%m-%d'))))
+        AS REFRESH MATERIALIZED VIEW iceberg.{name}.total""")
+    rig.advance(days=1)
+    assert rig.states() == ["waiting"]
+
+    trino_server.query(f"INSERT INTO hive.{name}.sales VALUES (3, '2027-01-05'), (4, '2027-01-05')")
+    rig.advance(seconds=5)
+    [refresh] = rig.runs()
+    assert (refresh.state, trino_server.ending_of(refresh.query_id)) == ("succeeded", "FINISHED")
+    trino_server.query(f"INSERT INTO hive.{name}.sales VALUES (100, '2027-01-06')")
+    assert trino_server.query(f"SELECT amount FROM iceberg.{name}.total") == [[7]]
+
+
+def test_a_run_that_is_cancelled_ends_in_trino(make_server, trino_server):
+    node = make_server(f'[clusters.trino]\nurl = "{trino_server.url}"')
+    node.sql(f"CREATE SCHEDULED QUERY slow EVERY 2 DAYS WITH (cluster = 'trino') AS {ENDLESS}")
+    [slow] = eventually(lambda: [run for run in node.runs() if run["query_id"]])
+    node.api.post(f"runs/{slow['id']}/cancel").raise_for_status()
+    eventually(lambda: node.runs(state="cancelled"))
+    assert trino_server.ending_of(slow["query_id"]) == "USER_CANCELED"

@@ -1,0 +1,1 @@
+"""The benchmark: `make bench`, or `make bench ONLY="burst idle"`. See docs/performance.md."""

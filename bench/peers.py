@@ -1,0 +1,69 @@
+"""The same job on APScheduler, on pg_cron, and with no scheduler at all."""
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+from apscheduler.jobstores.sqlalchemy import SQLAlchemyJobStore
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from bench.site import INSERT, Target
+from tests.support.postgres import Postgres, query
+
+_own = threading.local()
+
+
+def insert(url: str, job: int) -> None:
+    """On a connection that the thread keeps."""
+    if not hasattr(_own, "connection"):
+        _own.connection = psycopg.connect(url, autocommit=True)
+    _own.connection.execute(INSERT.format(job=job))
+
+
+@contextmanager
+def apscheduler(store_url: str) -> Iterator[BackgroundScheduler]:
+    """With its default ten threads, and no run dropped for being late."""
+    store = SQLAlchemyJobStore(store_url.replace("postgresql:", "postgresql+psycopg:"))
+    scheduler = BackgroundScheduler(
+        jobstores={"default": store}, job_defaults={"misfire_grace_time": None}, timezone="UTC"
+    )
+    scheduler.start()
+    try:
+        yield scheduler
+    finally:
+        scheduler.shutdown()
+
+
+def bare_rate(target: Target, count: int, threads: int = 16) -> float:
+    def insert_share(first: int) -> None:
+        for job in range(first, count, threads):
+            insert(target.url, job)
+
+    began = time.time()
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(insert_share, range(threads)))
+    return target.rate(count, began)
+
+
+def pg_cron_rate(count: int) -> float | None:
+    """None where it is not installed: `python -m tests.support.install pg_cron`."""
+    if not any(Path("/usr/lib/postgresql").glob("*/lib/pg_cron.so")):
+        return None
+    postgres = Postgres(shared_preload_libraries="pg_cron", **{"cron.host": "127.0.0.1"})
+    try:
+        target = Target(postgres.url())
+        due = (time.time() + 75) // 60 * 60  # It fires on whole minutes.
+        when = time.strftime("%M %H * * *", time.gmtime(due))
+        query(target.url, "CREATE EXTENSION pg_cron")
+        schedule = (
+            "SELECT cron.schedule(%s, format(%s::text, job)) FROM generate_series(1, %s::int) job"
+        )
+        query(target.url, schedule, (when, INSERT.format(job="%s"), count))
+        query(target.url, "UPDATE cron.job SET nodename = '127.0.0.1'")
+        return target.rate(count, due)
+    finally:
+        postgres.remove()

@@ -1,0 +1,198 @@
+"""The least role that may do each thing, on each door. `{word}` is filled in by a `Scene`."""
+
+from enum import IntEnum
+
+from querybeat.doors.sql.grammar import statements
+from tests.support.qubole import hive
+
+
+class Role(IntEnum):
+    ANYONE = 0  # No token.
+    MEMBER = 1  # A token, and no role at all.
+    USER = 2  # In system-user.
+    OWNER = 3  # In system-user, and the owner of what is acted on.
+    ADMIN = 4
+
+
+RANGE = {"from": "2027-01-01", "to": "2027-01-02"}
+FILES = {"files": [{"sql": "CREATE SCHEDULED QUERY {reference} EVERY DAY AS SELECT 2"}]}
+POLICY = {"source_id": "{schedule_id}", "source_type": "scheduler"}
+ENTRY = POLICY | {"entry": {"access": "allow", "rights": ["clone"]}}
+
+# Each route with what to send: a body, or for a GET its query.
+REST = {
+    Role.ANYONE: {"GET /healthz": None},
+    Role.MEMBER: {
+        # Lists show each caller what they may read.
+        "GET actions": None,
+        "GET backfills": None,
+        "GET clusters": None,
+        "GET clusters/{name}": None,
+        "GET commands": None,
+        "GET definitions": None,
+        "GET notification_channels": None,
+        "GET notification_channels/{channel}": None,
+        "GET runs": None,
+        "GET scheduler": None,
+        "GET schedules": None,
+        "GET tokens": None,
+        "POST tokens": {},
+        "GET whoami": None,
+    },
+    Role.USER: {
+        "GET actions/{action_id}": None,
+        "GET backfills/{backfill_id}": None,
+        "POST clusters/{name}/test": None,
+        "POST commands": {"command_type": "HiveCommand", "query": "SELECT 1"},
+        "GET groups": None,
+        "GET groups/{group}": None,
+        "GET groups/{group}/qbol_users": None,
+        "GET groups/{group}/roles": None,
+        "GET object_policy/policy": POLICY,
+        "GET roles": None,
+        "GET roles/{role}": None,
+        "GET roles/{role}/groups": None,
+        "GET runs/{run_id}": None,
+        "POST scheduler": hive(),
+        "POST scheduler/preview": hive(),
+        "GET scheduler/{reference}": None,
+        "GET scheduler/{reference}/actions": None,
+        "GET scheduler/{reference}/actions/{sequence_id}": None,
+        "POST scheduler/{reference}/duplicate": {},
+        "GET scheduler/{reference}/instances": None,
+        "GET scheduler/{reference}/instances/{number}": None,
+        "GET schedules/{reference}": None,
+        "POST sensors/file_sensor": {"files": ["absent"]},
+        "POST sql": {"sql": "SELECT 1"},
+        "POST sql/script": {"sql": "SELECT 1"},
+        "GET users": None,
+        "GET users/{user}": None,
+        "GET why/{reference}": None,
+    },
+    Role.OWNER: {
+        "PUT actions/{action_id}/kill": None,
+        "POST actions/{action_id}/rerun": None,
+        "POST backfills": {"schedule": "{reference}", **RANGE},
+        "POST backfills/{backfill_id}/cancel": None,
+        "GET commands/{command_id}": None,
+        "PUT commands/{command_id}": {"status": "kill"},
+        "GET commands/{command_id}/error_logs": None,
+        "GET commands/{command_id}/jobs": None,
+        "GET commands/{command_id}/logs": None,
+        "GET commands/{command_id}/results": None,
+        "GET commands/{command_id}/status_with_results": None,
+        "POST definitions/apply": FILES,
+        "POST definitions/plan": FILES,
+        "PUT object_policy/add": ENTRY,
+        "PUT object_policy/policy": POLICY | {"policy": []},
+        "PUT object_policy/remove": ENTRY,
+        "POST reruns": {"run_id": "{run_id}"},
+        "POST runs/{run_id}/cancel": None,
+        "GET runs/{run_id}/log": None,
+        "POST runs/{run_id}/rerun": None,
+        "GET runs/{run_id}/result": None,
+        "PUT scheduler/{reference}": {"status": "suspend"},
+        "GET scheduler/{reference}/instances/{number}/logs": None,
+        "POST scheduler/{reference}/instances/{number}/rerun": None,
+        "GET scheduler/{reference}/instances/{number}/results": None,
+        "DELETE schedules/{reference}": None,
+        "POST schedules/{reference}/execute": None,
+        "POST schedules/{reference}/pause": None,
+        "POST schedules/{reference}/resume": {},
+        "POST sensors/partition_sensor": {"table": "{table}", "columns": [{"column": "dt", "values": ["a"]}]},
+        "PUT tokens/{token_id}": {"expires": "1 day"},
+        "DELETE tokens/{token_id}": None,
+    },
+    Role.ADMIN: {
+        "GET /metrics": None,
+        "POST accounts/disable_qbol_user": {"qbol_user_id": "{user}"},
+        "POST accounts/enable_qbol_user": {"qbol_user_id": "{user}"},
+        "GET audit": None,
+        "POST backup": None,
+        "POST clusters/{name}/pause": None,
+        "POST clusters/{name}/resume": None,
+        "POST groups": {"name": "{fresh}"},
+        "PUT groups/{group}": {"name": "{fresh}"},
+        "DELETE groups/{group}": None,
+        "POST groups/{group}/duplicate": {"name": "{fresh}"},
+        "PUT groups/{group}/qbol_users/{users}/add": None,
+        "PUT groups/{group}/qbol_users/{users}/remove": None,
+        "PUT groups/{group}/roles/{roles}/assign": None,
+        "PUT groups/{group}/roles/{roles}/unassign": None,
+        "POST notification_channels": {"name": "{fresh}", "url": "{webhook}"},
+        "PUT notification_channels/{channel}": {"url": "{webhook}"},
+        "DELETE notification_channels/{channel}": None,
+        "POST notification_channels/{channel}/test": None,
+        "POST restore/resume": {},
+        "POST roles": {"name": "{fresh}", "policies": []},
+        "PUT roles/{role}": {"name": "{fresh}"},
+        "DELETE roles/{role}": None,
+        "POST roles/{role}/duplicate": {"name": "{fresh}"},
+        "PUT scheduler/{reference}/owner": {"new_owner_email": "{user}"},
+        "POST users/invite_new": {"name": "{fresh}"},
+    },
+}
+
+EDITED = {"name": "{fresh}"}  # With the rest of the form as the admin would find it.
+CONSOLE = {
+    Role.ANYONE: {"GET /sign-in": None, "POST /sign-in": {"token": "{token}"}, "POST /sign-out": {}},
+    Role.MEMBER: {
+        "GET /": None,
+        "GET /load": None,
+        "GET /runs": None,
+        "GET /schedules": None,
+        "GET /worksheet": None,
+    },
+    Role.USER: {
+        "GET /backfills/{backfill_id}": None,
+        "GET /runs/{run_id}": None,
+        "GET /schedules/new": None,
+        "POST /schedules/new": EDITED,
+        "POST /schedules/from-worksheet": {"sql": "SELECT 1"},
+        "GET /schedules/{reference}": None,
+        "GET /schedules/{reference}/clone": None,
+        "POST /schedules/{reference}/clone": EDITED,
+        "GET /v2/analyze": {"command_id": "{run_id}"},
+        "POST /worksheet": {"sql": "SELECT 1"},
+    },
+    Role.OWNER: {
+        "POST /backfills/{backfill_id}/cancel": {},
+        "GET /rerun": {"schedule": "{reference}"},
+        "POST /rerun": {"schedule": "{reference}"},
+        "POST /runs/{run_id}/cancel": {},
+        "GET /runs/{run_id}/log": None,
+        "POST /runs/{run_id}/rerun": {},
+        "GET /runs/{run_id}/result.csv": None,
+        "POST /schedules": {"id": "{schedule_id}", "action": "pause"},
+        "GET /schedules/{reference}/backfill": RANGE,
+        "POST /schedules/{reference}/backfill": RANGE,
+        "GET /schedules/{reference}/drop": None,
+        "POST /schedules/{reference}/drop": {"name": "{reference}"},
+        "GET /schedules/{reference}/edit": None,
+        "POST /schedules/{reference}/edit": EDITED,
+        "POST /schedules/{reference}/execute": {},
+        "POST /schedules/{reference}/pause": {},
+        "POST /schedules/{reference}/resume": {},
+    },
+}
+
+ALTER = "ALTER SCHEDULED QUERY {reference}"
+DAILY = "EVERY DAY AS SELECT 2"
+# By the statement's class. None stands for what goes to the cluster.
+SQL = [
+    (statements.ShowSchedules, Role.MEMBER, "SHOW SCHEDULED QUERIES"),
+    (statements.ShowCreate, Role.USER, "SHOW CREATE SCHEDULED QUERY {reference}"),
+    (statements.CreateSchedule, Role.USER, "CREATE SCHEDULED QUERY {fresh} " + DAILY),
+    (statements.CreateSchedule, Role.OWNER, "CREATE OR REPLACE SCHEDULED QUERY {reference} " + DAILY),
+    (statements.AlterSchedule, Role.OWNER, ALTER + " AS SELECT 2"),
+    (statements.AlterSchedule, Role.OWNER, ALTER + " SET (retry = 1)"),
+    (statements.AlterSchedule, Role.ADMIN, ALTER + " SET (dialect = 'duckdb')"),
+    (statements.AlterSchedule, Role.ADMIN, ALTER + " SET (cluster = 'other')"),
+    (statements.AlterSchedule, Role.ADMIN, ALTER + " EXECUTED AS 'admin'"),
+    (statements.SetEnabled, Role.OWNER, ALTER + " DISABLE"),
+    (statements.ExecuteSchedule, Role.OWNER, ALTER + " EXECUTE"),
+    (statements.BackfillSchedule, Role.OWNER, ALTER + " BACKFILL FROM '2027-01-01' TO '2027-01-02'"),
+    (statements.DropSchedule, Role.OWNER, "DROP SCHEDULED QUERY {reference}"),
+    (None, Role.USER, "SELECT 1"),
+    (None, Role.OWNER, "SELECT * FROM {table}"),
+]

@@ -1,0 +1,221 @@
+"""Each role against each operation, on every door. The command line is a client of REST."""
+
+import itertools
+import json
+import re
+from contextlib import closing
+from functools import cached_property
+from typing import get_args
+
+import pytest
+from pyhive.exc import OperationalError
+
+from querybeat.doors.sql.grammar.statements import ScheduleStatement
+from querybeat.errors import Denied, NotFound
+from tests.access.people import ok
+from tests.access.rules import CONSOLE, EDITED, RANGE, REST, SQL, Role
+from tests.support.console import Page, Visitor
+from tests.support.hive import HiveDoor, rows
+from tests.support.inboxes import Webhook
+from tests.support.rig import START, HandClock, Rig, at, write_configuration
+
+REFUSED = re.compile(r"may not|is not allowed|[Nn]o (schedule|scheduled query|token)\b")
+
+
+class World:
+    def __init__(self, rig, webhook):
+        self.rig, self.webhook = rig, webhook
+        ok(rig.api.post("groups", json={"name": "no-roles"}))
+        self.tokens = {
+            Role.ANYONE: None,
+            Role.MEMBER: rig.add_user("member", "no-roles"),
+            Role.USER: rig.add_user("user"),
+            Role.OWNER: rig.add_user("owner"),
+            Role.ADMIN: rig.token,
+        }
+        self.api = {role: rig.client(token) for role, token in self.tokens.items()}
+        self.visitors = {role: Visitor(rig, token) for role, token in self.tokens.items() if token}
+        rig.sql("CREATE TABLE owned (n INT) PARTITIONED BY (dt STRING)", "owner")
+
+
+class Scene:
+    """What one operation acts on. Each thing is made when a rule first names it."""
+
+    _numbers = itertools.count()
+    name, table, sequence_id, number = "other", "owned", 1, 1
+
+    def __init__(self, world, operation):
+        self._world, self._rig, self._owner = world, world.rig, world.api[Role.OWNER]
+        self._ends_runs = not re.search("cancel|kill|PUT commands", operation)
+        self.fresh, self._own = (f"made{next(self._numbers)}" for _ in range(2))
+        self.webhook, self.token = world.webhook.url("ops"), world.rig.token
+        if operation.endswith("/test"):
+            self.name = "default"
+
+    def fill(self, given):
+        text = re.sub(r"\{(\w+)\}", lambda word: str(getattr(self, word[1])), json.dumps(given))
+        return json.loads(text)
+
+    def _made(self, route, client=None, **body):
+        return ok((client or self._rig.api).post(route, json=body))
+
+    def _start(self):
+        if self._ends_runs:
+            self._rig.settle()
+
+    @cached_property
+    def reference(self):
+        self._rig.sql(
+            f"""CREATE SCHEDULED QUERY {self._own} EVERY DAY STARTING '2027-01-01'
+            WITH (retry = 0) AS SELECT 1""",
+            "owner",
+        )
+        self._start()
+        return self._own
+
+    @property
+    def schedule_id(self):
+        return self._rig.schedule(self.reference).id
+
+    @cached_property
+    def run_id(self):
+        if not self._ends_runs:
+            self._rig.sql(f"ALTER SCHEDULED QUERY {self.reference} EXECUTE", "owner")
+        return self._rig.runs(self.reference)[0].id
+
+    @cached_property
+    def command_id(self):
+        made = self._made("commands", self._owner, command_type="HiveCommand", query="SELECT 1")
+        self._start()
+        return made["id"]
+
+    @cached_property
+    def backfill_id(self):
+        return self._made("backfills", self._owner, schedule=self.reference, **RANGE)["id"]
+
+    @cached_property
+    def token_id(self):
+        return self._made("tokens", self._owner)["id"]
+
+    @cached_property
+    def user(self):
+        self._rig.add_user(self._own)
+        return self._own
+
+    @cached_property
+    def group(self):
+        self._made("groups", name=self._own, members=self.user, roles=self.role)
+        return self._own
+
+    @cached_property
+    def role(self):
+        self._made("roles", name=self._own, policies=[])
+        return self._own
+
+    @cached_property
+    def channel(self):
+        self._made("notification_channels", name=self._own, url=self.webhook)
+        return self._own
+
+    action_id = property(lambda self: self.run_id)
+    users = property(lambda self: self.user)
+    roles = property(lambda self: self.role)
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    home = tmp_path_factory.mktemp("doors")
+    write_configuration(home, '[clusters.other]\nurl = "duckdb:///other.duckdb"')
+    webhook = Webhook()
+    with closing(Rig(home, HandClock(at(START)))) as rig:
+        yield World(rig, webhook)
+    webhook.stop()
+
+
+@pytest.fixture(scope="module")
+def port(world):
+    with closing(HiveDoor(world.rig)) as door:
+        yield door
+
+
+def flat(table):
+    return [
+        pytest.param(least, route, sent, id=route)
+        for least, routes in table.items()
+        for route, sent in routes.items()
+    ]
+
+
+def test_every_route_and_statement_has_a_rule(world):
+    for table, app in ((REST, world.rig.app.rest), (CONSOLE, world.rig.app.console)):
+        served = {
+            f"{method.upper()} {path.removeprefix('/api/v1.2/')}"
+            for path, methods in app.openapi()["paths"].items()
+            for method in methods
+        }
+        assert served == {route for routes in table.values() for route in routes}
+    assert {kind for kind, _, _ in SQL if kind} == set(get_args(ScheduleStatement))
+
+
+@pytest.mark.parametrize(("least", "route", "sent"), flat(REST))
+def test_rest(world, least, route, sent):
+    scene = Scene(world, route)
+    method, path = scene.fill(route).split()
+    url = f"http://testserver{path}" if path.startswith("/") else path
+    content = {"params" if method == "GET" else "json": scene.fill(sent)}
+    for role in list(Role)[:least]:
+        answer = world.api[role].request(method, url, **content)
+        assert answer.status_code in ((403, 404) if role else (401,)), (role, answer.text)
+    answer = world.api[least].request(method, url, **content)
+    assert answer.is_success, answer.text
+
+
+@pytest.mark.parametrize(("least", "route", "sent"), flat(CONSOLE))
+def test_the_console(world, least, route, sent):
+    scene = Scene(world, route)
+    method, path = scene.fill(route).split()
+    fields = scene.fill(sent)
+    if sent is EDITED:
+        form = world.visitors[Role.ADMIN].get(path).forms[path]
+        fields = form | {"sql": "SELECT 2"} | ({} if path.endswith("edit") else fields)
+
+    def ask(role):
+        if role:
+            client, csrf = world.visitors[role].client, world.visitors[role].csrf
+        else:
+            client = world.rig.client(None, base="/")
+            csrf = Page(client.get("/sign-in")).forms["/sign-in"]["csrf"]
+        if method == "GET":
+            return Page(client.get(path, params=fields))
+        return Page(client.post(path, data=fields | {"csrf": csrf}))
+
+    for role in list(Role)[:least]:
+        page = ask(role)
+        assert REFUSED.search(page.text) or page.status in (403, 404) or page.path == "/sign-in"
+        assert (page.path == "/sign-in") == (role is Role.ANYONE)
+    page = ask(least)
+    assert page.status == 200, page.text
+    assert not REFUSED.search(page.text)
+
+
+@pytest.mark.parametrize(("least", "statement"), [rule[1:] for rule in SQL])
+def test_sql(world, least, statement):
+    statement = Scene(world, statement).fill(statement)
+    for role in list(Role)[Role.MEMBER : least]:
+        with pytest.raises((Denied, NotFound)):
+            world.rig.sql(statement, role.name.lower())
+    world.rig.sql(statement, least.name.lower())
+
+
+@pytest.mark.parametrize(("least", "statement"), [rule[1:] for rule in SQL])
+def test_the_hive_port(world, port, least, statement):
+    statement = Scene(world, statement).fill(statement)
+
+    def execute(role):
+        with closing(port.as_user(role.name.lower(), world.tokens[role]).pyhive()) as connection:
+            connection.cursor().execute(statement)
+
+    for role in list(Role)[Role.MEMBER : least]:
+        with pytest.raises(OperationalError, match=REFUSED):
+            execute(role)
+    execute(least)
