@@ -41,7 +41,9 @@ def _on_apscheduler(store_url: str, target: Target) -> Burst:
         def add(jobs: range, due: float) -> None:
             start = datetime.fromtimestamp(due, UTC)
             for job in jobs:
-                scheduler.add_job(peers.insert, "interval", (target.url, job), days=2, start_date=start)
+                scheduler.add_job(
+                    peers.insert, "interval", (target.url, job), days=2, start_date=start
+                )
 
         due = _due_after_creating(seconds_of(lambda: add(_SAMPLE, time.time() + 86_400)))
         took = seconds_of(lambda: add(range(COUNT), due))

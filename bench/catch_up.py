@@ -15,7 +15,7 @@ from bench.site import STORES, Site, Target, as_text, create_jobs
 from tests.support.network import eventually
 
 _DAYS = 3653
-_TEN_YEARS = """CREATE SCHEDULED QUERY past EVERY DAY STARTING '2010-01-01' ENDING '2020-01-01 00:00:01'
+_TEN_YEARS = """CREATE SCHEDULED QUERY past EVERY DAY STARTING '2010-01-01' ENDING '2020-01-01'
     WITH (cluster = 'target', catch_up = 'all') AS SELECT 1"""
 
 
@@ -42,7 +42,9 @@ def measure(site: Site) -> Iterator[Figure]:
     for store in STORES:
         target = site.target()
         with site.node(site.store_url(store), target) as node:
-            create_jobs(node, range(1), f"EVERY SECOND STARTING '{as_text(math.ceil(time.time()))}'")
+            create_jobs(
+                node, range(1), f"EVERY SECOND STARTING '{as_text(math.ceil(time.time()))}'"
+            )
             eventually(target.times)
             began = time.time()
             node.sql(_TEN_YEARS)

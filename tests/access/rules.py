@@ -99,7 +99,10 @@ REST = {
         "POST schedules/{reference}/execute": None,
         "POST schedules/{reference}/pause": None,
         "POST schedules/{reference}/resume": {},
-        "POST sensors/partition_sensor": {"table": "{table}", "columns": [{"column": "dt", "values": ["a"]}]},
+        "POST sensors/partition_sensor": {
+            "table": "{table}",
+            "columns": [{"column": "dt", "values": ["a"]}],
+        },
         "PUT tokens/{token_id}": {"expires": "1 day"},
         "DELETE tokens/{token_id}": None,
     },
@@ -135,7 +138,11 @@ REST = {
 
 EDITED = {"name": "{fresh}"}  # With the rest of the form as the admin would find it.
 CONSOLE = {
-    Role.ANYONE: {"GET /sign-in": None, "POST /sign-in": {"token": "{token}"}, "POST /sign-out": {}},
+    Role.ANYONE: {
+        "GET /sign-in": None,
+        "POST /sign-in": {"token": "{token}"},
+        "POST /sign-out": {},
+    },
     Role.MEMBER: {
         "GET /": None,
         "GET /load": None,
@@ -183,7 +190,11 @@ SQL = [
     (statements.ShowSchedules, Role.MEMBER, "SHOW SCHEDULED QUERIES"),
     (statements.ShowCreate, Role.USER, "SHOW CREATE SCHEDULED QUERY {reference}"),
     (statements.CreateSchedule, Role.USER, "CREATE SCHEDULED QUERY {fresh} " + DAILY),
-    (statements.CreateSchedule, Role.OWNER, "CREATE OR REPLACE SCHEDULED QUERY {reference} " + DAILY),
+    (
+        statements.CreateSchedule,
+        Role.OWNER,
+        "CREATE OR REPLACE SCHEDULED QUERY {reference} " + DAILY,
+    ),
     (statements.AlterSchedule, Role.OWNER, ALTER + " AS SELECT 2"),
     (statements.AlterSchedule, Role.OWNER, ALTER + " SET (retry = 1)"),
     (statements.AlterSchedule, Role.ADMIN, ALTER + " SET (dialect = 'duckdb')"),
@@ -191,7 +202,11 @@ SQL = [
     (statements.AlterSchedule, Role.ADMIN, ALTER + " EXECUTED AS 'admin'"),
     (statements.SetEnabled, Role.OWNER, ALTER + " DISABLE"),
     (statements.ExecuteSchedule, Role.OWNER, ALTER + " EXECUTE"),
-    (statements.BackfillSchedule, Role.OWNER, ALTER + " BACKFILL FROM '2027-01-01' TO '2027-01-02'"),
+    (
+        statements.BackfillSchedule,
+        Role.OWNER,
+        ALTER + " BACKFILL FROM '2027-01-01' TO '2027-01-02'",
+    ),
     (statements.DropSchedule, Role.OWNER, "DROP SCHEDULED QUERY {reference}"),
     (None, Role.USER, "SELECT 1"),
     (None, Role.OWNER, "SELECT * FROM {table}"),

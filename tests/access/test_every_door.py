@@ -15,7 +15,7 @@ from querybeat.errors import Denied, NotFound
 from tests.access.people import ok
 from tests.access.rules import CONSOLE, EDITED, RANGE, REST, SQL, Role
 from tests.support.console import Page, Visitor
-from tests.support.hive import HiveDoor, rows
+from tests.support.hive import HiveDoor
 from tests.support.inboxes import Webhook
 from tests.support.rig import START, HandClock, Rig, at, write_configuration
 

@@ -32,7 +32,9 @@ def client(tmp_path_factory):
 @pytest.mark.parametrize("mode", GenerationMode)
 def test_no_request_breaks_the_node(client, mode):
     document = ok(client.get("http://testserver/api/openapi.json"))
-    operations = [each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()]
+    operations = [
+        each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()
+    ]
     faults = {}
     for operation in operations:
 

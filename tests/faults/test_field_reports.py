@@ -37,7 +37,7 @@ def ended(node):
 
 
 def test_three_nodes_fire_each_of_2000_schedules_once(site):
-    nodes = [site.add_node(exactly_once=False) for _ in range(3)]
+    nodes = [site.add_node(exactly_once=False, max_running=1000) for _ in range(3)]
     nodes[0].sql(
         "CREATE SCHEDULED QUERY opening EVERY 2 DAYS WITH (cluster = 'target') AS SELECT 1"
     )

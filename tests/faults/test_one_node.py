@@ -1,9 +1,12 @@
 """One node on SQLite and DuckDB, as on a laptop."""
 
+import os
 import random
 import resource
+import signal
 import time
 from datetime import datetime
+from pathlib import Path
 
 import httpx
 import pytest
@@ -62,3 +65,9 @@ def test_a_full_disk_is_ridden_out(node):
     node.kill()
     node.start()
     judge(node, stream)
+
+
+def test_sigterm_stops_the_node_whichever_thread_it_lands_on(server):
+    threads = [int(task.name) for task in Path(f"/proc/{server.process.pid}/task").iterdir()]
+    os.kill(next(thread for thread in threads if thread != server.process.pid), signal.SIGTERM)
+    assert server.process.wait(60) == 0

@@ -49,11 +49,11 @@ class Site(ExitStack):
         self.callback(self.metastore.remove)
         self.nodes = []
 
-    def add_node(self, *, exactly_once, environment=None, **settings):
+    def add_node(self, *, exactly_once, max_running=MAX_RUNNING, environment=None, **settings):
         toml = f"""[clusters.target]
             url = "{self.proxy.reroute(self.target)}"
             exactly_once = {str(exactly_once).lower()}
-            max_running = {MAX_RUNNING}"""
+            max_running = {max_running}"""
         node = Server(
             self._folder / f"node{len(self.nodes)}",
             toml,
@@ -92,10 +92,9 @@ class Stream:
         self.slots = {(name, slot) for name in self.concurrency for slot in self.times}
 
     def create(self, node, statement, cluster):
-        end = self.times[-1] + timedelta(seconds=1)
         for name, concurrency in self.concurrency.items():
             node.sql(f"""CREATE SCHEDULED QUERY {name} EVERY SECOND
-                STARTING '{self.start}' ENDING '{end}'
+                STARTING '{self.start}' ENDING '{self.times[-1]}'
                 WITH (cluster = '{cluster}', catch_up = 'all', concurrency = {concurrency})
                 AS {statement.format(name=name)}""")
 

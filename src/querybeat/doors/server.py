@@ -7,6 +7,7 @@ import signal
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
@@ -34,7 +35,7 @@ def serve(
     hive_port: int | None = None,
     on_ready: Callable[[Node], None] | None = None,
 ) -> None:
-    stop = _stop_on_signals()
+    stop = _Stop()
     with ExitStack() as opened:
         listener = opened.enter_context(listen(host, port, "--port"))
         hive_listener = None
@@ -82,17 +83,25 @@ def _open_hive_port(
     return port.stop
 
 
-def _stop_on_signals() -> threading.Event:
-    """A second signal ends the process at once, which leases and markers make safe."""
-    stop = threading.Event()
+class _Stop:
+    """Set by a signal. A second one ends the process at once: leases and markers make that safe."""
 
-    def ask_to_stop(number: int, _frame: object) -> None:
-        stop.set()
+    def __init__(self) -> None:
+        self._is_set = False
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self.set()
         signal.signal(number, signal.SIG_DFL)
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, ask_to_stop)
-    return stop
+    def set(self) -> None:
+        self._is_set = True
+
+    def wait(self) -> None:
+        # A signal may land on any thread, and is handled only once the main one wakes.
+        while not self._is_set:
+            time.sleep(0.25)
 
 
 def listen(host: str, port: int, flag: str) -> socket.socket:
