@@ -48,11 +48,10 @@ def measure(site: Site) -> Iterator[Figure]:
             eventually(target.times)
             began = time.time()
             node.sql(_TEN_YEARS)
-            last_day = {"state": "succeeded", "per_page": 1}
             [last] = eventually(
                 lambda: [
                     run
-                    for run in node.runs("past", **last_day)
+                    for run in node.runs("past", state="succeeded", per_page=1)
                     if run["nominal_time"].startswith("2020")
                 ],
                 timeout=600,

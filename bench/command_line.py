@@ -18,7 +18,8 @@ def measure(site: Site) -> Iterator[Figure]:
             seconds = median_seconds(partial(node.cli, argument), repeats=5)
             node.environment = {"PYTHONPROFILEIMPORTTIME": "1"}
             done = node.cli(argument)
-            assert done.returncode == 0 and "| querybeat" in done.stderr
+            assert done.returncode == 0, done.stderr
+            assert "| querybeat" in done.stderr
             heavy = _HEAVY.findall(done.stderr)
             imports = ", ".join(heavy) or "neither the server nor an engine"
             yield Figure(f"querybeat {argument}", f"{ms(seconds)}, imports {imports}", not heavy)

@@ -65,6 +65,7 @@ def _copy(table: Table, count: int, where: str = "true", **changed: str) -> str:
         INSERT INTO {table.name} ({", ".join(columns)})
         WITH RECURSIVE
           original AS MATERIALIZED (SELECT * FROM {table.name} WHERE {where}),
-          numbers(n) AS (SELECT CAST(1 AS bigint) UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
+          numbers(n) AS (
+            SELECT CAST(1 AS bigint) UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
         SELECT {", ".join(changed.get(column, column) for column in columns)}
         FROM numbers CROSS JOIN original"""

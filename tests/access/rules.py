@@ -27,13 +27,14 @@ REST = {
         "GET actions": None,
         "GET backfills": None,
         "GET clusters": None,
-        "GET clusters/{name}": None,
         "GET commands": None,
         "GET definitions": None,
         "GET notification_channels": None,
         "GET notification_channels/{channel}": None,
         "GET runs": None,
+        "POST restore/resume": {},
         "GET scheduler": None,
+        "POST scheduler/preview": hive(),
         "GET schedules": None,
         "GET tokens": None,
         "POST tokens": {},
@@ -42,6 +43,7 @@ REST = {
     Role.USER: {
         "GET actions/{action_id}": None,
         "GET backfills/{backfill_id}": None,
+        "GET clusters/{name}": None,
         "POST clusters/{name}/test": None,
         "POST commands": {"command_type": "HiveCommand", "query": "SELECT 1"},
         "GET groups": None,
@@ -54,7 +56,6 @@ REST = {
         "GET roles/{role}/groups": None,
         "GET runs/{run_id}": None,
         "POST scheduler": hive(),
-        "POST scheduler/preview": hive(),
         "GET scheduler/{reference}": None,
         "GET scheduler/{reference}/actions": None,
         "GET scheduler/{reference}/actions/{sequence_id}": None,
@@ -126,7 +127,6 @@ REST = {
         "PUT notification_channels/{channel}": {"url": "{webhook}"},
         "DELETE notification_channels/{channel}": None,
         "POST notification_channels/{channel}/test": None,
-        "POST restore/resume": {},
         "POST roles": {"name": "{fresh}", "policies": []},
         "PUT roles/{role}": {"name": "{fresh}"},
         "DELETE roles/{role}": None,
@@ -148,14 +148,14 @@ CONSOLE = {
         "GET /load": None,
         "GET /runs": None,
         "GET /schedules": None,
+        "GET /schedules/new": None,
+        "POST /schedules/from-worksheet": {"sql": "SELECT 1"},
         "GET /worksheet": None,
     },
     Role.USER: {
         "GET /backfills/{backfill_id}": None,
         "GET /runs/{run_id}": None,
-        "GET /schedules/new": None,
         "POST /schedules/new": EDITED,
-        "POST /schedules/from-worksheet": {"sql": "SELECT 1"},
         "GET /schedules/{reference}": None,
         "GET /schedules/{reference}/clone": None,
         "POST /schedules/{reference}/clone": EDITED,
@@ -184,6 +184,7 @@ CONSOLE = {
 }
 
 ALTER = "ALTER SCHEDULED QUERY {reference}"
+CREATE = "CREATE SCHEDULED QUERY {fresh} EVERY DAY"
 DAILY = "EVERY DAY AS SELECT 2"
 # By the statement's class. None stands for what goes to the cluster.
 SQL = [
@@ -197,8 +198,8 @@ SQL = [
     ),
     (statements.AlterSchedule, Role.OWNER, ALTER + " AS SELECT 2"),
     (statements.AlterSchedule, Role.OWNER, ALTER + " SET (retry = 1)"),
-    (statements.AlterSchedule, Role.ADMIN, ALTER + " SET (dialect = 'duckdb')"),
-    (statements.AlterSchedule, Role.ADMIN, ALTER + " SET (cluster = 'other')"),
+    (statements.CreateSchedule, Role.ADMIN, CREATE + " WITH (dialect = 'duckdb') AS SELECT 2"),
+    (statements.CreateSchedule, Role.ADMIN, CREATE + " WITH (cluster = 'other') AS SELECT 2"),
     (statements.AlterSchedule, Role.ADMIN, ALTER + " EXECUTED AS 'admin'"),
     (statements.SetEnabled, Role.OWNER, ALTER + " DISABLE"),
     (statements.ExecuteSchedule, Role.OWNER, ALTER + " EXECUTE"),

@@ -19,7 +19,7 @@ from tests.support.hive import HiveDoor
 from tests.support.inboxes import Webhook
 from tests.support.rig import START, HandClock, Rig, at, write_configuration
 
-REFUSED = re.compile(r"may not|is not allowed|[Nn]o (schedule|scheduled query|token)\b")
+REFUSED = re.compile(r"may not|lacks|is not allowed|[Nn]o (schedule|scheduled query|token)\b")
 
 
 class World:
@@ -49,7 +49,7 @@ class Scene:
         self._ends_runs = not re.search("cancel|kill|PUT commands", operation)
         self.fresh, self._own = (f"made{next(self._numbers)}" for _ in range(2))
         self.webhook, self.token = world.webhook.url("ops"), world.rig.token
-        if operation.endswith("/test"):
+        if operation.endswith(("/test", "GET clusters/{name}")):
             self.name = "default"
 
     def fill(self, given):
@@ -91,7 +91,8 @@ class Scene:
 
     @cached_property
     def backfill_id(self):
-        return self._made("backfills", self._owner, schedule=self.reference, **RANGE)["id"]
+        made = self._made("backfills", self._owner, schedule=self.reference, **RANGE)
+        return made["backfill"]["id"]
 
     @cached_property
     def token_id(self):
@@ -163,9 +164,14 @@ def test_rest(world, least, route, sent):
     method, path = scene.fill(route).split()
     url = f"http://testserver{path}" if path.startswith("/") else path
     content = {"params" if method == "GET" else "json": scene.fill(sent)}
+    if route == "PUT object_policy/remove":
+        ok(world.rig.api.put("object_policy/add", **content))
     for role in list(Role)[:least]:
         answer = world.api[role].request(method, url, **content)
-        assert answer.status_code in ((403, 404) if role else (401,)), (role, answer.text)
+        if route.endswith("partition_sensor") and role is Role.USER:
+            assert "lacks SELECT" in answer.text
+        else:
+            assert answer.status_code in ((403, 404) if role else (401,)), (role, answer.text)
     answer = world.api[least].request(method, url, **content)
     assert answer.is_success, answer.text
 
@@ -176,8 +182,9 @@ def test_the_console(world, least, route, sent):
     method, path = scene.fill(route).split()
     fields = scene.fill(sent)
     if sent is EDITED:
-        form = world.visitors[Role.ADMIN].get(path).forms[path]
-        fields = form | {"sql": "SELECT 2"} | ({} if path.endswith("edit") else fields)
+        forms = world.visitors[Role.ADMIN].get(path).forms.values()
+        [form] = [form for form in forms if "step0" in form]
+        fields = form | {"step0": "SELECT 2"} | ({} if path.endswith("edit") else fields)
 
     def ask(role):
         if role:

@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.services, pytest.mark.timeout(1800)]
 def test_every_slot_is_accounted_for_and_none_is_doubled(site, exactly_once):
     first = site.add_node(exactly_once=exactly_once)
     site.add_node(exactly_once=exactly_once)
-    site.add_node(exactly_once=exactly_once, environment=a_minute_ahead())
+    site.add_node(exactly_once=exactly_once, **a_minute_ahead())
     stream, havoc = Stream(50), Havoc(site)
     stream.create(first, INSERT, "target")
     havoc.wreak_until(lambda: stream.is_over)

@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import sys
 import time
 from collections import Counter, defaultdict
 from contextlib import ExitStack
@@ -26,14 +27,15 @@ INSERT = """INSERT INTO hits SELECT '{name}', '$nominal_time_utc$', statement_ti
 
 
 def a_minute_ahead():
-    """The environment of a process whose wall clock is wrong."""
+    """The arguments of `add_node` for a node whose wall clock is wrong."""
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-    return {
+    environment = {
         "LD_PRELOAD": str(library),
         "FAKETIME": "+60s",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "FAKETIME_FORCE_MONOTONIC_FIX": "0",
     }
+    return {"environment": environment, "command": (sys.executable, "-m", "tests.faults.skewed")}
 
 
 class Site(ExitStack):

@@ -20,7 +20,7 @@ from querybeat.model import rendering
 from querybeat.model.command import Step
 from querybeat.model.result import Result
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler import preparing, system_tables, verdict, visits
+from querybeat.scheduler import preparing, rescue, system_tables, verdict, visits
 from querybeat.scheduler.claim import Claim, Stop
 from querybeat.scheduler.site import Site
 
@@ -125,6 +125,11 @@ class Attempt:
                 return session.execute(step.text, execution)
         except (Unreachable, LeaseLost):
             self._sent = sent_before
+            raise
+        except UnknownOutcome:
+            # Left alone, it would overlap the run that takes its place.
+            if execution.query_id and not step.is_process:
+                rescue.cancel_orphan(site, run, execution.query_id)
             raise
         except QuerybeatError:
             raise

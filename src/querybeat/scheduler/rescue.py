@@ -38,7 +38,11 @@ def cancel_orphans(site: Site, rescued: Iterable[Ending]) -> None:
 
 def _cancel(site: Site, orphans: Iterable[Run]) -> None:
     for run in orphans:
-        try:
-            site.engine(run.cluster_of_step).cancel_orphan(run.query_id or "")
-        except QuerybeatError as error:
-            log.warning("Query %s of run %s may still be running: %s", run.query_id, run.id, error)
+        cancel_orphan(site, run, run.query_id or "")
+
+
+def cancel_orphan(site: Site, run: Run, query_id: str) -> None:
+    try:
+        site.engine(run.cluster_of_step).cancel_orphan(query_id)
+    except QuerybeatError as error:
+        log.warning("Query %s of run %s may still be running: %s", query_id, run.id, error)

@@ -19,6 +19,10 @@ _MISSING = re.compile(r"(Table|View|Schema) with name")
 _NOT_FOR_USERS = re.compile(r"\n+(LINE \d+:|Did you mean \"|Possible solutions:).*", re.DOTALL)
 
 
+class CannotWrite(StatementFailed):
+    """The disk refused the commit, which was rolled back."""
+
+
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
@@ -51,6 +55,10 @@ def failure(error: duckdb.Error) -> QuerybeatError:
         return Denied(f"{text}. SQL reaches only the files within data_roots.")
     if isinstance(error, duckdb.OutOfMemoryException):
         return StatementFailed(f"{text}\nRaise the cluster's memory_limit in querybeat.toml.")
+    if isinstance(error, duckdb.TransactionException) and "Could not write file" in text:
+        return CannotWrite(f"{text}. Free some space on the warehouse's disk.")
+    if isinstance(error, duckdb.FatalException):
+        return StatementFailed(f"{text}\nRemove the cause, then restart the node.")
     if isinstance(error, duckdb.CatalogException) and _MISSING.search(text):
         return MissingTable(text)
     return StatementFailed(text)

@@ -22,7 +22,12 @@ from querybeat.engines.embedded.statements.base import DONE
 from querybeat.engines.embedded.warehouse import Warehouse
 from querybeat.engines.embedded.work import Rehearsed, SessionState, Work
 from querybeat.engines.execution import Execution
-from querybeat.engines.protocol import ALREADY_COMMITTED, SessionOptions, StatementFailed
+from querybeat.engines.protocol import (
+    ALREADY_COMMITTED,
+    SessionOptions,
+    StatementFailed,
+    Unreachable,
+)
 from querybeat.model.result import Result
 from querybeat.storage import StorageError
 
@@ -47,7 +52,10 @@ class EmbeddedSession:
         execution.query_id = f"querybeat_{uuid.uuid4().hex}"
         steps = self._read(script)
         if execution.marker and (claims := claims_of(steps, self._warehouse.catalog)):
-            return self._transact(steps, execution, claims, marker=execution.marker)
+            try:
+                return self._transact(steps, execution, claims, marker=execution.marker)
+            except duck.CannotWrite as error:  # No fault of the command's, and none of it stands.
+                raise Unreachable(str(error)) from None
         result, notices = DONE, list[str]()
         for group, commits in list(transactions(steps)):
             claims = claims_of(group, self._warehouse.catalog)
