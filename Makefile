@@ -4,6 +4,9 @@ UV := $(shell command -v uv 2>/dev/null || echo .tools/uv/bin/uv)
 BIN := .venv/bin
 JOBS ?= auto
 
+# Container images often set this, and then every process that a test starts compiles for seconds.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-all test-services lint bench tools
 
 demo: $(UV)

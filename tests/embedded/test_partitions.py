@@ -82,5 +82,5 @@ def test_a_failed_or_cancelled_overwrite_leaves_the_table_as_it_was(rig):
     assert rig.states() == ["started"]
     assert (contents(rig), partitions(rig)) == before
     rig.api.put("commands/1", json={"status": "kill"})
-    rig.settle()
+    rig.advance(seconds=1)
     assert (rig.states(), (contents(rig), partitions(rig))) == (["cancelled"], before)
