@@ -14,7 +14,7 @@ class Role(IntEnum):
     ADMIN = 4
 
 
-RANGE = {"from": "2027-01-01", "to": "2027-01-02"}
+RANGE = {"from": "2026-12-01", "to": "2026-12-02"}
 FILES = {"files": [{"sql": "CREATE SCHEDULED QUERY {reference} EVERY DAY AS SELECT 2"}]}
 POLICY = {"source_id": "{schedule_id}", "source_type": "scheduler"}
 ENTRY = POLICY | {"entry": {"access": "allow", "rights": ["clone"]}}

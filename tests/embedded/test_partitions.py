@@ -1,9 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import time
+
 import pytest
 
 from querybeat.errors import QuerybeatError
+from tests.support.network import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -68,17 +71,31 @@ def test_overwrites_that_race_for_an_empty_partition_leave_one_copy(rig):
     assert rig.rows("SELECT count(*) FROM sales WHERE day = 'wed'") == [(5,)]
 
 
-def test_a_failed_or_cancelled_overwrite_leaves_the_table_as_it_was(rig):
-    before = contents(rig), partitions(rig)
-    with pytest.raises(QuerybeatError, match="assert_true"):
-        rig.sql("""INSERT OVERWRITE TABLE sales PARTITION (day = 'mon', shop = 1)
-            SELECT n FROM sales WHERE assert_true(n < 3) IS NULL""")
+def start_an_endless_overwrite(rig):
     numbers = "(SELECT explode(split(space(9999), ' ')) AS s)"
     endless = " CROSS JOIN ".join(f"{numbers} {name}" for name in "abcd")
     slow = f"""INSERT OVERWRITE TABLE sales PARTITION (day = 'mon', shop = 1)
         SELECT max(length(concat(a.s, b.s, c.s, d.s))) FROM {endless}"""
     rig.api.post("commands", json={"command_type": "HiveCommand", "query": slow})
     rig.step()
+
+
+def test_a_node_closes_under_a_live_overwrite(rig):
+    before = contents(rig)
+    start_an_endless_overwrite(rig)
+    [claim] = rig.node.scheduler.workers.working
+    used = time.process_time()
+    eventually(lambda: claim.execution.query_id and time.process_time() > used + 0.3)
+    rig.restart()
+    assert contents(rig) == before
+
+
+def test_a_failed_or_cancelled_overwrite_leaves_the_table_as_it_was(rig):
+    before = contents(rig), partitions(rig)
+    with pytest.raises(QuerybeatError, match="assert_true"):
+        rig.sql("""INSERT OVERWRITE TABLE sales PARTITION (day = 'mon', shop = 1)
+            SELECT n FROM sales WHERE assert_true(n < 3) IS NULL""")
+    start_an_endless_overwrite(rig)
     assert rig.states() == ["started"]
     assert (contents(rig), partitions(rig)) == before
     rig.api.put("commands/1", json={"status": "kill"})

@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -118,10 +119,14 @@ class Warehouse:
         with self._pool_lock:
             self._closed = True
             busy = list(self._busy)
-        for cursor in busy:
-            with suppress(duckdb.ConnectionException):  # Its session has just closed it.
-                cursor.interrupt()
-        self._root.close()
+        while True:
+            for cursor in busy:
+                with suppress(duckdb.ConnectionException):  # Its session has just closed it.
+                    cursor.interrupt()
+            try:
+                return self._root.close()
+            except duckdb.ResourceInUseException:  # An interrupted query takes a moment to end.
+                time.sleep(0.01)
 
     def _new_cursor(self) -> Cursor:
         cursor = self._root.cursor()
