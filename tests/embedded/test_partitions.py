@@ -1,7 +1,6 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
-
-import time
 
 import pytest
 
