@@ -54,19 +54,35 @@ class Lake:
         self._store, self._bucket = store, store.new_bucket()
         self.root = store.url(self._bucket)
         self.flags = f"{self.root}flags/%Y-%m-%d"
+        self.ticks = self.root.replace("s3:", "s3n:") + "ticks"
 
     def deliver(self, number):
         day = FIRST_DAY + timedelta(number)
-        folder = f"ticks/stock_exchange=nyse/stock_symbol=ibm/year={day.year}/date1={day}"
+        folder = f"stock_exchange=nyse/stock_symbol=ibm/year={day.year}/date1={day}"
         ticks = f"{day},1,1,{number + 9},7,{number},1\n{day},1,1,8,{number % 5},1,1\n"
-        self._store.put(self._bucket, f"{folder}/part-0", ticks)
+        self._put_ticks(f"{folder}/part-0", ticks)
         self._store.put(self._bucket, f"flags/{day}/_SUCCESS")
 
+    def _put_ticks(self, key, text):
+        self._store.put(self._bucket, f"ticks/{key}", text)
+
     def attach(self, node, mail, webhook):
-        node.sql(TICKS.format(self.root.replace("s3:", "s3n:") + "ticks"))
+        node.sql(TICKS.format(self.ticks))
         for number, url in ((728, mail.url), (400, webhook.url("ops"))):
             channel = {"id": number, "name": f"channel{number}", "url": url}
             ok(node.api.post("notification_channels", json=channel))
+
+
+class LakeWithLocalTicks(Lake):
+    """moto walks the whole bucket for each listing, which is too slow for years of files."""
+
+    def __init__(self, store, folder):
+        super().__init__(store)
+        self.ticks = folder
+
+    def _put_ticks(self, key, text):
+        (self.ticks / key).parent.mkdir(parents=True)
+        (self.ticks / key).write_text(text)
 
 
 def figures(number):
@@ -160,12 +176,14 @@ def test_the_fifth_runs_its_workflow_once_given_its_macro(two_days, s3):
 
 @pytest.mark.services
 @pytest.mark.timeout(900)
-def test_the_first_catches_up_ten_years_in_order_beside_other_work(make_server, s3, mail, webhook):
+def test_the_first_catches_up_ten_years_in_order_beside_other_work(
+    make_server, s3, mail, webhook, tmp_path
+):
     """Field report 7."""
-    lake, days = Lake(s3), 3653
+    lake, days = LakeWithLocalTicks(s3, tmp_path / "ticks"), 3653
     for number in range(days):
         lake.deliver(number)
-    server = make_server(s3.toml, data_roots=[lake.root])
+    server = make_server(s3.toml, data_roots=[lake.root, str(lake.ticks)])
     lake.attach(server, mail, webhook)
     server.sql("CREATE SCHEDULED QUERY pulse EVERY SECOND WITH (catch_up = 'none') AS SELECT 1")
     schedule = create(server, decade(lake.flags, notification=FAILURES, command_timeout=36000))

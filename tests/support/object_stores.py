@@ -10,6 +10,7 @@ import os
 import subprocess
 import uuid
 from email.utils import formatdate
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -42,11 +43,15 @@ class ObjectStore:
         return name
 
     def put(self, bucket, key, data=b""):
-        from obstore.store import AzureStore, S3Store
+        _client(self, bucket).put(key, data.encode() if isinstance(data, str) else data)
 
-        kind = S3Store if self.section == "s3" else AzureStore
-        client = kind(bucket, config=self.settings, client_options={"allow_http": True})
-        client.put(key, data.encode() if isinstance(data, str) else data)
+
+@cache
+def _client(store, bucket):
+    from obstore.store import AzureStore, S3Store
+
+    kind = S3Store if store.section == "s3" else AzureStore
+    return kind(bucket, config=store.settings, client_options={"allow_http": True})
 
 
 class S3(ObjectStore):
