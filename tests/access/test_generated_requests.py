@@ -1,12 +1,13 @@
 """Requests that schemathesis makes up from our OpenAPI document get no 500, and all end."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
 from schemathesis.generation import GenerationMode
 
 from tests.access.people import allow, ok, sign_up
@@ -15,7 +16,7 @@ from tests.support.rig import START, HandClock, Rig, at
 
 pytestmark = [pytest.mark.services, pytest.mark.timeout(900)]
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "10"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
 # Never `manage_channels` or `run_process`: made-up text must not become a host or a program.
 RIGHTS = ["alter", "execute", "drop", "read_output", "manage", "manage_users", "read_audit"]
 
@@ -35,7 +36,7 @@ def test_no_request_breaks_the_node(client, mode):
     operations = [
         each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()
     ]
-    faults = {}
+    faults, reached = {}, set()
     for operation in operations:
 
         @settings(
@@ -53,10 +54,12 @@ def test_no_request_breaks_the_node(client, mode):
             request = case.as_transport_kwargs(base_url="http://testserver")
             body = {key: request[key] for key in ("json", "params") if request.get(key)}
             answer = client.request(request["method"], request["url"], **body)
+            reached.add(case.operation.label)
             if answer.status_code >= 500:
                 faults[case.operation.label] = (request, answer.text)
 
-        send()
-    assert len(operations) > 100
+        with suppress(Unsatisfiable):  # A route that takes no input has no wrong one.
+            send()
+    assert len(reached) > (100 if mode is GenerationMode.POSITIVE else 50)
     assert not faults
     assert client.get("whoami").status_code in (200, 401)

@@ -33,7 +33,8 @@ def test_the_judge_sees_doubled_rows_once_the_marker_is_taken_out(site):
     node = site.add_node(exactly_once=True, command=command)
     site.proxy.drop_after(b"COMMIT")
     stream = Stream(2, slots=4)
-    stream.create(node, INSERT, "target")
+    # With rows to read, the COMMIT is sent apart, so it is over before anything can cancel it.
+    stream.create(node, f"{INSERT} RETURNING name", "target")
     outcomes = stream.outcomes(node)
     site.wait_for_orphans()
     with pytest.raises(AssertionError, match="rows were doubled"):

@@ -1,7 +1,6 @@
 """Each statement of `cases/agree.sql` must give Spark's rows and types."""
 
 from contextlib import closing
-from datetime import date
 from pathlib import Path
 
 import pytest
@@ -26,7 +25,6 @@ DIFFERENCES = [
         ("1970-01-01 00:00:01",),
     ),
     ("SELECT array_contains(tags, 'a') FROM posts WHERE id = 3", (False,), (None,)),
-    ("SELECT last_day('2024-02-03')", ("2024-02-29",), (date(2024, 2, 29),)),
     ("SELECT map('b', 1, 'a', 2)", ('{"b":1,"a":2}',), ('{"a":2,"b":1}',)),
 ]
 
@@ -71,3 +69,10 @@ def types(result):
 @pytest.mark.parametrize(("statement", "hive", "spark"), DIFFERENCES)
 def test_where_spark_is_not_hive_we_are(engines, statement, hive, spark):
     assert [connection.execute(statement).rows[0] for connection in engines] == [hive, spark]
+
+
+@pytest.mark.services
+def test_last_day_is_a_string_as_in_hive_and_a_date_in_spark(engines):
+    ours, sparks = (each.execute("SELECT last_day('2024-02-03')") for each in engines)
+    assert ours.rows == sparks.rows == (("2024-02-29",),)
+    assert (types(ours), types(sparks)) == (["string"], ["date"])
