@@ -83,12 +83,14 @@ SELECT count(*) + 7 AS found FROM visits;
 !primarykeys visits
 !importedkeys visits
 !typeinfo
-{counting(6)};
+!set outputformat table
+!set truncateTable true
+SELECT space(500000) AS wide FROM ({counting(2)}) numbers;
 """,
         tmp_path,
     )
     [error] = [line for line in done.stderr.splitlines() if "Error" in line or "Exception" in line]
-    assert "The result was cut after 100,000 rows" in error
+    assert "The result was cut" in error
     lines = printed(done)
     assert ["7"] in lines[:3]
     assert ["mart", "visits", "TABLE"] in [line[1:4] for line in lines]
