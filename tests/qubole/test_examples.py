@@ -1,6 +1,7 @@
 """The five requests of Qubole's "Create a Schedule" page, rebuilt from their values."""
 
 import json
+import os
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -176,17 +177,19 @@ def test_the_fifth_runs_its_workflow_once_given_its_macro(two_days, s3):
 
 @pytest.mark.services
 @pytest.mark.timeout(900)
-def test_the_first_catches_up_ten_years_in_order_beside_other_work(
+def test_the_first_catches_up_years_in_order_beside_other_work(
     make_server, s3, mail, webhook, tmp_path
 ):
-    """Field report 7."""
-    lake, days = LakeWithLocalTicks(s3, tmp_path / "ticks"), 3653
+    """Field report 7. CATCH_UP_YEARS=10 runs the whole of the example, in about five minutes."""
+    last_day = FIRST_DAY.replace(year=FIRST_DAY.year + int(os.environ.get("CATCH_UP_YEARS", "1")))
+    lake, days = LakeWithLocalTicks(s3, tmp_path / "ticks"), (last_day - FIRST_DAY).days + 1
     for number in range(days):
         lake.deliver(number)
     server = make_server(s3.toml, data_roots=[lake.root, str(lake.ticks)])
     lake.attach(server, mail, webhook)
     server.sql("CREATE SCHEDULED QUERY pulse EVERY SECOND WITH (catch_up = 'none') AS SELECT 1")
-    schedule = create(server, decade(lake.flags, notification=FAILURES, command_timeout=36000))
+    body = decade(lake.flags, notification=FAILURES, command_timeout=36000)
+    schedule = create(server, body | {"end_time": f"{last_day}T02:00Z"})
     assert schedule["slots_owed"] == days
     path = f"scheduler/{schedule['id']}"
     eventually(lambda: ok(server.api.get(path))["status"] == "DONE", timeout=800, every=1)
