@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,6 +9,8 @@ pytest_plugins = [
     f"tests.support.{name}"
     for name in ("rig", "server", "inboxes", "object_stores", "spark", "trino")
 ]
+
+gc.set_threshold(50_000, 20, 20)  # As in a node.
 
 # No client may fall back to a public endpoint, real keys or a cloud's metadata address.
 os.environ.update(

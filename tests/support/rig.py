@@ -1,14 +1,17 @@
 """A node in this process, whose clock and loops a test turns by hand."""
 
 import json
+import tempfile
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 
 import pytest
 
 from querybeat.config.home import Home
 from querybeat.doors.sql.connection import Connection
+from querybeat.metastore import Metastore, migrations
 from querybeat.metastore.runs import RunFilter
 from querybeat.service import runs, schedules, users
 from querybeat.service.caller import Caller
@@ -16,6 +19,7 @@ from querybeat.service.node import Node
 from tests.support.network import eventually
 
 START = "2027-01-04 00:00:00"  # A Monday.
+_SPARE_APPS = []  # Building the routes takes longer than most tests, so rigs pass theirs on.
 
 
 def at(text):
@@ -38,20 +42,33 @@ def write_configuration(home, toml="", **settings):
     (home / "querybeat.toml").write_text("\n".join([*lines, toml]))
 
 
+@cache
+def _empty_metastore():
+    """Migrating takes longer than most tests, so each process does it once."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "empty.sqlite")
+        with closing(Metastore(f"sqlite:///{file}")) as store:
+            migrations.upgrade(store)
+        return file.read_bytes()
+
+
 class Rig:
     def __init__(self, home, clock, token=None):
         self.home = Home(home)
+        if home.exists() and not self.home.metastore.exists():
+            self.home.metastore.write_bytes(_empty_metastore())
         self.clock = clock
         self.node = Node(self.home, clock=clock)
         self.token = token or self.home.admin_token.read_text().strip()
 
     def restart(self):
         self.close()
-        self.__dict__.pop("app", None)
-        self.__dict__.pop("api", None)
         self.node = Node(self.home, clock=self.clock)
 
     def close(self):
+        self.__dict__.pop("api", None)
+        if app := self.__dict__.pop("app", None):
+            _SPARE_APPS.append(app)
         self.node.close()
 
     def caller(self, user="admin"):
@@ -72,7 +89,9 @@ class Rig:
     def app(self):
         from querybeat.doors.web import Web
 
-        return Web(self.node)
+        app = _SPARE_APPS.pop() if _SPARE_APPS else Web(self.node)
+        app.rest.state.node = app.console.state.node = self.node
+        return app
 
     def client(self, token, base="/api/v1.2/"):
         from fastapi.testclient import TestClient

@@ -141,7 +141,6 @@ def _spare_the_collector() -> None:
     """What is loaded by now stays, and walking it in mid-burst would make runs late."""
     gc.collect()
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
 
 
 class _WebServer:

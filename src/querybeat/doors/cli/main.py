@@ -1,5 +1,6 @@
 """The `querybeat` command. It exits 0 on success, 1 on a failure or refusal, 2 on wrong usage."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -55,6 +56,8 @@ def create_cli() -> typer.Typer:
 
 
 def main() -> None:
+    # At its default, the collector slows both a node's imports and its bursts of runs.
+    gc.set_threshold(50_000, 20, 20)
     try:
         create_cli()(prog_name="querybeat")
     except QuerybeatError as error:
