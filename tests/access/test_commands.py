@@ -23,6 +23,7 @@ def querybeat(node):
     return run
 
 
+@pytest.mark.services
 def test_user_add_prints_only_the_token_and_recovery_works_beside_a_node(node):
     added = node.cli("user", "add", "o'hara", "--group", "system-admin")
     (token,) = added.stdout.splitlines()

@@ -4,6 +4,8 @@ import json
 import shlex
 import shutil
 
+import pytest
+
 from tests.support.network import eventually
 from tests.support.server import Server
 
@@ -14,6 +16,7 @@ def output(node, *arguments, code=0):
     return done.stdout
 
 
+@pytest.mark.services
 def test_from_a_file_to_a_backfill_by_following_why(make_server, tmp_path):
     node = make_server(log_format="json")
     node.sql("CREATE TABLE days (day STRING)")
@@ -44,6 +47,7 @@ def test_from_a_file_to_a_backfill_by_following_why(make_server, tmp_path):
     assert node.runs("total")[-1]["state"] == "succeeded"
 
 
+@pytest.mark.services
 def test_a_backup_of_a_busy_node_is_restored_paused_and_doubles_nothing(server, tmp_path):
     server.sql("""CREATE TABLE beats (slot STRING); CREATE SCHEDULED QUERY beat EVERY SECOND
         WITH (catch_up = 'all') AS INSERT INTO beats VALUES ('$nominal_time$')""")

@@ -48,6 +48,7 @@ def test_an_installed_package_runs_a_job_every_second(source, tmp_path):
         assert server.stop() == 0
 
 
+@pytest.mark.services
 def test_the_demo_fills_a_home_that_it_throws_away(tmp_path):
     output = tmp_path / "output"
     with output.open("w") as file:

@@ -52,6 +52,7 @@ def test_every_second_fires_once_a_second_through_a_stop_and_a_crash(server):
     assert "Traceback" not in server.log
 
 
+@pytest.mark.services
 def test_sigterm_drains_what_ends_in_time_and_cancels_the_rest(make_server, tmp_path):
     server = make_server(drain_seconds=3)
     gate = Gate(tmp_path)
@@ -77,6 +78,7 @@ def refusal(home, *arguments):
     return line
 
 
+@pytest.mark.services
 def test_what_keeps_a_node_from_starting_is_one_clear_line(server, tmp_path):
     assert "warehouse.duckdb" in refusal(server.home)
     assert server.rows("SELECT 1") == [[1]]
