@@ -26,7 +26,7 @@ def _due_after_creating(seconds_for_sample: float) -> int:
 
 
 def on_node(node: Server, target: Target) -> Burst:
-    never = "EVERY 2 DAYS STARTING '2999-01-01'"
+    never = "EVERY 2 DAYS STARTING '2199-01-01'"
     create_jobs(node, range(_SAMPLE.stop, _SAMPLE.stop + 1), never)
     due = _due_after_creating(seconds_of(lambda: create_jobs(node, _SAMPLE, never)))
     trigger = f"EVERY 2 DAYS STARTING '{as_text(due)}'"

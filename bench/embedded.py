@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import duckdb
 
-from bench.figures import Figure, median_seconds, within
+from bench.figures import Figure, median_seconds, medians_in_turn, within
 from bench.site import Site
 from tests.support.server import Server
 
@@ -44,8 +44,9 @@ def measure(site: Site) -> Iterator[Figure]:
         _load(node, "few", _ROWS // 100)
         bare.execute(_SALES.format(name="sales", rows=_ROWS))
         assert node.rows(_TOP) == [list(row) for row in bare.execute(_TOP).fetchall()]
-        ours = median_seconds(lambda: node.sql(_TOP))
-        theirs = median_seconds(lambda: bare.execute(_TOP).fetchall())
+        ours, theirs = medians_in_turn(
+            lambda: node.sql(_TOP), lambda: bare.execute(_TOP).fetchall()
+        )
         yield within(1.2, "GROUP BY over 10 million rows", ours, theirs, "bare DuckDB")
 
         large, small = _idle_rebuild(node, "sales"), _idle_rebuild(node, "few")

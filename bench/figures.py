@@ -37,5 +37,11 @@ def median_seconds(work: Callable[[], object], repeats: int = 15) -> float:
     return statistics.median(seconds_of(work) for _ in range(repeats))
 
 
+def medians_in_turn(*works: Callable[[], object], repeats: int = 25) -> list[float]:
+    """They take turns, so that a change in the machine's speed falls on all alike."""
+    rounds = [[seconds_of(work) for work in works] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def percentile(values: list[float], percent: int) -> float:
     return statistics.quantiles(values, n=100, method="inclusive")[percent - 1]
