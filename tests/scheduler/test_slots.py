@@ -1,5 +1,6 @@
 """Which slots run, when, and with which window."""
 
+from datetime import timedelta
 from itertools import pairwise
 
 import pytest
@@ -206,3 +207,24 @@ def test_execute_runs_while_disabled_with_the_latest_window_and_is_no_slot(any_r
     assert (run.window_start, run.window_end) == (at("2027-01-02 02:00"), at("2027-01-03 02:00"))
     assert rig.schedule("q").next_slot == at("2027-01-04 02:00")
     assert ledger(rig, "q") == []
+
+
+def test_a_head_start_commits_the_run_early_and_holds_it_until_its_time(rig, monkeypatch):
+    scheduler = rig.node.scheduler
+    scheduler.dispatcher.head_start = timedelta(milliseconds=25)
+    rig.sql("CREATE SCHEDULED QUERY q EVERY HOUR AS SELECT 1")
+    rig.jump("2027-01-04 00:59:59.9")
+    assert rig.step() == 0.075
+    naps = []
+
+    def sleep(seconds):
+        naps.append((seconds, rig.states("q"), len(scheduler.workers.working)))
+        rig.jump(seconds=seconds)
+
+    rig.jump(milliseconds=80)
+    with monkeypatch.context() as patch:
+        patch.setattr("querybeat.scheduler.dispatcher.time.sleep", sleep)
+        rig.step()
+    assert naps == [(0.02, ["started"], 0)]
+    rig.settle()
+    assert [run.started_at for run in rig.runs("q")] == [at("2027-01-04 01:00")]

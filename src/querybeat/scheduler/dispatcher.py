@@ -2,6 +2,7 @@
 
 import heapq
 import logging
+import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
@@ -31,8 +32,11 @@ class Dispatcher:
         self._unrecorded_logs: list[tuple[int, str]] = []
         self._retry_times: list[datetime] = []
         self._report_at = self._patrol_at = self._rescue_from = site.store.now()
+        self._next_due: datetime | None = None
         self._may_have_strays = False
         self.taking_runs = True
+        # The turn for a due time begins this early, and its runs are handed over on the dot.
+        self.head_start = timedelta(0)
         self.meter = Meter()
 
     @property
@@ -47,7 +51,7 @@ class Dispatcher:
                 self._hand_back_strays()
             if store.now() >= self._report_at:
                 self._report()
-            next_due = self._turn()
+            next_due = self._next_due = self._turn()
             if self.taking_runs and store.now() >= self._patrol_at:
                 next_due = self._patrol() or next_due
         except CommitInDoubt:
@@ -72,7 +76,7 @@ class Dispatcher:
         next_due, stirred = None, False
         room = workers.room() if self.taking_runs else 0
         with site.store.write() as tx:
-            now = site.store.now()
+            now = self._time_of_turn()
             outputs.add_logs(tx, self._unrecorded_logs)
             applied = settler.settle(tx, site.config, self._unrecorded, now)
             if self.taking_runs:
@@ -80,9 +84,11 @@ class Dispatcher:
                 next_due = planning.next_due(tx, site.namespace)
             stirred |= reachability.note(tx, site.namespace, applied, now)
             if room > 0:
-                claims = claim.take(tx, site, room, site.store.now())
+                claims = claim.take(tx, site, room, max(now, site.store.now()))
         self._unrecorded.clear()
         self._unrecorded_logs.clear()
+        if (early := now - site.store.now()) > timedelta(0):
+            time.sleep(min(early, self.head_start).total_seconds())
         if claims and not workers.working:
             self._report_at = now + min(_REPORT_EVERY, self._lease / 4) / 2
         workers.give(claims)
@@ -93,6 +99,12 @@ class Dispatcher:
         if stirred or any(_concerns_others(ending) for ending in applied):
             self._wake_others()
         return next_due
+
+    def _time_of_turn(self) -> datetime:
+        now = self._site.store.now()
+        if self._next_due and now < self._next_due <= now + self.head_start:
+            return self._next_due
+        return now
 
     def _follow_up(self, applied: Sequence[Ending]) -> None:
         self.meter.ended(applied)
@@ -152,7 +164,7 @@ class Dispatcher:
         if self._workers.working:
             times.append(self._report_at)
         if next_due:
-            times.append(next_due)
+            times.append(next_due - self.head_start)
         if self._retry_times:
             times.append(self._retry_times[0])
         while self._retry_times and self._retry_times[0] <= now:

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _WATCHDOG_SECONDS = 0.1
 _CANCEL_SECONDS = 10
+_HEAD_START = timedelta(milliseconds=25)  # Enough that a turn's commit makes no run late.
 
 
 class Scheduler:
@@ -77,6 +78,7 @@ class Scheduler:
         return [self._loop, self._watchdog, *chores]
 
     def start(self) -> None:
+        self.dispatcher.head_start = _HEAD_START
         for ticker in self._tickers():
             ticker.start()
         if not self._site.config.execute:
