@@ -15,7 +15,7 @@ from querybeat.metastore.store import Metastore
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 2
+POLL_SECONDS = 5
 LEASE = timedelta(seconds=30)
 FIRST_RETRY = timedelta(seconds=5)
 LONGEST_RETRY = timedelta(minutes=5)

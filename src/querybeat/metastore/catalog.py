@@ -52,8 +52,9 @@ def _of_schedules(wanted: Narrowing) -> list[ColumnElement[bool]]:
 
 def scheduled_queries(tx: Connection, wanted: Narrowing) -> Iterator[tuple[Schedule, int | None]]:
     """Each schedule with its oldest live run, in the order of their ids."""
-    live = select(runs.c.schedule_id, func.min(runs.c.id)).where(text(LEASED))
-    active = dict(tx.execute(live.group_by(runs.c.schedule_id)).all())
+    # Not grouped in SQL, where SQLite would walk the whole history to spare itself a sort.
+    live = tx.execute(select(runs.c.id, runs.c.schedule_id).where(text(LEASED))).all()
+    active = {schedule_id: run_id for run_id, schedule_id in sorted(live, reverse=True)}
     rows = tx.execute(schedule_rows.SELECT.where(*_of_schedules(wanted))).all()
     for row in sorted(rows, key=lambda row: row.id):
         yield schedule_rows.from_row(row), active.get(row.id)

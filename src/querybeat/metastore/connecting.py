@@ -1,7 +1,9 @@
 """How a connection to each kind of metastore is set up."""
 
+import select
 import sqlite3
 
+import psycopg
 import sqlalchemy
 from sqlalchemy import URL, Engine, event, exc, make_url
 
@@ -47,15 +49,24 @@ def _postgres(url: URL, lease_seconds: float) -> Engine:
         "keepalives_idle": "10",
     }
     query = {**defaults, **url.query, "options": f"{own} {url.query.get('options', '')}"}
-    return sqlalchemy.create_engine(
+    engine = sqlalchemy.create_engine(
         url.set(query=query),
         isolation_level="AUTOCOMMIT",
         pool_size=8,
         max_overflow=24,
-        pool_pre_ping=True,
         pool_use_lifo=True,
         hide_parameters=True,
     )
+
+    @event.listens_for(engine, "checkout")
+    def refuse_if_ended(connection: psycopg.Connection, *_: object) -> None:
+        """A server speaks on an idle connection only to end it. This costs no round trip."""
+        poller = select.poll()
+        poller.register(connection.fileno(), select.POLLIN)
+        if poller.poll(0):
+            raise exc.InvalidatePoolError
+
+    return engine
 
 
 def _sqlite(path: str) -> Engine:

@@ -99,7 +99,10 @@ def matching(
     tx: Connection, wanted: ScheduleFilter, *, offset: int = 0, limit: int | None = None
 ) -> list[Schedule]:
     """In the order of their ids, but for `name_first` and `by_name`."""
-    page = _filtered(select(schedules.c.id), wanted)
+    # Written as an expression, the namespace cannot draw SQLite to the index of names, which
+    # would have it sort every schedule to find one page.
+    namespace = schedules.c.namespace if wanted.by_name else schedules.c.namespace + ""
+    page = _filtered(select(schedules.c.id).where(namespace == wanted.namespace), wanted)
     if wanted.name_first:
         key = name_key(wanted.name_first)
         closeness = case((schedules.c.name_key == key, 0), (_ANY_NAME.in_([key]), 1), else_=2)
@@ -113,12 +116,12 @@ def matching(
 
 
 def count(tx: Connection, wanted: ScheduleFilter) -> int:
-    return tx.execute(_filtered(select(func.count()).select_from(schedules), wanted)).scalar_one()
+    in_namespace = select(func.count()).where(schedules.c.namespace == wanted.namespace)
+    return tx.execute(_filtered(in_namespace, wanted)).scalar_one()
 
 
 def _filtered(query: Select[int], wanted: ScheduleFilter) -> Select[int]:
     column = schedules.c
-    query = query.where(column.namespace == wanted.namespace)
     if wanted.states is None:
         query = query.where(column.state != ScheduleState.DROPPED)
     else:
