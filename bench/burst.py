@@ -12,7 +12,7 @@ from bench.site import STORES, Site, Target, as_text, create_jobs
 from tests.support.server import Server
 
 COUNT = 10_000
-_SAMPLE = range(COUNT, COUNT + 200)  # Never due. They tell how long creating the rest will take.
+_SAMPLE = range(COUNT, COUNT + 500)  # Never due. They tell how long creating the rest will take.
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Burst:
 
 
 def _due_after_creating(seconds_for_sample: float) -> int:
-    return math.ceil(time.time() + 1.5 * seconds_for_sample * COUNT / len(_SAMPLE) + 3)
+    return math.ceil(time.time() + 2 * seconds_for_sample * COUNT / len(_SAMPLE) + 3)
 
 
 def on_node(node: Server, target: Target) -> Burst:
