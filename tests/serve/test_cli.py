@@ -105,3 +105,9 @@ def test_the_shell_takes_several_lines_keeps_its_database_and_its_history(server
         os.close(keyboard)
         os.close(terminal)
     assert "+SELECT n * 1111\n+FROM t;" in (server.home / "sql_history").read_text()
+
+
+def test_output_is_utf_8_in_any_locale(server, monkeypatch):
+    monkeypatch.setattr(server, "environment", {"PYTHONIOENCODING": "ascii"})
+    done = server.cli("sql", "--format", "csv", "-e", "SELECT 'café' AS place")
+    assert done.stdout.split() == ["place", "café"]

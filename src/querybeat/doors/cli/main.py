@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -58,6 +59,8 @@ def create_cli() -> typer.Typer:
 def main() -> None:
     # At its default, the collector slows both a node's imports and its bursts of runs.
     gc.set_threshold(50_000, 20, 20)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Under cron, the locale may be plain ASCII.
     try:
         create_cli()(prog_name="querybeat")
     except QuerybeatError as error:
