@@ -110,11 +110,11 @@ class Stream:
 
     def outcomes(self, node):
         """Each slot's state and error, once all have ended. A stuck run fails this."""
-        unfinished = ["waiting", "queued", "started", "running"]
 
         def all_ended():
             runs = every_run(node)
-            return len(runs) >= len(self.slots) and not node.runs(state=unfinished) and runs
+            ended = all(run["finished_at"] for run in runs)
+            return len(runs) >= len(self.slots) and ended and runs
 
         runs = eventually(all_ended, timeout=120 + SLOTS / 20, every=1)
         slots = [(run["schedule"], _naive(run["nominal_time"])) for run in runs]
