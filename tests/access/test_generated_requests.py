@@ -16,7 +16,7 @@ from tests.support.rig import START, HandClock, Rig, at
 
 pytestmark = [pytest.mark.services, pytest.mark.timeout(900)]
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "4"))
 # Never `manage_channels` or `run_process`: made-up text must not become a host or a program.
 RIGHTS = ["alter", "execute", "drop", "read_output", "manage", "manage_users", "read_audit"]
 

@@ -131,7 +131,8 @@ def main():
         parser.error(f"unknown service {unknown[0]}; choose from {', '.join(KNOWN)}")
     for name in names:
         try:
-            KNOWN[name]()
+            with locked("install"):  # apt unpacks a program well before it has set it up.
+                KNOWN[name]()
         except subprocess.CalledProcessError as error:
             sys.exit(f"Could not install {name}: its installer exited with {error.returncode}.")
         print(f"{name} is installed", flush=True)
