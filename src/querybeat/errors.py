@@ -45,3 +45,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean '{nearest[0]}'?"
     return f"Known: {', '.join(choices[:30])}."
+
+
+class CommitInDoubt(QuerybeatError):
+    """The connection dropped during COMMIT, so the change may or may not have been made."""

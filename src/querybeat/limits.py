@@ -2,6 +2,7 @@
 
 from querybeat.errors import Invalid
 
+MAX_ID = 2**63 - 1
 BODY_BYTES = 4 * 1024 * 1024
 STATEMENT_CHARS = 1024 * 1024
 NESTING = 64
@@ -38,3 +39,8 @@ def check(amount: float, limit: int, what: str, *, field: str | None = None) -> 
     """Refuse an amount past its limit. `what` is a plural, such as "macros"."""
     if amount > limit:
         raise Invalid(f"Too many {what}: {amount:,}. The limit is {limit:,}.", field=field)
+
+
+def storable(text: str) -> str:
+    """Engines and programs can print what PostgreSQL refuses: NUL and half a surrogate pair."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from querybeat.doors.sql.grammar import statements
+from querybeat.sql.grammar import statements
 from tests.support.qubole import hive
 
 

@@ -10,8 +10,8 @@ from typing import get_args
 import pytest
 from pyhive.exc import OperationalError
 
-from querybeat.doors.sql.grammar.statements import ScheduleStatement
 from querybeat.errors import Denied, NotFound
+from querybeat.sql.grammar.statements import ScheduleStatement
 from tests.access.people import ok
 from tests.access.rules import CONSOLE, EDITED, RANGE, REST, SQL, Role
 from tests.support.console import Page, Visitor

@@ -7,7 +7,7 @@ import pytest
 from querybeat.access.ranger import Ranger
 from querybeat.config import RangerConfig
 from querybeat.errors import Invalid
-from querybeat.metastore.clock import SystemClock
+from querybeat.metastore.db.clock import SystemClock
 from querybeat.model.identity import Identity, TableAccess, TableAction
 from tests.support.network import eventually
 from tests.support.ranger import HIVE, envelope, item, policy, role, table

@@ -9,7 +9,7 @@ from querybeat.access.ranger import Policies
 from querybeat.access.ranger.deciding import Service
 from querybeat.access.ranger.documents import ServicePolicies
 from querybeat.errors import Denied
-from querybeat.metastore.clock import SystemClock
+from querybeat.metastore.db.clock import SystemClock
 from querybeat.model.command import Dialect, Step, StepType
 from querybeat.model.definition import Job
 from querybeat.model.directory import Directory

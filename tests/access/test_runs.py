@@ -3,7 +3,7 @@
 import pytest
 
 from querybeat.errors import Denied, Invalid
-from querybeat.service import schedules
+from querybeat.service.schedules import schedules
 from tests.access.people import allow, ok, refusal, sign_up
 from tests.support.ranger import SCHEDULES, item, policy, schedule
 

@@ -4,7 +4,7 @@ import pytest
 
 from querybeat.config.home import Home
 from querybeat.errors import Invalid
-from querybeat.service.tokens import recover_admin
+from querybeat.service.admin.tokens import recover_admin
 from tests.access.people import ok, refusal, sign_up
 
 

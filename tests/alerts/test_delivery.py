@@ -10,8 +10,8 @@ from sqlalchemy import event
 from querybeat.alerts.courier import LEASE, Courier
 from querybeat.alerts.outbox import post, post_recovery
 from querybeat.metastore import channels, outbox
+from querybeat.metastore.db.store import Metastore
 from querybeat.metastore.migrations import upgrade
-from querybeat.metastore.store import Metastore
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.channel import Channel
 from querybeat.model.definition import Notification

@@ -4,9 +4,10 @@ import pytest
 from sqlalchemy import text
 
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler import claim, planner, settler
-from querybeat.service import channels
-from querybeat.sqltext import quote_name
+from querybeat.scheduler.runs import claim, settler
+from querybeat.scheduler.slots import planner
+from querybeat.service.admin import channels
+from querybeat.sql.quoting import quote_name
 from tests.support.gates import shell
 
 BOTH = "notify = ('mail', 'hook')"
@@ -39,7 +40,7 @@ def told(mail, webhook):
 
 def take_runs(rig, count):
     """Claim what is due, and leave it unexecuted."""
-    site = rig.node.site
+    site = rig.node.context
     with site.store.write() as tx:
         planner.plan(tx, site.namespace, site.store.now())
         return [held.run for held in claim.take(tx, site, count, site.store.now())]
@@ -116,7 +117,7 @@ def test_auto_disable_sends_one_notice_whose_statement_enables_it_again(node, to
         "AS SELECT 1"
     )
     node.jump(minutes=7)
-    site, runs = node.node.site, take_runs(node, 7)
+    site, runs = node.node.context, take_runs(node, 7)
     for index in (5, 3, 0, 4, 2, 1, 6):
         state = RunState.FAILED if index else RunState.SUCCEEDED
         ending = Ending(run=runs[index], state=state, error=f"error {index}" if index else None)
@@ -135,7 +136,7 @@ def test_a_users_text_stays_text(node, told, mail):
     error = '"}\nBcc: x@example.com\n\n.\n<script>{0}%s</script>'
     node.sql(f"CREATE SCHEDULED QUERY {quote_name(name)} EVERY DAY WITH ({BOTH}) AS SELECT 1")
     node.jump(days=1)
-    site, (run,) = node.node.site, take_runs(node, 1)
+    site, (run,) = node.node.context, take_runs(node, 1)
     with site.store.write() as tx:
         ending = Ending(run=run, state=RunState.FAILED, error=error)
         settler.settle(tx, site.config, [ending], site.store.now())

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from querybeat.errors import Unavailable
-from querybeat.service import channels, clusters
+from querybeat.service.admin import channels, clusters
 from tests.support.gates import shell
 from tests.support.inboxes import Webhook
 from tests.support.network import eventually

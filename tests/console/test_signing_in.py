@@ -1,6 +1,6 @@
 import pytest
 
-from querybeat.service import sign_ins
+from querybeat.service.admin import sign_ins
 from tests.support.console import Page, Visitor
 
 

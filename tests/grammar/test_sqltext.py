@@ -2,7 +2,7 @@
 
 import pytest
 
-from querybeat.sqltext import Quoting, leading_words, position, split
+from querybeat.sql.splitter import Quoting, leading_words, position, split
 
 EITHER = [
     "SELECT 'a;b'",

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from querybeat import limits
-from querybeat.doors.sql import grammar
-from querybeat.doors.sql.grammar import BackfillMode, is_schedule_statement, parse
 from querybeat.errors import Invalid
 from querybeat.model.command import Dialect, Step, StepType
+from querybeat.sql import grammar
+from querybeat.sql.grammar import BackfillMode, is_schedule_statement, parse
 from tests.support.grammar import altered, create, definition, quoting_of, refusal, statement
 
 WHOLE = [

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, time
 
 import pytest
 
-from querybeat.doors.sql.grammar import parse_trigger, render_trigger
 from querybeat.errors import Invalid
+from querybeat.sql.grammar import parse_trigger, render_trigger
 from querybeat.timing.trigger import Cron, Interval, Unit
 from tests.support.grammar import altered, create, definition, refusal
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from querybeat import sqltext
 from querybeat.doors.sql.connection import Connection
+from querybeat.sql import splitter
 from tests.support.rig import START, HandClock, Rig, at, write_configuration
 
 CASES = Path(__file__).with_name("cases")
@@ -30,7 +30,7 @@ DIFFERENCES = [
 
 
 def statements(name):
-    return [statement.text for statement in sqltext.split((CASES / name).read_text())]
+    return [statement.text for statement in splitter.split((CASES / name).read_text())]
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def engines(tmp_path_factory, spark_thrift):
 @pytest.mark.parametrize("statement", statements("agree.sql"), ids=lambda text: text[:60])
 def test_agrees(engines, statement):
     ours, sparks = (connection.execute(statement) for connection in engines)
-    if sqltext.leading_words(statement, 1)[0] in ("SELECT", "WITH", "SHOW"):
+    if splitter.leading_words(statement, 1)[0] in ("SELECT", "WITH", "SHOW"):
         assert sparks.rows
         assert [pytest.approx(row) for row in sparks.rows] == list(ours.rows)
         assert types(ours) == types(sparks)

@@ -6,7 +6,7 @@ from TCLIService import ttypes
 from thrift.Thrift import TException
 
 from querybeat.doors.hiveserver.service import CALLS
-from querybeat.service import groups, tokens
+from querybeat.service.admin import groups, tokens
 from tests.support.hive import live_sessions, rows, start, status_of
 from tests.support.network import eventually
 

@@ -1,18 +1,12 @@
-import importlib
-import pkgutil
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-import querybeat.metastore
 from querybeat.errors import Invalid
-from querybeat.metastore.schema import metadata
+from querybeat.metastore.tables import metadata
 
 
 def test_the_migrations_make_the_tables_that_the_code_declares(any_rig):
-    for module in pkgutil.iter_modules(querybeat.metastore.__path__):
-        importlib.import_module(f"querybeat.metastore.{module.name}")
     with any_rig.node.store.read() as tx:
         assert compare_metadata(MigrationContext.configure(tx), metadata) == []
 

@@ -3,7 +3,8 @@
 from sqlalchemy import text
 
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler import claim, planner, settler
+from querybeat.scheduler.runs import claim, settler
+from querybeat.scheduler.slots import planner
 from tests.support.rig import at
 
 EXECUTIONS = """
@@ -52,7 +53,7 @@ def test_skipping_backs_off_as_in_hive_with_limits_from_the_configuration(make_r
 
 
 def test_failures_count_in_the_order_in_which_runs_end(any_rig):
-    rig, site = any_rig, any_rig.node.site
+    rig, site = any_rig, any_rig.node.context
     rig.sql("""
         CREATE SCHEDULED QUERY q EVERY MINUTE
         WITH (disable_after_failures = 3, concurrency = 6, catch_up = 'all') AS SELECT 1""")

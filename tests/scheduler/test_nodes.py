@@ -6,8 +6,9 @@ import pytest
 
 from querybeat.errors import Invalid
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler import claim, planner, settler
-from querybeat.scheduler.attempt import Attempt
+from querybeat.scheduler.runs import claim, settler
+from querybeat.scheduler.runs.attempt import Attempt
+from querybeat.scheduler.slots import planner
 from tests.support.network import eventually
 
 SHARED = '[clusters.default]\nurl = "sqlite:///{folder}/target.db"\n'
@@ -22,7 +23,7 @@ def pair(make_rig, metastore, tmp_path):
 
 
 def claim_without_running(rig):
-    site = rig.node.site
+    site = rig.node.context
     with site.store.write() as tx:
         planner.plan(tx, site.namespace, site.store.now())
         (held,) = claim.take(tx, site, 1, site.store.now())
@@ -30,7 +31,7 @@ def claim_without_running(rig):
 
 
 def record(rig, ending):
-    site = rig.node.site
+    site = rig.node.context
     with site.store.write() as tx:
         return settler.settle(tx, site.config, [ending], site.store.now())
 
@@ -128,7 +129,7 @@ def test_a_crash_around_the_commit_leaves_one_copy_of_the_rows(any_rig, committe
     rig.jump(days=1)
     held = claim_without_running(rig)
     if committed:
-        assert Attempt(rig.node.site, held).perform().state is RunState.SUCCEEDED
+        assert Attempt(rig.node.context, held).perform().state is RunState.SUCCEEDED
     rig.restart()
     rig.settle()
 
@@ -143,7 +144,7 @@ def test_a_node_past_its_lease_sends_nothing(rig):
     rig.jump(days=1)
     held = claim_without_running(rig)
     rig.jump(seconds=LEASE)
-    ending = Attempt(rig.node.site, held).perform()
+    ending = Attempt(rig.node.context, held).perform()
     assert (ending.state, ending.began) == (RunState.QUEUED, False)
     assert rig.rows("SELECT count(*) FROM t") == [(0,)]
 

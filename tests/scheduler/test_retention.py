@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from querybeat.errors import NotFound
-from querybeat.service import outputs, runs
+from querybeat.service.runs import outputs, runs
 from tests.support.rig import at
 
 

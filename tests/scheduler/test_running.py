@@ -1,6 +1,6 @@
 """Live runs: overlap, limits, progress, cancel, timeout and retries."""
 
-from querybeat.service import outputs, runs
+from querybeat.service.runs import outputs, runs
 from tests.support.gates import ENDLESS, shell
 from tests.support.network import eventually
 from tests.support.rig import at
@@ -79,7 +79,7 @@ def test_progress_is_reported_while_a_run_lives(any_rig):
     rig.jump(seconds=5)
     rig.step()
     state, query_id, end, update, _ = rig.rows(executions)[0]
-    host = rig.node.site.node.partition(":")[0]
+    host = rig.node.context.node.partition(":")[0]
     assert (state, end, update) == ("EXECUTING", None, "2027-01-04 01:00:05")
     assert query_id == f"{host}/{claim.execution.query_id}"
 

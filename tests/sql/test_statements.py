@@ -3,7 +3,7 @@
 import pytest
 
 from querybeat.errors import Denied, Invalid
-from querybeat.service import schedules
+from querybeat.service.schedules import schedules
 from tests.support.rig import at
 
 

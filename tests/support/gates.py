@@ -2,7 +2,7 @@
 
 import shlex
 
-from querybeat.sqltext import quote_string
+from querybeat.sql.quoting import quote_string
 
 # Hours of work for the embedded engine, so only a cancel ends it.
 ENDLESS = "SELECT max(hash(n)) FROM range(100000000000000) t(n)"

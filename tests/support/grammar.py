@@ -2,9 +2,9 @@
 
 import pytest
 
-from querybeat.doors.sql.grammar import parse
 from querybeat.errors import Invalid
-from querybeat.sqltext import Quoting
+from querybeat.sql.grammar import parse
+from querybeat.sql.splitter import Quoting
 
 
 def quoting_of(cluster):

@@ -12,10 +12,12 @@ import pytest
 from querybeat.config.home import Home
 from querybeat.doors.sql.connection import Connection
 from querybeat.metastore import Metastore, migrations
-from querybeat.metastore.runs import RunFilter
-from querybeat.service import runs, schedules, users
+from querybeat.model.filters import RunFilter
+from querybeat.service.admin import users
 from querybeat.service.caller import Caller
 from querybeat.service.node import Node
+from querybeat.service.runs import runs
+from querybeat.service.schedules import schedules
 from tests.support.network import eventually
 
 START = "2027-01-04 00:00:00"  # A Monday.

@@ -10,8 +10,8 @@ from querybeat.alerts import sending, wording
 from querybeat.alerts.message import Message
 from querybeat.errors import QuerybeatError
 from querybeat.metastore import channels, outbox
+from querybeat.metastore.db.store import Metastore
 from querybeat.metastore.outbox import Entry
-from querybeat.metastore.store import Metastore
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 
 from querybeat import limits
 from querybeat.alerts import wording
+from querybeat.limits import storable
 from querybeat.metastore import channels, outbox
 from querybeat.metastore.outbox import Posting
-from querybeat.metastore.schema import storable
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.channel import Channel, name_key
 from querybeat.model.definition import Notification

@@ -10,7 +10,7 @@ from querybeat.alerts.message import Message, Tone
 from querybeat.errors import Invalid
 from querybeat.metastore.outbox import Tally
 from querybeat.model.alert import Alert, AlertKind
-from querybeat.sqltext import quote_name
+from querybeat.sql.quoting import quote_name
 from querybeat.timing.zones import load_zone
 
 DIGEST_TROUBLES = 20

@@ -11,13 +11,13 @@ from sqlglot import exp
 from querybeat.catalog.pushdown import narrowing
 from querybeat.catalog.reading import CatalogQuery
 from querybeat.catalog.views import DATABASES, MayRead, View
-from querybeat.engines.embedded import hiveql
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled, StatementFailed
 from querybeat.engines.results import collect
 from querybeat.metastore import Metastore
 from querybeat.model.command import Dialect
 from querybeat.model.result import Column, Result, Row
+from querybeat.warehouse import hiveql
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "enable_external_access": False,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from querybeat.catalog.views import HIVE_STATES, View
+from querybeat.limits import MAX_ID, storable
 from querybeat.metastore.catalog import Narrowing
-from querybeat.metastore.schema import MAX_ID, storable
 
 _MOST_VALUES = 1000
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from querybeat import limits, sqltext
+from querybeat import limits
 from querybeat.catalog.views import VIEWS, View
-from querybeat.engines.embedded import hiveql
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
+from querybeat.sql import splitter
+from querybeat.warehouse import hiveql
 
 _TABLE = r"`?scheduled_(?:queries|executions)\b"
 _QUALIFIED = re.compile(rf"\b(?:information_schema|sys)`?\s*\.\s*{_TABLE}", re.IGNORECASE)
@@ -48,7 +49,7 @@ def catalog_query(statement: str, database: str | None) -> CatalogQuery | None:
     if not sources and isinstance(tree, exp.Query):
         return None
     if not isinstance(tree, exp.Query | exp.Describe) or tree.find(exp.DML, exp.Into):
-        verb = " ".join(sqltext.leading_words(statement, 1))
+        verb = " ".join(splitter.leading_words(statement, 1))
         raise StatementFailed(f"The system tables take SELECT and DESCRIBE only, not {verb}.")
     if others or not sources:
         name = others[0].sql("hive") if others else "another table"

@@ -12,7 +12,7 @@ from pathlib import Path
 from querybeat.config.home import Home
 from querybeat.doors import server
 from querybeat.doors.sql.connection import Connection
-from querybeat.service import sign_ins
+from querybeat.service.admin import sign_ins
 from querybeat.service.caller import Caller
 from querybeat.service.node import Node
 

@@ -19,10 +19,9 @@ from prometheus_client.registry import Collector
 from querybeat.model.cluster import ClusterState
 from querybeat.model.run import FAILURES, UNFINISHED, RunState
 from querybeat.model.schedule import ScheduleState
-from querybeat.scheduler.meter import LATENESS_BOUNDS
-from querybeat.service import metrics
 from querybeat.service.caller import Caller
-from querybeat.service.metrics import Reading
+from querybeat.service.diagnosis import metrics
+from querybeat.service.diagnosis.metrics import Reading
 
 router = APIRouter(tags=["operations"])
 
@@ -57,7 +56,7 @@ class _Families(Collector):
 
     def _of_this_node(self) -> Iterator[Metric]:
         meter = self._reading.meter
-        bounds = [*(str(float(bound)) for bound in LATENESS_BOUNDS), "+Inf"]
+        bounds = [*(str(float(bound)) for bound in meter.lateness_bounds), "+Inf"]
         yield HistogramMetricFamily(
             "querybeat_lateness_seconds",
             "From a slot's nominal time, or its inputs' arrival, to its start on this node.",

@@ -11,7 +11,7 @@ from querybeat.errors import Invalid, QuerybeatError, Unavailable
 from querybeat.model.command import Dialect
 from querybeat.model.identity import Identity
 from querybeat.model.result import Result
-from querybeat.sqltext import Quoting
+from querybeat.sql.splitter import Quoting
 from querybeat.storage import Storage
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from querybeat import sqltext
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome, Unreachable
 from querybeat.model.result import Result
-from querybeat.sqltext import Quoting
+from querybeat.sql import splitter
+from querybeat.sql.splitter import Quoting
 
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 _KEYWORD = re.compile(r"[\s(]*(\w*)")
@@ -32,14 +32,14 @@ class Statement:
 def statements(script: str, quoting: Quoting) -> list[Statement]:
     if bad := _UNSENDABLE.search(script):
         # A C driver would stop at a NUL, and run half of the statement.
-        line, column = sqltext.position(script, bad.start())
+        line, column = splitter.position(script, bad.start())
         raise StatementFailed(
             f"Line {line}, column {column}: remove the character U+{ord(bad[0]):04X}, "
             "which SQL cannot hold."
         )
     found: list[Statement] = []
     start = 0
-    pieces = iter(sqltext.split(script, quoting))
+    pieces = iter(splitter.split(script, quoting))
     for piece in pieces:
         statement = _statement(script[start : piece.end], quoting)
         while _is_unfinished(statement) and (more := next(pieces, None)):
@@ -96,13 +96,13 @@ def run_in_order(
     return result
 
 
-def statement_from(script: str, offset: int, quoting: Quoting) -> sqltext.Statement:
+def statement_from(script: str, offset: int, quoting: Quoting) -> splitter.Statement:
     """The next statement, with the comments before it. There must be one."""
     start = end = offset
     while script[start] in "\ufeff; \t\r\n":
         start += 1
-    while piece := sqltext.statement_at(script, end, quoting):
+    while piece := splitter.statement_at(script, end, quoting):
         end = piece.end
         if not _is_unfinished(_statement(script[start:end], quoting)):
             break
-    return sqltext.Statement(script[start:end], start)
+    return splitter.Statement(script[start:end], start)

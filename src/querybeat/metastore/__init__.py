@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection as Transaction
 
-from querybeat.metastore.clock import Clock
-from querybeat.metastore.store import Metastore
+from querybeat.metastore.db.clock import Clock
+from querybeat.metastore.db.store import Metastore
 
 __all__ = ["Clock", "Metastore", "Transaction"]

@@ -5,8 +5,8 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, func, insert, select
 
 from querybeat import limits
-from querybeat.metastore.access_tables import audit_log
-from querybeat.metastore.schema import MAX_ID, storable
+from querybeat.limits import MAX_ID, storable
+from querybeat.metastore.tables import audit_log
 from querybeat.model.audit import AuditEntry, AuditFilter
 
 _APPEND = insert(audit_log)

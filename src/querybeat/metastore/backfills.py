@@ -6,12 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
-    BigInteger,
-    Column,
     Connection,
     Select,
-    Table,
-    Text,
     delete,
     exists,
     func,
@@ -20,24 +16,10 @@ from sqlalchemy import (
     update,
 )
 
-from querybeat.metastore.batch import among
-from querybeat.metastore.schema import MAX_ID, Id, Instant, metadata
-from querybeat.metastore.tables import runs, schedules
+from querybeat.limits import MAX_ID
+from querybeat.metastore.db.batch import among
+from querybeat.metastore.tables import backfills, runs, schedules
 from querybeat.model.backfill import Backfill
-
-backfills = Table(
-    "backfills",
-    metadata,
-    Column("id", Id, primary_key=True),
-    Column("namespace", Text, nullable=False),
-    Column("schedule_id", BigInteger),
-    Column("author", Text, nullable=False),
-    Column("words", Text, nullable=False),
-    Column("total", BigInteger, nullable=False),
-    Column("created_at", Instant, nullable=False),
-    Column("cancelled_at", Instant),
-    sqlite_autoincrement=True,
-)
 
 _HAS_RUNS = exists().where(runs.c.backfill_id == backfills.c.id)
 _SELECT = select(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select, text
 
 from querybeat.metastore import schedules as schedule_rows
-from querybeat.metastore.batch import among
+from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import LEASED, auto_disables, clusters, runs, schedules
 from querybeat.model.run import RunState
 from querybeat.model.schedule import Schedule

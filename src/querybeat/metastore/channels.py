@@ -5,10 +5,10 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
 
+from querybeat.limits import MAX_ID, storable
 from querybeat.metastore import codecs
-from querybeat.metastore.alert_tables import channels, insert_if_new, outages, outbox
-from querybeat.metastore.schema import MAX_ID, storable
-from querybeat.metastore.tables import schedules, versions
+from querybeat.metastore.db.batch import upsert
+from querybeat.metastore.tables import channels, outages, outbox, schedules, versions
 from querybeat.model.channel import Channel, name_key
 
 _SELECT = select(*(channels.c[field.name] for field in fields(Channel)))
@@ -42,15 +42,19 @@ def next_id(tx: Connection) -> int:
 
 def add(tx: Connection, channel: Channel, url: str) -> bool:
     """False if its id or its name is taken."""
-    statement = insert_if_new(tx, channels).values(
-        id=channel.id,
-        name=channel.name,
-        name_key=name_key(channel.name),
-        url=url,
-        service=channel.service,
-        fallback=channel.fallback,
-        fallback_user=channel.fallback_user,
-        failures=0,
+    statement = (
+        upsert(tx, channels)
+        .on_conflict_do_nothing()
+        .values(
+            id=channel.id,
+            name=channel.name,
+            name_key=name_key(channel.name),
+            url=url,
+            service=channel.service,
+            fallback=channel.fallback,
+            fallback_user=channel.fallback_user,
+            failures=0,
+        )
     )
     return tx.scalar(statement.returning(channels.c.id)) is not None
 

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
-from querybeat.metastore.batch import upsert
-from querybeat.metastore.schema import storable
+from querybeat.limits import storable
+from querybeat.metastore.db.batch import upsert
 from querybeat.metastore.tables import clusters
 from querybeat.model.cluster import Cluster, ClusterState
 

@@ -1,6 +1,6 @@
 """The model values that the metastore keeps as JSON."""
 
-from querybeat.metastore.schema import Codec
+from querybeat.metastore.db.columns import Codec
 from querybeat.model.definition import Definition, Job
 from querybeat.model.inputs import InputReport
 from querybeat.model.result import Result

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, TextClause, func, select, text, update
 
+from querybeat.limits import storable
 from querybeat.metastore import runs as run_rows
-from querybeat.metastore.batch import among
-from querybeat.metastore.schema import storable
+from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import CLAIMABLE, LEASED, runs, versions
 from querybeat.model.definition import Definition
 from querybeat.model.run import Run

@@ -2,19 +2,16 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
 from querybeat.metastore import codecs, runs, schedules
-from querybeat.metastore.batch import among
-from querybeat.metastore.runs import RunFilter
+from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import runs as runs_table
-from querybeat.model.definition import Job
+from querybeat.model.filters import JobTest, RunFilter
 from querybeat.model.run import Run
-
-JobTest = Callable[[Job, str | None], bool]  # Given a job, and its schedule's name if it has one.
 
 _BATCH = 2000
 

@@ -3,20 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Column, Connection, Table, Text, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
-from querybeat.metastore.batch import upsert
-from querybeat.metastore.schema import Instant, metadata
-from querybeat.metastore.tables import nodes
-
-keepers = Table(
-    "cluster_keepers",
-    metadata,
-    Column("namespace", Text, primary_key=True),
-    Column("cluster", Text, primary_key=True),
-    Column("node", Text),
-    Column("visited_at", Instant),
-)
+from querybeat.metastore.db.batch import upsert
+from querybeat.metastore.tables import keepers, nodes
 
 _GET = (
     select(keepers.c.node, nodes.c.alive_until, keepers.c.visited_at)

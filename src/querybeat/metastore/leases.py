@@ -5,10 +5,11 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, func, select, text, update
 
+from querybeat.limits import MAX_ID, storable
 from querybeat.metastore import codecs
 from querybeat.metastore import runs as run_rows
-from querybeat.metastore.batch import Batch, among
-from querybeat.metastore.schema import MAX_ID, micros, storable
+from querybeat.metastore.db.batch import Batch, among
+from querybeat.metastore.db.columns import micros
 from querybeat.metastore.tables import LEASED, runs
 from querybeat.model.run import Ending, Run, RunState
 

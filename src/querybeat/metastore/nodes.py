@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, select
 
-from querybeat.metastore.batch import upsert
+from querybeat.metastore.db.batch import upsert
 from querybeat.metastore.tables import nodes
 from querybeat.model.cluster import NodeInfo
 

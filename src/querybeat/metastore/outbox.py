@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from querybeat.metastore.alert_tables import channels, insert_if_new, outages, outbox
+from querybeat.metastore.db.batch import upsert
+from querybeat.metastore.tables import channels, outages, outbox
 from querybeat.model.alert import Alert, AlertKind
 
 # After this many tries an entry lets others go first, in case the channel refuses only that one.
@@ -138,8 +139,10 @@ def _sent_with(entry: Entry) -> ColumnElement[bool]:
 
 def open_outage(tx: Connection, cluster: str, channel_id: int, now: datetime) -> bool:
     """False if the channel was told already. The key makes racing nodes agree on that."""
-    statement = insert_if_new(tx, outages).values(
-        cluster=cluster, channel_id=channel_id, told_at=now, late_slots=0
+    statement = (
+        upsert(tx, outages)
+        .on_conflict_do_nothing()
+        .values(cluster=cluster, channel_id=channel_id, told_at=now, late_slots=0)
     )
     return tx.scalar(statement.returning(outages.c.channel_id)) is not None
 

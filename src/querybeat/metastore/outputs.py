@@ -5,8 +5,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection, insert, select
 
-from querybeat.metastore.batch import upsert
-from querybeat.metastore.schema import storable
+from querybeat.limits import storable
+from querybeat.metastore.db.batch import upsert
 from querybeat.metastore.tables import attempts, logs, results
 from querybeat.model.result import Result
 from querybeat.model.run import Attempt, Ending, Run, RunState

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, exists, func, insert, select, text, update
 
+from querybeat.limits import storable
 from querybeat.metastore import schedules as schedule_rows
-from querybeat.metastore.batch import Batch, among, id_list
-from querybeat.metastore.schema import storable
+from querybeat.metastore.db.batch import Batch, among, id_list
 from querybeat.metastore.tables import UNPLACED, auto_disables, links, runs, schedules
 from querybeat.model.run import RunKind, RunState
 from querybeat.model.schedule import Schedule
@@ -31,7 +31,7 @@ _READ_DUE = schedule_rows.SELECT.add_columns(
 _NEXT_DUE = select(func.min(schedules.c.due_at)).where(
     _IN_NAMESPACE, schedules.c.due_at.is_not(None)
 )
-_LOCK_STANDINGS = (
+_LOCK_SCHEDULES = (
     select(
         schedules.c.id,
         schedules.c.blocked,
@@ -61,7 +61,7 @@ class Advance(NamedTuple):
     skips_left: int
 
 
-class Standing(NamedTuple):
+class LockedSchedule(NamedTuple):
     schedule_id: int
     blocked: bool
     failure_streak: int
@@ -150,9 +150,9 @@ def place(tx: Connection, schedule_id: int, room: int, now: datetime, *, backfil
     return len(ids)
 
 
-def lock_standings(tx: Connection, schedule_ids: Iterable[int]) -> dict[int, Standing]:
-    rows = tx.execute(_LOCK_STANDINGS, {"ids": id_list(schedule_ids)}).all()
-    return {row[0]: Standing(*row) for row in rows}
+def lock_schedules(tx: Connection, schedule_ids: Iterable[int]) -> dict[int, LockedSchedule]:
+    rows = tx.execute(_LOCK_SCHEDULES, {"ids": id_list(schedule_ids)}).all()
+    return {row[0]: LockedSchedule(*row) for row in rows}
 
 
 def add_auto_disable(tx: Connection, schedule_id: int, message: str, now: datetime) -> None:
@@ -190,7 +190,7 @@ def move_deadline(tx: Connection, schedule: Schedule) -> None:
     )
 
 
-def set_standing(tx: Connection, schedule: Schedule) -> None:
+def save_failures(tx: Connection, schedule: Schedule) -> None:
     standing = {
         "state": schedule.state,
         "state_reason": schedule.state_reason and storable(schedule.state_reason),

@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, exists, func, select, text, update
 
 from querybeat.metastore import planning, tables
-from querybeat.metastore.batch import among
+from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import runs, schedules
 from querybeat.model.schedule import ScheduleState
 
@@ -37,7 +37,7 @@ def prune_runs(
         return None
 
     of_slots = [run for run in old if run.rerun_number]
-    planning.lock_standings(tx, {run.schedule_id for run in of_slots})
+    planning.lock_schedules(tx, {run.schedule_id for run in of_slots})
     for number in {run.rerun_number for run in of_slots}:
         ids = {run.schedule_id for run in of_slots if run.rerun_number == number}
         behind = among(schedules.c.id, ids) & (schedules.c.pruned_rerun < number)

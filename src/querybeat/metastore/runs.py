@@ -1,19 +1,20 @@
 """Adding runs and reading them back."""
 
 import functools
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, exists, func, select, text, update
 
+from querybeat.limits import MAX_ID
 from querybeat.metastore import codecs
-from querybeat.metastore.batch import Batch, among
+from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.schedules import definition_from
-from querybeat.metastore.schema import MAX_ID
 from querybeat.metastore.tables import LEASED, TROUBLED, UNPLACED, runs, schedules, versions
-from querybeat.model.run import FAILURES, LIVE, UNFINISHED, NewRun, Run, RunKind, RunState
+from querybeat.model.filters import RunFilter
+from querybeat.model.run import FAILURES, LIVE, UNFINISHED, NewRun, Run, RunState
 
 _JOINED = {
     "job": func.coalesce(runs.c.job, versions.c.definition),
@@ -33,27 +34,6 @@ SELECT = select(
 )
 
 _job_from = functools.lru_cache(maxsize=64)(codecs.JOB.load)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RunFilter:
-    namespace: str
-    schedule_id: int | None = None
-    kinds: Collection[RunKind] | None = None
-    states: Collection[RunState] | None = None
-    owner: str | None = None
-    cluster: str | None = None
-    sequence: int | None = None
-    backfill_id: int | None = None
-    started: bool | None = None
-    with_command: bool = False  # Only one-off commands, and runs that have started.
-    nominal_from: datetime | None = None
-    nominal_before: datetime | None = None
-    created_from: datetime | None = None
-    created_before: datetime | None = None
-    before_id: int | None = None
-    hidden: Collection[int] = ()  # Schedules whose runs the caller may not read.
-    commands_of: Collection[str] | None = None  # The only owners whose one-off commands they may.
 
 
 def from_row(row: Row[Any]) -> Run:

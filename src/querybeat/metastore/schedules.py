@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
@@ -21,10 +21,11 @@ from sqlalchemy import (
 )
 
 from querybeat.errors import Conflict
+from querybeat.limits import MAX_ID
 from querybeat.metastore import codecs
-from querybeat.metastore.batch import among
-from querybeat.metastore.schema import MAX_ID
+from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import links, runs, schedules, versions
+from querybeat.model.filters import ScheduleFilter
 from querybeat.model.run import RunKind
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState, Version
 
@@ -44,22 +45,6 @@ _INSERT_VERSION = insert(versions)
 _LINKS_LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
 
 definition_from = functools.lru_cache(maxsize=1024)(codecs.DEFINITION.load)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ScheduleFilter:
-    namespace: str
-    name: str | None = None  # The whole name, also of a dropped one.
-    name_contains: str | None = None
-    name_first: str | None = None  # Those with this whole name lead, and the live one leads them.
-    owner: str | None = None
-    cluster: str | None = None
-    states: Collection[ScheduleState] | None = None  # Default: all but dropped.
-    ended: bool | None = None  # It has no more slots.
-    done: bool | None = None  # It has ended, and so have the runs of its last slots.
-    failing: bool | None = None  # It is broken, or its latest run failed.
-    hidden: Collection[int] = ()
-    by_name: bool = False  # The order of the answer. Default: by id.
 
 
 def name_key(name: str) -> str:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, insert, select
 
-from querybeat.metastore.console_tables import sign_ins
+from querybeat.metastore.tables import sign_ins
 
 
 def add(

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from querybeat.metastore.batch import Batch
-from querybeat.metastore.schema import instant_of
+from querybeat.metastore.db.batch import Batch
+from querybeat.metastore.db.columns import instant_of
 from querybeat.model import ledger
 from querybeat.model.ledger import Outcome, Span
 

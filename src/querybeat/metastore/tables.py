@@ -1,10 +1,11 @@
-"""The scheduler's tables. Runs have no foreign keys, whose checks would slow every burst."""
+"""Every table. Runs have no foreign keys, whose checks would slow every burst."""
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
     CheckConstraint,
     Column,
+    ForeignKey,
     Index,
     Integer,
     Table,
@@ -13,15 +14,21 @@ from sqlalchemy import (
 )
 
 from querybeat.metastore import codecs
-from querybeat.metastore.schema import Id, Instant, Json, Word, metadata
+from querybeat.metastore.db.columns import Codec, Id, Instant, Json, Word, metadata
+from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.cluster import ClusterState
 from querybeat.model.ledger import Outcome
+from querybeat.model.rights import PolicyEntry, Rule
 from querybeat.model.run import RunKind, RunState
 from querybeat.model.schedule import ScheduleState
+from querybeat.model.user import UserKind
 
 # A query uses a partial index only if it repeats the condition word for word, with no parameter.
 CLAIMABLE = "state = 'queued' AND placed"
 LEASED = "lease_until IS NOT NULL"
+UNSENT = "sent_at IS NULL"
+UNMENDED = "outcome IN ('failed', 'lost')"
+AILING = "(failure_streak > 0 OR broken IS NOT NULL)"
 UNPLACED = "NOT placed AND finished_at IS NULL AND probe_at IS NULL"
 TROUBLED = "state IN ('failed', 'expired', 'lost')"
 
@@ -57,6 +64,7 @@ schedules = Table(
     Column("created_at", Instant, nullable=False),
     Column("updated_at", Instant, nullable=False),
     Index("schedules_name", "namespace", "name_key", unique=True),
+    partial_index("schedules_ailing", "namespace", "id", where=AILING),
     partial_index("schedules_due", "namespace", "due_at", where="due_at IS NOT NULL"),
     partial_index(
         "schedules_deadline", "namespace", "deadline_at", where="deadline_at IS NOT NULL"
@@ -90,6 +98,7 @@ spans = Table(
     Column("last_time", Instant, nullable=False),
     Column("outcome", Word(Outcome), nullable=False),
     Column("reason", Text, nullable=False),
+    partial_index("slot_spans_unmended", "after_time", where=UNMENDED),
     sqlite_with_rowid=False,
 )
 
@@ -224,4 +233,178 @@ nodes = Table(
     Column("clusters", Json(codecs.NAMES), nullable=False),
     Column("started_at", Instant, nullable=False),
     Column("alive_until", Instant, nullable=False),
+)
+
+
+channels = Table(
+    "channels",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("name_key", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("service", Text, nullable=False),
+    Column("fallback", Boolean, nullable=False),
+    Column("fallback_user", Text),
+    Column("failures", Integer, nullable=False),
+    Column("last_error", Text),
+    Column("last_sent_at", Instant),
+    Column("courier", Text),  # The one that is delivering to it.
+    Column("held_until", Instant),  # The end of that courier's lease, or of a back-off.
+    Index("channels_name", "name_key", unique=True),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("channel_id", BigInteger, nullable=False),
+    Column("alert", Json(Codec(Alert)), nullable=False),
+    Column("kind", Word(AlertKind), nullable=False),  # Copied from the alert, for a digest's sums.
+    Column("schedule_name", Text),  # Likewise.
+    Column("for_digest", Boolean, nullable=False),
+    Column("digest_id", BigInteger),  # The id of the entry that leads its digest.
+    Column("attempts", Integer, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("due_at", Instant, nullable=False),
+    Column("sent_at", Instant),
+    partial_index("outbox_unsent", "channel_id", "due_at", where=UNSENT),
+    partial_index("outbox_digest", "digest_id", where="digest_id IS NOT NULL"),
+    partial_index("outbox_sent", "sent_at", where="sent_at IS NOT NULL"),
+    sqlite_autoincrement=True,
+)
+
+outages = Table(
+    "outages",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("channel_id", BigInteger, primary_key=True),
+    Column("told_at", Instant, nullable=False),
+    Column("late_slots", Integer, nullable=False),
+)
+
+
+# One row. Every change of users, groups, roles or policies counts it up, and so takes its lock.
+generation = Table(
+    "access_generation",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("number", BigInteger, nullable=False),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("name_key", Text, nullable=False),  # Case-folded.
+    Column("email", Text),
+    Column("kind", Word(UserKind), nullable=False),
+    Column("disabled", Boolean, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Index("users_name", "name_key", unique=True),
+    sqlite_autoincrement=True,
+)
+
+groups = Table(
+    "user_groups",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+roles = Table(
+    "roles",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("rules", Json(Codec(tuple[Rule, ...])), nullable=False),
+    sqlite_autoincrement=True,
+)
+
+members = Table(
+    "group_members",
+    metadata,
+    Column("group_id", BigInteger, ForeignKey(groups.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("user_id", BigInteger, ForeignKey(users.c.id), primary_key=True),
+)
+
+group_roles = Table(
+    "group_roles",
+    metadata,
+    Column("group_id", BigInteger, ForeignKey(groups.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("role_id", BigInteger, ForeignKey(roles.c.id, ondelete="CASCADE"), primary_key=True),
+)
+
+policies = Table(
+    "schedule_policies",
+    metadata,
+    Column("schedule_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("entries", Json(Codec(tuple[PolicyEntry, ...])), nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("user_id", BigInteger, ForeignKey(users.c.id), nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("expires_at", Instant),
+    Column("revoked_at", Instant),
+    Index("tokens_digest", "digest", unique=True),
+    Index("tokens_user", "user_id"),
+    sqlite_autoincrement=True,
+)
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("at", Instant, nullable=False),
+    Column("user_name", Text, nullable=False),
+    Column("door", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("refused", Boolean, nullable=False),
+    Index("audit_log_at", "at"),
+    sqlite_autoincrement=True,
+)
+
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("token_digest", Text, nullable=False),  # So that it ends with its token.
+    Column("is_link", Boolean, nullable=False),  # It can only be traded for a sign-in, once.
+    Column("expires_at", Instant, nullable=False),
+)
+
+
+backfills = Table(
+    "backfills",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("schedule_id", BigInteger),
+    Column("author", Text, nullable=False),
+    Column("words", Text, nullable=False),
+    Column("total", BigInteger, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("cancelled_at", Instant),
+    sqlite_autoincrement=True,
+)
+
+
+keepers = Table(
+    "cluster_keepers",
+    metadata,
+    Column("namespace", Text, primary_key=True),
+    Column("cluster", Text, primary_key=True),
+    Column("node", Text),
+    Column("visited_at", Instant),
 )

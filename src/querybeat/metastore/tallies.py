@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, func, select, text
 
 from querybeat.metastore import codecs
-from querybeat.metastore.batch import among
+from querybeat.metastore.db.batch import among
 from querybeat.metastore.schedules import CURRENT_VERSION
 from querybeat.metastore.tables import TROUBLED, UNPLACED, runs, schedules, spans, versions
 from querybeat.model.definition import Definition

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
-from querybeat.metastore.access_tables import generation, tokens, users
-from querybeat.metastore.schema import MAX_ID
+from querybeat.limits import MAX_ID
+from querybeat.metastore.tables import generation, tokens, users
 from querybeat.model.user import Token
 
 _TOKENS = select(tokens, users.c.name).join_from(tokens, users)

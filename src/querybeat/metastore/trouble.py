@@ -8,10 +8,18 @@ from sqlalchemy import Connection, Select, func, select, text
 
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
-from querybeat.metastore.batch import among
-from querybeat.metastore.console_tables import AILING, UNMENDED
-from querybeat.metastore.runs import RunFilter
-from querybeat.metastore.tables import CLAIMABLE, LEASED, TROUBLED, runs, schedules, spans
+from querybeat.metastore.db.batch import among
+from querybeat.metastore.tables import (
+    AILING,
+    CLAIMABLE,
+    LEASED,
+    TROUBLED,
+    UNMENDED,
+    runs,
+    schedules,
+    spans,
+)
+from querybeat.model.filters import RunFilter
 from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule, ScheduleState
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
-from querybeat.metastore import access_tables as tables
+from querybeat.metastore import tables as tables
 from querybeat.model.directory import Directory
 from querybeat.model.rights import PolicyEntry, Rule
 from querybeat.model.user import Group, Role, User, UserKind

@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from querybeat.metastore import runs as run_rows
-from querybeat.metastore.batch import Batch, among
+from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.tables import runs
 from querybeat.model.inputs import InputReport
 from querybeat.model.run import Run, RunState

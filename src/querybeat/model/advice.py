@@ -4,7 +4,7 @@ import shlex
 from datetime import datetime, timedelta
 
 from querybeat.model.schedule import Schedule
-from querybeat.sqltext import quote_name
+from querybeat.sql.quoting import quote_name
 from querybeat.timing.zones import format_utc
 
 

@@ -104,3 +104,12 @@ class Version:
     definition: Definition
     author: str
     created_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    words: str  # The trigger.
+    next_times: tuple[datetime, ...]  # Slots that will run, so owed ones come first.
+    past: int  # Slots whose time has come and that are not planned yet.
+    owed: int  # Those of them that catch-up will run.
+    notices: tuple[str, ...]

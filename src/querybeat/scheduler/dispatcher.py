@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
-from querybeat.errors import Unavailable
+from querybeat.errors import CommitInDoubt, Unavailable
 from querybeat.metastore import leases, outputs, planning, runs
-from querybeat.metastore.store import CommitInDoubt, Contended
+from querybeat.metastore.db.store import Contended
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler import claim, deadlines, planner, reachability, rescue, settler
-from querybeat.scheduler.claim import Claim, Stop
-from querybeat.scheduler.meter import Meter
-from querybeat.scheduler.site import Site
-from querybeat.scheduler.workers import Workers
+from querybeat.scheduler.clusters import control
+from querybeat.scheduler.context import NodeContext
+from querybeat.scheduler.runs import claim, rescue, settler
+from querybeat.scheduler.runs.claim import Claim, Stop
+from querybeat.scheduler.runs.meter import Meter
+from querybeat.scheduler.runs.workers import Workers
+from querybeat.scheduler.slots import deadlines, planner
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +25,17 @@ _REPORT_EVERY = timedelta(milliseconds=500)
 
 
 class Dispatcher:
-    def __init__(self, site: Site, workers: Workers, *, wake_others: Callable[[], None]) -> None:
-        self._site = site
+    def __init__(
+        self, context: NodeContext, workers: Workers, *, wake_others: Callable[[], None]
+    ) -> None:
+        self._context = context
         self._workers = workers
         self._wake_others = wake_others
-        self._lease = timedelta(seconds=site.config.lease_seconds)
+        self._lease = timedelta(seconds=context.config.lease_seconds)
         self._unrecorded: list[Ending] = []
         self._unrecorded_logs: list[tuple[int, str]] = []
         self._retry_times: list[datetime] = []
-        self._report_at = self._patrol_at = self._rescue_from = site.store.now()
+        self._report_at = self._patrol_at = self._rescue_from = context.store.now()
         self._next_due: datetime | None = None
         self._may_have_strays = False
         self.taking_runs = True
@@ -45,7 +49,7 @@ class Dispatcher:
 
     def step(self) -> float:
         """Returns the seconds until it must be called again, unless something wakes it."""
-        store = self._site.store
+        store = self._context.store
         try:
             if self._may_have_strays:
                 self._hand_back_strays()
@@ -66,28 +70,28 @@ class Dispatcher:
 
     def _wait_before_rescuing(self) -> None:
         """During an outage no node could renew, so give the living a chance to do so first."""
-        self._rescue_from = self._site.store.now() + self._lease
+        self._rescue_from = self._context.store.now() + self._lease
 
     def _turn(self) -> datetime | None:
-        site, workers = self._site, self._workers
+        context, workers = self._context, self._workers
         while workers.ended:
             self._unrecorded.append(workers.ended.popleft())
         claims: list[Claim] = []
         next_due, stirred = None, False
         room = workers.room() if self.taking_runs else 0
-        with site.store.write() as tx:
+        with context.store.write() as tx:
             now = self._time_of_turn()
             outputs.add_logs(tx, self._unrecorded_logs)
-            applied = settler.settle(tx, site.config, self._unrecorded, now)
+            applied = settler.settle(tx, context.config, self._unrecorded, now)
             if self.taking_runs:
-                stirred = planner.plan(tx, site.namespace, now)
-                next_due = planning.next_due(tx, site.namespace)
-            stirred |= reachability.note(tx, site.namespace, applied, now)
+                stirred = planner.plan(tx, context.namespace, now)
+                next_due = planning.next_due(tx, context.namespace)
+            stirred |= control.note(tx, context.namespace, applied, now)
             if room > 0:
-                claims = claim.take(tx, site, room, max(now, site.store.now()))
+                claims = claim.take(tx, context, room, max(now, context.store.now()))
         self._unrecorded.clear()
         self._unrecorded_logs.clear()
-        if (early := now - site.store.now()) > timedelta(0):
+        if (early := now - context.store.now()) > timedelta(0):
             time.sleep(min(early, self.head_start).total_seconds())
         if claims and not workers.working:
             self._report_at = now + min(_REPORT_EVERY, self._lease / 4) / 2
@@ -101,7 +105,7 @@ class Dispatcher:
         return next_due
 
     def _time_of_turn(self) -> datetime:
-        now = self._site.store.now()
+        now = self._context.store.now()
         if self._next_due and now < self._next_due <= now + self.head_start:
             return self._next_due
         return now
@@ -115,14 +119,14 @@ class Dispatcher:
 
     def _report(self) -> None:
         """Renew the leases, and learn of cancels and of leases lost. The next turn saves logs."""
-        site = self._site
-        now = site.store.now()
+        context = self._context
+        now = context.store.now()
         if claims := list(self._workers.working):
             for held in claims:
                 held.run.query_id = held.execution.query_id
-            until = site.lease_from(now)
-            with site.store.write() as tx:
-                cancels = leases.renew(tx, [held.run for held in claims], site.node, now, until)
+            until = context.lease_from(now)
+            with context.store.write() as tx:
+                cancels = leases.renew(tx, [held.run for held in claims], context.node, now, until)
             for held in claims:
                 cancel = cancels.get((held.run.id, held.run.attempt))
                 if cancel is None:
@@ -137,29 +141,29 @@ class Dispatcher:
 
     def _patrol(self) -> datetime | None:
         """Rescue and deadlines. Returns the time now if that put runs back in the queue."""
-        site = self._site
-        with site.store.write() as tx:
-            now = site.store.now()
-            rescued = rescue.rescue(tx, site, now) if now >= self._rescue_from else []
-            deadlines.check(tx, site.namespace, now)
+        context = self._context
+        with context.store.write() as tx:
+            now = context.store.now()
+            rescued = rescue.rescue(tx, context, now) if now >= self._rescue_from else []
+            deadlines.check(tx, context.namespace, now)
         self._patrol_at = now + min(_SLOW_POLL, self._lease / 4)
         self._follow_up(rescued)
-        rescue.cancel_orphans(site, rescued)
+        rescue.cancel_orphans(context, rescued)
         return now if rescued else None
 
     def _hand_back_strays(self) -> None:
         """A commit that looked failed may have started runs that no worker was given."""
-        site = self._site
+        context = self._context
         known = {held.run.id for held in list(self._workers.working)}
         known |= {ending.run.id for ending in [*self._workers.ended.copy(), *self._unrecorded]}
-        with site.store.write() as tx:
-            strays = runs.several(tx, leases.held_by(tx, site.namespace, site.node) - known)
+        with context.store.write() as tx:
+            strays = runs.several(tx, leases.held_by(tx, context.namespace, context.node) - known)
             unsent = [Ending(run=run, state=RunState.QUEUED, began=False) for run in strays]
-            settler.settle(tx, site.config, unsent, site.store.now())
+            settler.settle(tx, context.config, unsent, context.store.now())
         self._may_have_strays = False
 
     def _seconds_to_sleep(self, next_due: datetime | None) -> float:
-        now = self._site.store.now()
+        now = self._context.store.now()
         times = [self._patrol_at if self.taking_runs else now + _REPORT_EVERY]
         if self._workers.working:
             times.append(self._report_at)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from querybeat.errors import QuerybeatError
 from querybeat.metastore import audit, clusters, nodes, outbox, retention
-from querybeat.scheduler.site import Site
+from querybeat.scheduler.context import NodeContext
 
 log = logging.getLogger(__name__)
 
@@ -15,15 +15,15 @@ _AUDIT_AT_LEAST = timedelta(days=365)
 
 
 class Housekeeper:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._keep = timedelta(days=site.config.retention_days)
+    def __init__(self, context: NodeContext) -> None:
+        self._context = context
+        self._keep = timedelta(days=context.config.retention_days)
         # Before this, only schedules' last runs are left, so most rounds need not look there.
         self._pruned_to = _EPOCH
         self._full_round_at = _EPOCH
 
     def step(self) -> float:
-        now = self._site.store.now()
+        now = self._context.store.now()
         if self._keep >= timedelta(0):
             if now >= self._full_round_at:
                 self._pruned_to = _EPOCH
@@ -35,26 +35,28 @@ class Housekeeper:
 
     def _prune_runs(self, before: datetime) -> None:
         """A transaction for each batch, so that the loop never waits long."""
-        site = self._site
+        context = self._context
         since: datetime | None = self._pruned_to
         while since:
-            with site.store.write() as tx:
-                since = retention.prune_runs(tx, site.namespace, since, before)
+            with context.store.write() as tx:
+                since = retention.prune_runs(tx, context.namespace, since, before)
         self._pruned_to = before
 
     def _prune_the_rest(self, now: datetime) -> None:
-        site, before = self._site, now - self._keep
-        with site.store.write() as tx:
-            retention.prune_dropped(tx, site.namespace, before)
-            retention.prune_auto_disables(tx, site.namespace, before)
+        context, before = self._context, now - self._keep
+        with context.store.write() as tx:
+            retention.prune_dropped(tx, context.namespace, before)
+            retention.prune_auto_disables(tx, context.namespace, before)
             outbox.prune(tx, before)
             audit.prune(tx, now - max(self._keep, _AUDIT_AT_LEAST))
             nodes.forget_silent(tx, now - timedelta(days=1))
             needed_from = min(before, retention.oldest_unfinished(tx) or before)
-            serving = [c.name for c in clusters.all_in(tx, site.namespace).values() if c.takes_runs]
+            serving = [
+                c.name for c in clusters.all_in(tx, context.namespace).values() if c.takes_runs
+            ]
         for name in serving:
             try:
-                if markers := site.markers(name):
+                if markers := context.markers(name):
                     markers.prune_markers(needed_from - _MARKERS_OUTLIVE_HISTORY_BY)
             except QuerybeatError as error:
                 log.info("The markers on %s were not pruned: %s", name, error)

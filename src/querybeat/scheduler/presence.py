@@ -6,28 +6,30 @@ from querybeat.engines.protocol import Exclusive
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, clusters, leases, nodes
 from querybeat.model.cluster import Cluster, ClusterState, NodeInfo
-from querybeat.scheduler.site import Site
+from querybeat.scheduler.context import NodeContext
 
 
 class Presence:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._started_at = site.store.now()
+    def __init__(self, context: NodeContext) -> None:
+        self._context = context
+        self._started_at = context.store.now()
 
     def arrive(self) -> None:
-        site = self._site
-        with site.store.write() as tx:
-            now = site.store.now()
-            for name in sorted(site.engines):
+        context = self._context
+        with context.store.write() as tx:
+            now = context.store.now()
+            for name in sorted(context.engines):
                 self._register(tx, name, now)
             # One process at a time holds an embedded file, so whoever worked on it before is dead.
-            held = [name for name, engine in site.engines.items() if isinstance(engine, Exclusive)]
-            leases.expire_on(tx, site.namespace, held, now - timedelta(seconds=1))
+            held = [
+                name for name, engine in context.engines.items() if isinstance(engine, Exclusive)
+            ]
+            leases.expire_on(tx, context.namespace, held, now - timedelta(seconds=1))
         self.step()
 
     def _register(self, tx: Transaction, name: str, now: datetime) -> None:
-        site = self._site
-        engine, settings = site.engines[name], site.config.clusters[name]
+        context = self._context
+        engine, settings = context.engines[name], context.config.clusters[name]
         file_id = engine.file_id if isinstance(engine, Exclusive) else None
         cluster = Cluster(
             name=name,
@@ -40,30 +42,30 @@ class Presence:
             size=None,
             file_id=file_id,
         )
-        known = clusters.register(tx, site.namespace, cluster)
+        known = clusters.register(tx, context.namespace, cluster)
         # A SQLite metastore has one node, so there a new file replaces the old and splits nothing.
-        if site.store.is_postgres and file_id and known.file_id not in (None, file_id):
+        if context.store.is_postgres and file_id and known.file_id not in (None, file_id):
             raise Invalid(
                 f"Cluster '{name}' is another DuckDB file in this metastore. Start this node with "
                 "that file or without the cluster, or give the new file another cluster name."
             )
-        clusters.set_file_id(tx, site.namespace, name, file_id)
+        clusters.set_file_id(tx, context.namespace, name, file_id)
 
     def step(self) -> float:
-        site = self._site
-        site.store.follow_server_clock()
+        context = self._context
+        context.store.follow_server_clock()
         node = NodeInfo(
-            name=site.node,
-            executes=site.config.execute,
-            workers=site.config.workers,
-            clusters=tuple(sorted(site.engines)),
+            name=context.node,
+            executes=context.config.execute,
+            workers=context.config.workers,
+            clusters=tuple(sorted(context.engines)),
             started_at=self._started_at,
-            alive_until=site.lease_from(site.store.now()),
+            alive_until=context.lease_from(context.store.now()),
         )
-        with site.store.write() as tx:
-            nodes.announce(tx, site.namespace, node)
-        return site.config.lease_seconds / 3
+        with context.store.write() as tx:
+            nodes.announce(tx, context.namespace, node)
+        return context.config.lease_seconds / 3
 
     def leave(self) -> None:
-        with self._site.store.write() as tx:
-            nodes.remove(tx, self._site.node)
+        with self._context.store.write() as tx:
+            nodes.remove(tx, self._context.node)

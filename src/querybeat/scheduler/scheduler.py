@@ -10,16 +10,16 @@ from datetime import timedelta
 from querybeat.alerts.courier import Courier
 from querybeat.errors import QuerybeatError
 from querybeat.inputs.probes import Prober
-from querybeat.metastore.listening import listen
-from querybeat.scheduler.claim import Stop
+from querybeat.metastore.db.store import listen
+from querybeat.scheduler.clusters.keeper import Keeper
+from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.dispatcher import Dispatcher
 from querybeat.scheduler.housekeeping import Housekeeper
-from querybeat.scheduler.keeper import Keeper
 from querybeat.scheduler.presence import Presence
-from querybeat.scheduler.site import Site
+from querybeat.scheduler.runs.claim import Stop
+from querybeat.scheduler.runs.workers import Workers
+from querybeat.scheduler.slots.watcher import Watcher
 from querybeat.scheduler.ticker import Ticker
-from querybeat.scheduler.watcher import Watcher
-from querybeat.scheduler.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -31,28 +31,28 @@ _HEAD_START = timedelta(milliseconds=25)  # Enough that a turn's commit makes no
 class Scheduler:
     """Each part has a `step` that a test can call. `start` gives each a thread instead."""
 
-    def __init__(self, site: Site, public_url: Callable[[], str]) -> None:
-        self._site = site
+    def __init__(self, context: NodeContext, public_url: Callable[[], str]) -> None:
+        self._context = context
         self._stopped = threading.Event()
         self._loop = Ticker("scheduling loop", self._dispatch)
         self._watchdog = Ticker("watchdog", self._watch)
         self._input_check = Ticker("input check", lambda: self.watcher.step())
 
-        fresh_for = timedelta(seconds=site.config.probe_seconds / 2)
-        self.prober = Prober(site.data, site.engine, fresh_for=fresh_for)
-        self.workers = Workers(site, on_ending=self._loop.wake)
-        self.dispatcher = Dispatcher(site, self.workers, wake_others=self._wake_others)
-        self.watcher = Watcher(site, self.prober, wake=self._input_check.wake)
-        self.keepers = {name: Keeper(site, name) for name in site.engines}
-        self.housekeeper = Housekeeper(site)
-        self.presence = Presence(site)
-        self.courier = Courier(site.store, public_url)
+        fresh_for = timedelta(seconds=context.config.probe_seconds / 2)
+        self.prober = Prober(context.data, context.engine, fresh_for=fresh_for)
+        self.workers = Workers(context, on_ending=self._loop.wake)
+        self.dispatcher = Dispatcher(context, self.workers, wake_others=self._wake_others)
+        self.watcher = Watcher(context, self.prober, wake=self._input_check.wake)
+        self.keepers = {name: Keeper(context, name) for name in context.engines}
+        self.housekeeper = Housekeeper(context)
+        self.presence = Presence(context)
+        self.courier = Courier(context.store, public_url)
 
         self._heartbeat = Ticker("heartbeat", self.presence.step)
         self._housekeeping = Ticker("housekeeping", self.housekeeper.step)
         self._keeping = [Ticker(f"keeper of {name}", k.step) for name, k in self.keepers.items()]
-        site.store.on_change(self._loop.wake)
-        site.store.on_change(self._wake_others)
+        context.store.on_change(self._loop.wake)
+        context.store.on_change(self._wake_others)
 
     def _dispatch(self) -> float:
         was_idle = not self.workers.working
@@ -72,7 +72,7 @@ class Scheduler:
             keeping.wake()
 
     def _tickers(self) -> list[Ticker]:
-        if not self._site.config.execute:
+        if not self._context.config.execute:
             return [self._heartbeat]
         chores = [self._input_check, self._housekeeping, *self._keeping, self._heartbeat]
         return [self._loop, self._watchdog, *chores]
@@ -81,11 +81,11 @@ class Scheduler:
         self.dispatcher.head_start = _HEAD_START
         for ticker in self._tickers():
             ticker.start()
-        if not self._site.config.execute:
+        if not self._context.config.execute:
             return
         threading.Thread(target=self.courier.run, args=(self._stopped,), daemon=True).start()
-        if self._site.store.is_postgres:
-            arguments = (self._site.store, self._stopped)
+        if self._context.store.is_postgres:
+            arguments = (self._context.store, self._stopped)
             threading.Thread(target=listen, args=arguments, daemon=True).start()
 
     def drain(self) -> None:
@@ -93,9 +93,9 @@ class Scheduler:
         self.dispatcher.taking_runs = False
         self._loop.wait_for_step()
         if self.dispatcher.holds_runs:
-            log.info("Waiting up to %g s for live runs.", self._site.config.drain_seconds)
+            log.info("Waiting up to %g s for live runs.", self._context.config.drain_seconds)
         self.workers.hand_back()
-        self._wait_for_runs(self._site.config.drain_seconds)
+        self._wait_for_runs(self._context.config.drain_seconds)
         for claim in list(self.workers.working):
             claim.ask_to_stop(Stop.SHUTDOWN)
         self._watchdog.wake()

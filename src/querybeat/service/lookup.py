@@ -2,8 +2,8 @@
 
 from querybeat.access import Right
 from querybeat.errors import NotFound, suggest
+from querybeat.limits import storable
 from querybeat.metastore import Transaction, runs, schedules
-from querybeat.metastore.schema import storable
 from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule, ScheduleRef
 from querybeat.service.caller import Caller

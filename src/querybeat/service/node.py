@@ -13,8 +13,8 @@ from querybeat.engines.protocol import Engine, EngineSetup
 from querybeat.engines.registry import open_engine
 from querybeat.errors import Invalid
 from querybeat.metastore import Clock, Metastore, migrations
+from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.scheduler import Scheduler
-from querybeat.scheduler.site import Site
 from querybeat.storage import Storage
 
 
@@ -38,7 +38,7 @@ class Node:
             self.access = Access(self.store, self.config, home)
             opened.callback(self.access.close)
             self.access.set_up()
-            self.site = Site(
+            self.context = NodeContext(
                 node=f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}",
                 config=self.config,
                 store=self.store,
@@ -48,7 +48,7 @@ class Node:
                 data=self.data,
                 scripts=self.scripts,
             )
-            self.scheduler = Scheduler(self.site, lambda: self.public_url)
+            self.scheduler = Scheduler(self.context, lambda: self.public_url)
             self.scheduler.presence.arrive()
             opened.callback(self.scheduler.stop)
             self._opened = opened.pop_all()

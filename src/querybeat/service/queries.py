@@ -8,7 +8,7 @@ from querybeat.engines.protocol import Session, SessionOptions
 from querybeat.model.command import Dialect
 from querybeat.model.identity import Identity
 from querybeat.model.result import Result
-from querybeat.scheduler import system_tables
+from querybeat.scheduler.runs import system_tables
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
 
@@ -33,7 +33,7 @@ class ClusterLink:
             options = SessionOptions(
                 identity=identity, database=self.database, dialect=self.dialect
             )
-            session = caller.node.site.engine(self.cluster).connect(options)
+            session = caller.node.context.engine(self.cluster).connect(options)
             self.close()
             self._session, self._identity = session, identity
         return self._session
@@ -47,7 +47,7 @@ class ClusterLink:
 @audited("sql.execute")
 def on_cluster(caller: Caller, link: ClusterLink, statement: str, execution: Execution) -> Result:
     limits.check(len(statement), limits.STATEMENT_CHARS, "characters in a statement")
-    caller.node.site.engine(link.cluster)
+    caller.node.context.engine(link.cluster)
     caller.principal.require(Right.SUBMIT_COMMAND)
     caller.principal.require_cluster(link.cluster)
     if link.dialect is Dialect.DUCKDB:
@@ -57,4 +57,4 @@ def on_cluster(caller: Caller, link: ClusterLink, statement: str, execution: Exe
 
 
 def on_catalog(caller: Caller, query: CatalogQuery, execution: Execution) -> Result:
-    return system_tables.answer(caller.node.site, caller.principal, query, execution)
+    return system_tables.answer(caller.node.context, caller.principal, query, execution)

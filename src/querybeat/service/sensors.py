@@ -48,7 +48,7 @@ def partitions(
 
 def _look(caller: Caller, items: Sequence[Awaited], cluster: str, *, field: str) -> InputReport:
     # Not the scheduler's prober: its shared answers may be older than the file that was just put.
-    prober = Prober(caller.node.data, caller.node.site.engine, fresh_for=timedelta(0))
+    prober = Prober(caller.node.data, caller.node.context.engine, fresh_for=timedelta(0))
     report = prober.look(
         items, cluster=cluster, identity=caller.principal.identity, now=caller.now()
     )

@@ -16,7 +16,7 @@ from querybeat.access.ranger.documents import ServicePolicies, ServiceRoles
 from querybeat.access.ranger.guards import Policies
 from querybeat.config import RangerConfig
 from querybeat.errors import Invalid
-from querybeat.metastore.clock import Clock
+from querybeat.metastore.db.clock import Clock
 
 D = TypeVar("D", ServicePolicies, ServiceRoles)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from querybeat.access.ranger.deciding import Service
-from querybeat.metastore.clock import Clock
+from querybeat.metastore.db.clock import Clock
 from querybeat.model.identity import Identity, TableAccess
 
 

@@ -4,11 +4,11 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
-from querybeat import sqltext
 from querybeat.config.home import Home
 from querybeat.doors.cli.conversation import Conversation
 from querybeat.doors.cli.output import note
 from querybeat.errors import QuerybeatError
+from querybeat.sql import splitter
 
 _FAREWELLS = {"exit", "quit", "\\q", "!q", "!quit"}
 
@@ -49,9 +49,9 @@ def _is_farewell(script: str) -> bool:
 
 def _is_complete(script: str) -> bool:
     """By either family's quoting, since only the node knows the cluster's."""
-    return _is_farewell(script) or any(_ends_a_statement(script, each) for each in sqltext.Quoting)
+    return _is_farewell(script) or any(_ends_a_statement(script, each) for each in splitter.Quoting)
 
 
-def _ends_a_statement(script: str, quoting: sqltext.Quoting) -> bool:
-    statements = sqltext.split(script, quoting)
+def _ends_a_statement(script: str, quoting: splitter.Quoting) -> bool:
+    statements = splitter.split(script, quoting)
     return not statements or ";" in script[statements[-1].end :]

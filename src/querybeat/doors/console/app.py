@@ -21,9 +21,9 @@ from querybeat.doors.console.pages import (
     worksheet,
 )
 from querybeat.doors.console.visitor import refuse_forgery, signed_in
-from querybeat.doors.rest.errors import explain, status_of
+from querybeat.doors.refusals import explain, status_of
 from querybeat.errors import QuerybeatError, Unauthenticated
-from querybeat.service.load import Meter
+from querybeat.service.diagnosis.load import Meter
 from querybeat.service.node import Node
 
 _TITLES = {403: "Not allowed", 404: "Not found", 500: "Something broke", 503: "Try again shortly"}

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from fastapi import Request, Response
 
-from querybeat.service import sign_ins
+from querybeat.service.admin import sign_ins
 from querybeat.service.node import Node
 
 _SECRET = "querybeat"

@@ -10,11 +10,11 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Conflict, Invalid, QuerybeatError
 from querybeat.model.definition import Definition, Draft
 from querybeat.model.schedule import Schedule, Version
-from querybeat.service import preview, schedules, validation
 from querybeat.service.caller import Caller
-from querybeat.service.preview import Preview
-from querybeat.service.saving import ChangedMeanwhile
-from querybeat.service.schedules import Saved
+from querybeat.service.schedules import preview, schedules, validation
+from querybeat.service.schedules.preview import Preview
+from querybeat.service.schedules.saving import ChangedMeanwhile
+from querybeat.service.schedules.schedules import Saved
 from querybeat.timing.trigger import Interval
 
 

@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from querybeat.doors.sql.grammar import parse_trigger
-from querybeat.doors.sql.grammar.options import OPTIONS, apply_options, options_of, shared_dialect
-from querybeat.doors.sql.grammar.reader import Reader
-from querybeat.doors.sql.grammar.shapes import ListOf, read_settings
-from querybeat.doors.sql.grammar.triggers import Timing
 from querybeat.errors import Invalid
 from querybeat.model.command import Step
 from querybeat.model.definition import Definition
-from querybeat.sqltext import quote_string
+from querybeat.sql.grammar import parse_trigger
+from querybeat.sql.grammar.options import OPTIONS, apply_options, options_of, shared_dialect
+from querybeat.sql.grammar.reader import Reader
+from querybeat.sql.grammar.shapes import ListOf, read_settings
+from querybeat.sql.grammar.triggers import Timing
+from querybeat.sql.quoting import quote_string
 from querybeat.timing.trigger import Cron, Interval
 from querybeat.timing.words import trigger_text
 from querybeat.timing.zones import format_local, format_utc, parse_as_written, parse_instant

@@ -3,8 +3,8 @@
 import difflib
 from dataclasses import dataclass
 
-from querybeat.doors.sql.grammar import render_create
 from querybeat.model.definition import Definition
+from querybeat.sql.grammar import render_create
 
 _MOST_LINES = 2000  # Comparing takes quadratic time.
 

@@ -8,8 +8,8 @@ from starlette.datastructures import QueryParams
 
 from querybeat.doors.console import cookies
 from querybeat.errors import Denied
-from querybeat.metastore.schema import storable
-from querybeat.service import sign_ins
+from querybeat.limits import storable
+from querybeat.service.admin import sign_ins
 from querybeat.service.caller import Caller
 
 

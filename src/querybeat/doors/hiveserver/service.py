@@ -8,17 +8,17 @@ from typing import Any
 
 from TCLIService import ttypes
 
-from querybeat import limits, sqltext
+from querybeat import limits
 from querybeat.doors.hiveserver import metadata
 from querybeat.doors.hiveserver.call import Call
 from querybeat.doors.hiveserver.operation import Operation
 from querybeat.doors.hiveserver.session import Session
 from querybeat.doors.hiveserver.settings import FETCH_SIZE, read_settings, statement_timeout
 from querybeat.doors.hiveserver.statuses import SUCCESS, TimedOut, Unsupported, sql_state
-from querybeat.doors.sql import grammar
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled
 from querybeat.model.result import Result
+from querybeat.sql import grammar, splitter
 
 _COLUMNAR = ttypes.TProtocolVersion.HIVE_CLI_SERVICE_PROTOCOL_V6
 _NEWEST = ttypes.TProtocolVersion.HIVE_CLI_SERVICE_PROTOCOL_V10
@@ -74,9 +74,9 @@ def execute_statement(call: Call, request: Any) -> Any:
 
 def _may_have_rows(script: str) -> bool:
     """The handle must say before the statement has run. The status says for certain afterwards."""
-    statements = sqltext.split(script)
+    statements = splitter.split(script)
     last = statements[-1].text if statements else ""
-    verb = "".join(sqltext.leading_words(last, 1))
+    verb = "".join(splitter.leading_words(last, 1))
     if grammar.is_schedule_statement(last):
         return verb != "DROP"
     return verb not in _WITHOUT_ROWS

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
 
-from querybeat import sqltext
 from querybeat.doors.hiveserver.clients import Client
 from querybeat.doors.hiveserver.handles import Handle
 from querybeat.doors.hiveserver.login import Login
@@ -17,6 +16,7 @@ from querybeat.engines.execution import Execution
 from querybeat.errors import Invalid
 from querybeat.model.result import Result
 from querybeat.service.caller import Caller
+from querybeat.sql.quoting import quote_name
 
 # PyHive opens every session so, also where the cluster has no such database, or no USE at all.
 _GREETING = f"USE `{DEFAULT_DATABASE}`"
@@ -44,7 +44,7 @@ class Session:
         """Applies the settings that the client connected with."""
         statements = list(self.settings.for_the_cluster)
         if self.settings.database != DEFAULT_DATABASE:
-            statements.insert(0, f"USE {sqltext.quote_name(self.settings.database)}")
+            statements.insert(0, f"USE {quote_name(self.settings.database)}")
 
         def work(execution: Execution) -> Result:
             for statement in statements:

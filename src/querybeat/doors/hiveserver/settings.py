@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from querybeat import sqltext
 from querybeat.doors.hiveserver.statuses import Unsupported
 from querybeat.errors import Denied, Invalid, suggest
 from querybeat.model.command import Dialect
+from querybeat.sql import splitter
 
 # JDBC names this database when its URL names none, so it stands for the cluster's own.
 DEFAULT_DATABASE = "default"
@@ -79,6 +79,6 @@ def _seconds(text: str) -> int:
 
 def _set_statement(name: str, value: str) -> str:
     statement = f"SET {name}={value}"
-    if any(len(sqltext.split(statement, quoting)) > 1 for quoting in sqltext.Quoting):
+    if any(len(splitter.split(statement, quoting)) > 1 for quoting in splitter.Quoting):
         raise Invalid(f"The setting '{name}' has a ';' outside quotes. Quote the value.")
     return statement

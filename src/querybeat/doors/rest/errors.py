@@ -8,31 +8,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from querybeat.doors.refusals import explain, status_of
 from querybeat.errors import (
-    Conflict,
-    Denied,
     Invalid,
-    NotFound,
     QuerybeatError,
-    Unauthenticated,
-    Unavailable,
 )
-from querybeat.metastore.schema import storable
-from querybeat.metastore.store import CommitInDoubt
-
-# Clients repeat any request on a 503, so it is only for what had no effect.
-_STATUSES = (
-    (Unauthenticated, 401),
-    (Denied, 403),
-    (NotFound, 404),
-    (Conflict, 409),
-    (Unavailable, 503),
-    (CommitInDoubt, 504),
-)
-
-
-def status_of(error: QuerybeatError) -> int:
-    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 422)
+from querybeat.limits import storable
 
 
 def error_reply(
@@ -42,20 +23,6 @@ def error_reply(
     if field:
         error["field"] = field
     return JSONResponse({"error": error, **(beside or {})}, status)
-
-
-def explain(problem: Mapping[str, Any]) -> Invalid:
-    """One of Pydantic's errors, by the field's own name."""
-    path = [str(part)[:100] for part in problem["loc"]]
-    if path[:1] in (["body"], ["query"], ["path"]):
-        path = path[1:]
-    field = ".".join(path)
-    if not field:
-        return Invalid("The body must be a JSON object.")
-    if problem["type"] == "missing":
-        return Invalid(f"{field} is missing. Add it.", field=field)
-    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    return Invalid(f"{field}: {message}.", field=field)
 
 
 def install(app: FastAPI) -> None:

@@ -10,7 +10,7 @@ from querybeat import limits
 from querybeat.errors import Invalid, suggest
 from querybeat.model.directory import Directory
 from querybeat.model.rights import POLICY_RIGHTS, PolicyEntry, Right, Rule
-from querybeat.service.policies import Share
+from querybeat.service.admin.policies import Share
 
 Actions = Mapping[str, frozenset[Right]]
 

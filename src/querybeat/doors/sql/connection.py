@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from querybeat import catalog, sqltext
-from querybeat.doors.sql import grammar, scheduled
+from querybeat import catalog
+from querybeat.doors.sql import scheduled
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled, StatementFailed
 from querybeat.engines.scripts import statement_from
@@ -13,9 +13,11 @@ from querybeat.errors import Conflict, Invalid, NotFound, Unavailable
 from querybeat.model.command import Dialect
 from querybeat.model.definition import DEFAULT_CLUSTER, Definition
 from querybeat.model.result import Column, Result
-from querybeat.service import queries, schedules
+from querybeat.service import queries
 from querybeat.service.caller import Caller
-from querybeat.sqltext import Quoting
+from querybeat.service.schedules import schedules
+from querybeat.sql import grammar, splitter
+from querybeat.sql.splitter import Quoting
 
 _SYSTEM_DATABASE = rf"`?({'|'.join(catalog.DATABASES)})`?"
 _USE_SYSTEM = re.compile(rf"USE\s+{_SYSTEM_DATABASE}", re.IGNORECASE)
@@ -31,7 +33,7 @@ class Answer:
     @property
     def changes_settings(self) -> bool:
         """Whether a new connection must repeat the statement to be like this one."""
-        return sqltext.leading_words(self.statement, 1) in (("USE",), ("SET",), ("RESET",))
+        return splitter.leading_words(self.statement, 1) in (("USE",), ("SET",), ("RESET",))
 
 
 class Connection:
@@ -45,7 +47,7 @@ class Connection:
         self._system_database: str | None = None
         self._chosen_database = False
         if cluster:
-            caller.node.site.engine(cluster)
+            caller.node.context.engine(cluster)
 
     @property
     def cluster(self) -> str:
@@ -70,7 +72,7 @@ class Connection:
     def answers(self, script: str, execution: Execution) -> Iterator[Answer]:
         """Runs each statement as it is asked for. A faulty one raises, and ends the script."""
         offset = 0
-        while (start := sqltext.statement_start(script, offset)) < len(script):
+        while (start := splitter.statement_start(script, offset)) < len(script):
             if execution.cancelled:
                 raise Cancelled("The script was cancelled.")
             try:
@@ -84,7 +86,7 @@ class Connection:
                 if not offset:
                     raise
                 # Sending the whole script again would repeat the statements that ran.
-                line, _ = sqltext.position(script, start)
+                line, _ = splitter.position(script, start)
                 raise Invalid(f"The statement at line {line}: {error}") from None
             yield Answer(script[start:offset], result)
 
@@ -106,14 +108,14 @@ class Connection:
     def _other(self, script: str, offset: int, execution: Execution) -> tuple[Result, int]:
         """The cluster gets its comments too, which may be hints or tags."""
         statement = statement_from(script, offset, self._quoting(None))
-        bare = statement.text[sqltext.skip_blank(statement.text) :]
+        bare = statement.text[splitter.skip_blank(statement.text) :]
         try:
             result = self._on_system_tables(bare, execution)
             if result is None:
                 result = queries.on_cluster(self.caller, self._link, statement.text, execution)
         except StatementFailed as error:
             raise _placed(error, script, statement.offset) from None
-        if sqltext.leading_words(bare, 1) == ("USE",) and not _USE_SYSTEM.fullmatch(bare):
+        if splitter.leading_words(bare, 1) == ("USE",) and not _USE_SYSTEM.fullmatch(bare):
             self._system_database, self._chosen_database = None, True
         return result, statement.end
 
@@ -144,7 +146,7 @@ class Connection:
 
 def _placed(error: StatementFailed, script: str, offset: int) -> Invalid:
     """An engine counts lines from the text that it was sent, and the user from the script."""
-    first_line, first_column = sqltext.position(script, offset)
+    first_line, first_column = splitter.position(script, offset)
 
     def shift(position: re.Match[str]) -> str:
         line, column = int(position[2]), int(position[3])
@@ -154,13 +156,13 @@ def _placed(error: StatementFailed, script: str, offset: int) -> Invalid:
 
     message, shifted = _POSITION.subn(shift, str(error), count=1)
     if not shifted:
-        return _in_script(error, script, sqltext.statement_start(script, offset))
+        return _in_script(error, script, splitter.statement_start(script, offset))
     return type(error)(message, field=error.field)
 
 
 def _in_script(error: Invalid, script: str, offset: int) -> Invalid:
     """Says which statement it was, unless it is on the script's first line."""
-    line, _ = sqltext.position(script, offset)
+    line, _ = splitter.position(script, offset)
     if line == 1:
         return error
     return type(error)(f"The statement at line {line}: {error}", field=error.field)

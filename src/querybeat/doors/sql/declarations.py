@@ -4,15 +4,14 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator
 
-from querybeat import sqltext
-from querybeat.doors.sql import grammar
 from querybeat.errors import Invalid
 from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.model.schedule import Schedule
-from querybeat.service import plans, portable
 from querybeat.service.caller import Caller
-from querybeat.service.plans import Declared
-from querybeat.sqltext import Quoting
+from querybeat.service.schedules import plans
+from querybeat.service.schedules.plans import Declared
+from querybeat.sql import grammar, splitter
+from querybeat.sql.splitter import Quoting
 
 _CREATE = re.compile(r"\bCREATE\s+(?:OR\s+REPLACE\s+)?SCHEDULED\s+QUERY\b", re.IGNORECASE)
 _ONLY_CREATE = (
@@ -35,8 +34,7 @@ def _statement(schedule: Schedule) -> str:
 def difference(before: Schedule | None, after: Schedule | None) -> list[str]:
     """The lines of a unified diff of their statements, without its headers."""
     old, new = (
-        _statement(portable.with_names(each)).split("\n") if each else []
-        for each in (before, after)
+        _statement(plans.with_names(each)).split("\n") if each else [] for each in (before, after)
     )
     lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
     return [" ..." if line.startswith("@@") else line for line in lines]
@@ -61,7 +59,7 @@ def _declared_in(caller: Caller, file_name: str, script: str) -> Iterator[Declar
         return engine.quoting if engine else Quoting.HIVE
 
     line, counted_to, end = 1, 0, 0
-    while (start := sqltext.statement_start(script, end)) < len(script):
+    while (start := splitter.statement_start(script, end)) < len(script):
         line, counted_to = line + script.count("\n", counted_to, start), start
         if not grammar.is_schedule_statement(script, start):
             raise Invalid(f"Line {line}: {_ONLY_CREATE}")

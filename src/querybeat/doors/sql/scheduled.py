@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from querybeat import sqltext
-from querybeat.doors.sql import grammar
 from querybeat.errors import NotFound
-from querybeat.metastore.schedules import ScheduleFilter
 from querybeat.model.definition import Draft
+from querybeat.model.filters import ScheduleFilter
 from querybeat.model.result import Column, Result, Row
 from querybeat.model.schedule import Schedule
-from querybeat.service import backfill, runs, schedules
+from querybeat.service.backfills import backfill
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import Saved
+from querybeat.service.runs import runs
+from querybeat.service.schedules import schedules
+from querybeat.service.schedules.schedules import Saved
+from querybeat.sql import grammar, splitter
 from querybeat.timing.words import trigger_text
 from querybeat.timing.zones import format_local, format_utc
 
@@ -114,8 +115,8 @@ _ANNOUNCED = (Column("schedule_name"), Column("state"), Column("fires"), Column(
 def _announce(saved: Saved) -> Result:
     schedule = saved.schedule
     zone = schedule.definition.time_zone
-    times = ", ".join(f"{format_local(time, zone)} {zone}" for time in saved.outlook.next_times)
-    row = (schedule.name, schedule.state.value, saved.outlook.words, times or None)
+    times = ", ".join(f"{format_local(time, zone)} {zone}" for time in saved.forecast.next_times)
+    row = (schedule.name, schedule.state.value, saved.forecast.words, times or None)
     return Result(columns=_ANNOUNCED, rows=(row,), notices=saved.notices)
 
 
@@ -131,7 +132,7 @@ def _show(caller: Caller, pattern: str | None) -> Result:
     rows = []
     every = schedules.search(caller, ScheduleFilter(namespace=caller.namespace), limit=None)
     for schedule in sorted(every, key=lambda each: each.name.casefold()):
-        if pattern is None or sqltext.matches(schedule.name, pattern):
+        if pattern is None or splitter.matches(schedule.name, pattern):
             definition, slot = schedule.definition, schedule.next_run_time
             standing = (schedule.name, schedule.status, schedule.owner, definition.cluster)
             next_time = format_utc(slot) if slot else None

@@ -25,7 +25,7 @@ from querybeat.engines.results import collect
 from querybeat.errors import Invalid
 from querybeat.model.identity import Identity
 from querybeat.model.result import Column, Result
-from querybeat.sqltext import Quoting
+from querybeat.sql.splitter import Quoting
 
 _MYSQL = {"mysql", "mariadb"}
 _COMPILABLE = {"SELECT", "VALUES", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE"}

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from querybeat.engines import probes
 from querybeat.engines.hiveserver2.session import qualified, quoted
 from querybeat.engines.protocol import MissingTable, Session, StatementFailed
-from querybeat.sqltext import quote_string
+from querybeat.sql.quoting import quote_string
 
 _INTEGER_TYPES = {"tinyint", "smallint", "int", "bigint"}
 _INTEGER = re.compile(r"[+-]?[0-9]{1,20}")

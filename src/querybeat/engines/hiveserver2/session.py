@@ -6,7 +6,6 @@ from typing import Any
 
 from TCLIService.ttypes import TGetInfoType
 
-from querybeat import sqltext
 from querybeat.engines import probes, scripts
 from querybeat.engines.execution import Execution
 from querybeat.engines.hiveserver2 import failures
@@ -14,7 +13,8 @@ from querybeat.engines.hiveserver2.connection import Broken, Connection, Pool, R
 from querybeat.engines.hiveserver2.operation import Operation
 from querybeat.engines.protocol import Unreachable
 from querybeat.model.result import Result
-from querybeat.sqltext import Quoting
+from querybeat.sql import splitter
+from querybeat.sql.splitter import Quoting
 
 _USE = re.compile(r"USE\s+(?:(?:DATABASE|SCHEMA|NAMESPACE)\s+)?((?:`[^`]+`|[\w.])+)", re.IGNORECASE)
 # Spark answers an EXPLAIN that fails with a row, not with an error.
@@ -39,7 +39,7 @@ class HiveServerSession:
             if self._connection.is_broken:
                 self._require_alive()
             result = operation.run(self._handle, statement, wants_rows=is_last)
-            if used := _USE.match(statement.text, sqltext.skip_blank(statement.text)):
+            if used := _USE.match(statement.text, splitter.skip_blank(statement.text)):
                 self.database = used[1].replace("`", "")
             return result
 

@@ -12,7 +12,7 @@ from querybeat.engines.trino import query
 from querybeat.engines.trino.coordinator import Coordinator
 from querybeat.errors import QuerybeatError
 from querybeat.model.result import Result
-from querybeat.sqltext import Quoting
+from querybeat.sql.splitter import Quoting
 
 _VALIDATE = "EXPLAIN (TYPE VALIDATE)\n"
 _LINE = re.compile(r"(?<=^line )\d+")

@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import exc
 
 from querybeat.errors import Invalid
-from querybeat.metastore.store import Metastore
+from querybeat.metastore.db.store import Metastore
 
 _MIGRATION_LOCK = 0x71626561  # Any number that other programs are unlikely to use.
 

@@ -53,7 +53,7 @@ def restore(
     home: HomeOption = None,
 ) -> None:
     """Put a backup into a home folder where no node runs. Every schedule starts paused."""
-    from querybeat.service import restore
+    from querybeat.service.admin import restore
 
     found = Home.find(home)
     restored = restore.restore(found, file)

@@ -69,7 +69,7 @@ def revoke(client: Client, token_id: TokenId) -> None:
 @app.command()
 def recover(home: HomeOption = None) -> None:
     """Write a new admin token to the home folder, whether or not a node is running."""
-    from querybeat.service.tokens import recover_admin
+    from querybeat.service.admin.tokens import recover_admin
 
     found = Home.find(home)
     recover_admin(found)

@@ -11,10 +11,12 @@ from querybeat.access import Right
 from querybeat.doors.console import replies, wording
 from querybeat.doors.console.visitor import Form, Me, PageNumber
 from querybeat.errors import Invalid
-from querybeat.metastore.runs import RunFilter
 from querybeat.model.backfill import FAILED, SlotState
-from querybeat.service import backfill, browsing, reruns, schedules
-from querybeat.service.backfill import Report
+from querybeat.model.filters import RunFilter
+from querybeat.service.backfills import backfill, reruns
+from querybeat.service.backfills.backfill import Report
+from querybeat.service.runs import browsing
+from querybeat.service.schedules import schedules
 
 router = APIRouter()
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from querybeat.doors.console import replies
 from querybeat.doors.console.editing import Editing, Mode
 from querybeat.doors.console.visitor import Form, Me
-from querybeat.service import channels, clusters
+from querybeat.service.admin import channels, clusters
 from querybeat.service.caller import Caller
 
 router = APIRouter(prefix="/schedules")

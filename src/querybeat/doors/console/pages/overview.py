@@ -8,12 +8,14 @@ from querybeat.access import Right
 from querybeat.doors.console import replies
 from querybeat.doors.console.charts import Scale
 from querybeat.doors.console.visitor import Me
-from querybeat.metastore.schedules import ScheduleFilter
+from querybeat.model.filters import ScheduleFilter
 from querybeat.model.schedule import ScheduleRef
-from querybeat.service import attention, clusters, schedules
-from querybeat.service.attention import Case, Cause, Trouble
+from querybeat.service.admin import clusters
 from querybeat.service.caller import Caller
-from querybeat.service.load import Meter
+from querybeat.service.diagnosis import attention
+from querybeat.service.diagnosis.attention import Case, Cause, Trouble
+from querybeat.service.diagnosis.load import Meter
+from querybeat.service.schedules import schedules
 from querybeat.timing.zones import format_utc
 
 router = APIRouter()

@@ -10,12 +10,14 @@ from querybeat.doors.console import charts, replies
 from querybeat.doors.console.visitor import Me, PageNumber
 from querybeat.doors.spreadsheet import to_csv
 from querybeat.errors import Denied
-from querybeat.metastore.runs import RunFilter
 from querybeat.model.explanation import Finding
+from querybeat.model.filters import RunFilter
 from querybeat.model.run import FAILURES, LIVE, Run, RunState
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState
-from querybeat.service import browsing, outputs, runs, schedules, why
 from querybeat.service.caller import Caller
+from querybeat.service.diagnosis import why
+from querybeat.service.runs import browsing, outputs, runs
+from querybeat.service.schedules import schedules
 from querybeat.timing.zones import parse_instant
 
 router = APIRouter()

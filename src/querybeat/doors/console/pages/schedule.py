@@ -13,8 +13,11 @@ from querybeat.doors.console.visitor import Me
 from querybeat.doors.sql.scheduled import create_statement
 from querybeat.errors import Invalid
 from querybeat.model.schedule import Version
-from querybeat.service import backfill, browsing, preview, runs, schedules, slot_calendar, why
-from querybeat.service.slot_calendar import Scale
+from querybeat.service.backfills import backfill
+from querybeat.service.diagnosis import slot_calendar, why
+from querybeat.service.diagnosis.slot_calendar import Scale
+from querybeat.service.runs import browsing, runs
+from querybeat.service.schedules import preview, schedules
 
 router = APIRouter(prefix="/schedules/{reference}")
 
@@ -26,7 +29,7 @@ Day = Annotated[date | None, Query(ge=date(1971, 1, 1), le=date(2199, 1, 1))]
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class VersionDiff:
     version: Version
     lines: list[versions.Line]
 
@@ -59,11 +62,13 @@ def show(
     )
 
 
-def _changes(newest_first: list[Version]) -> list[Change]:
+def _changes(newest_first: list[Version]) -> list[VersionDiff]:
     changes = []
     for place, version in enumerate(newest_first[:_VERSIONS_SHOWN], start=1):
         earlier = newest_first[place] if place < len(newest_first) else version
-        changes.append(Change(version, versions.difference(earlier.definition, version.definition)))
+        changes.append(
+            VersionDiff(version, versions.difference(earlier.definition, version.definition))
+        )
     return changes
 
 

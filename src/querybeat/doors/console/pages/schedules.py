@@ -11,9 +11,11 @@ from querybeat.doors.console import replies
 from querybeat.doors.console.visitor import Form, Me, PageNumber
 from querybeat.doors.console.wording import counted
 from querybeat.errors import Denied, Invalid, NotFound, suggest
-from querybeat.metastore.schedules import ScheduleFilter
+from querybeat.model.filters import ScheduleFilter
 from querybeat.model.schedule import ScheduleState
-from querybeat.service import clusters, runs, schedules, users
+from querybeat.service.admin import clusters, users
+from querybeat.service.runs import runs
+from querybeat.service.schedules import schedules
 
 router = APIRouter()
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from querybeat.doors.console import cookies, replies
 from querybeat.doors.console.visitor import Form
 from querybeat.errors import Unauthenticated
-from querybeat.service import sign_ins
+from querybeat.service.admin import sign_ins
 
 router = APIRouter()
 

@@ -15,7 +15,7 @@ from querybeat.engines.execution import Execution
 from querybeat.errors import Invalid, QuerybeatError, suggest
 from querybeat.model.command import Dialect
 from querybeat.model.definition import DEFAULT_CLUSTER
-from querybeat.service import clusters
+from querybeat.service.admin import clusters
 from querybeat.service.caller import Caller
 
 router = APIRouter(prefix="/worksheet")

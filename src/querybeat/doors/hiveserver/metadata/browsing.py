@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from itertools import takewhile
 from typing import NamedTuple
 
-from querybeat import catalog, sqltext
+from querybeat import catalog
 from querybeat.doors.hiveserver.rowsets import cut_notice
 from querybeat.doors.hiveserver.statuses import PastLimit
 from querybeat.doors.sql.connection import Connection
@@ -13,7 +13,8 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.service.caller import Caller
-from querybeat.sqltext import Quoting
+from querybeat.sql.quoting import quote_string
+from querybeat.sql.splitter import Quoting
 
 _SPEAK_HIVE = ("duckdb:", "hive:")
 
@@ -136,9 +137,9 @@ class _StandardBrowser(Browser):
         return [Field(str(name), str(kind)) for name, kind in found.rows]
 
     def _literal(self, text: str) -> str:
-        engine = self._connection.caller.node.site.engine(self._connection.cluster)
+        engine = self._connection.caller.node.context.engine(self._connection.cluster)
         if engine.quoting is Quoting.HIVE:
-            return sqltext.quote_string(text)
+            return quote_string(text)
         return "'" + text.replace("'", "''") + "'"
 
 

@@ -9,12 +9,12 @@ from querybeat.doors.rest.qubole.command_bodies import CommandFields
 from querybeat.doors.rest.qubole.schedule_bodies import ScheduleBody
 from querybeat.doors.rest.qubole.schedule_replies import ScheduleReplies
 from querybeat.doors.rest.qubole.values import MINUTE, SECOND
-from querybeat.doors.sql.grammar.options import apply_options, shared_dialect
 from querybeat.errors import Invalid
 from querybeat.model.command import Dialect
 from querybeat.model.definition import DEFAULT_CLUSTER, CatchUp, Definition, Draft
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
+from querybeat.sql.grammar.options import apply_options, shared_dialect
 from querybeat.timing.durations import parse_duration
 from querybeat.timing.trigger import Interval
 

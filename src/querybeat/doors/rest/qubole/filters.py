@@ -11,10 +11,8 @@ from querybeat.doors.rest.qubole.command_bodies import CommandType
 from querybeat.doors.rest.qubole.run_replies import OF_SCHEDULES
 from querybeat.doors.rest.qubole.step_replies import type_of
 from querybeat.errors import Invalid
-from querybeat.metastore.history import JobTest
-from querybeat.metastore.runs import RunFilter
-from querybeat.metastore.schedules import ScheduleFilter
 from querybeat.model.definition import Job
+from querybeat.model.filters import JobTest, RunFilter, ScheduleFilter
 from querybeat.model.run import FAILURES, LIVE, UNFINISHED, RunKind, RunState
 from querybeat.model.schedule import ScheduleState
 from querybeat.service.caller import Caller

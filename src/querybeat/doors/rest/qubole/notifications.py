@@ -12,7 +12,7 @@ from querybeat.doors.rest.shapes import Json
 from querybeat.errors import Invalid, NotFound
 from querybeat.model.channel import Channel, name_key
 from querybeat.model.definition import Job, Notification
-from querybeat.service import channels
+from querybeat.service.admin import channels
 from querybeat.service.caller import Caller
 
 _CHANNELS = "notification.notification_channels"

@@ -13,8 +13,8 @@ from querybeat.doors.rest.shapes import Json
 from querybeat.errors import Denied
 from querybeat.model.result import Value
 from querybeat.model.run import Run, RunState
-from querybeat.service import outputs
 from querybeat.service.caller import Caller
+from querybeat.service.runs import outputs
 
 _ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
 

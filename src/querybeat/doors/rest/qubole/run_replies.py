@@ -10,7 +10,7 @@ from querybeat.doors.rest.qubole.values import MINUTE, SECOND, amount
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.model.inputs import InputReport
 from querybeat.model.run import Run, RunKind, RunState
-from querybeat.service import users
+from querybeat.service.admin import users
 from querybeat.service.caller import Caller
 
 OF_SCHEDULES = frozenset(RunKind) - {RunKind.COMMAND}

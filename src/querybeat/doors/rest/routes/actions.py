@@ -11,11 +11,12 @@ from querybeat.doors.rest.qubole.outputs import AskedLog, AskedResults
 from querybeat.doors.rest.qubole.run_replies import OF_SCHEDULES, RunReplies
 from querybeat.doors.rest.shapes import Json
 from querybeat.errors import NotFound
-from querybeat.metastore.runs import RunFilter
-from querybeat.metastore.schema import MAX_ID
+from querybeat.limits import MAX_ID
+from querybeat.model.filters import RunFilter
 from querybeat.model.run import Run
-from querybeat.service import runs, schedules
 from querybeat.service.caller import Caller
+from querybeat.service.runs import runs
+from querybeat.service.schedules import schedules
 
 router = APIRouter(tags=["actions"])
 

@@ -7,9 +7,9 @@ from querybeat.doors.rest.common import Body, Me, Paging
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.errors import Invalid
 from querybeat.model.backfill import FAILED, Backfill, SlotState
-from querybeat.service import backfill, reruns
-from querybeat.service.backfill import Report
-from querybeat.service.choosing import Choice
+from querybeat.service.backfills import backfill, reruns
+from querybeat.service.backfills.backfill import Report
+from querybeat.service.backfills.selection import Choice
 
 router = APIRouter(tags=["backfills"])
 

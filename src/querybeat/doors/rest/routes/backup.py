@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from querybeat.doors.rest.common import Me
-from querybeat.service import backup
+from querybeat.service.admin import backup
 
 router = APIRouter(tags=["operations"])
 

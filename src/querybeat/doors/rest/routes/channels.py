@@ -7,8 +7,8 @@ from fastapi import APIRouter
 from querybeat.doors.rest.common import Body, Me, Paging
 from querybeat.doors.rest.people import page_of
 from querybeat.doors.rest.shapes import Json, instant
-from querybeat.service import channels
-from querybeat.service.channels import ChannelStatus
+from querybeat.service.admin import channels
+from querybeat.service.admin.channels import ChannelStatus
 
 router = APIRouter(prefix="/notification_channels", tags=["channels"])
 

@@ -4,8 +4,8 @@ from fastapi import APIRouter
 
 from querybeat.doors.rest.common import Me
 from querybeat.doors.rest.shapes import Json, instant
-from querybeat.service import clusters
-from querybeat.service.clusters import ClusterStatus, NodeStatus
+from querybeat.service.admin import clusters
+from querybeat.service.admin.clusters import ClusterStatus, NodeStatus
 
 router = APIRouter(tags=["clusters"])
 

@@ -14,11 +14,11 @@ from querybeat.doors.rest.qubole.outputs import AskedLog, AskedResults
 from querybeat.doors.rest.qubole.run_replies import RunReplies, command_status, progress
 from querybeat.doors.rest.shapes import Json
 from querybeat.errors import Invalid
-from querybeat.metastore.runs import RunFilter
+from querybeat.model.filters import RunFilter
 from querybeat.model.run import LIVE, Run, RunState
-from querybeat.service import history, runs
-from querybeat.service import outputs as stored
 from querybeat.service.caller import Caller
+from querybeat.service.runs import browsing, runs
+from querybeat.service.runs import outputs as stored
 
 router = APIRouter(tags=["commands"])
 
@@ -41,7 +41,7 @@ def list_commands(caller: Me, paging: Paging, asked: Annotated[History, Depends(
     """Newest first. By default the caller's own, from the last 30 days."""
     wanted, test = asked.run_filter(caller), asked.job_test()
     page = paging.cut(
-        history.search(caller, wanted, test, offset=paging.offset, limit=paging.limit)
+        browsing.search(caller, wanted, test, offset=paging.offset, limit=paging.limit)
     )
     replies = RunReplies(caller)
     return {"commands": list(map(replies.command, page.items)), "paging_info": page.paging_info}

@@ -10,10 +10,10 @@ from querybeat.doors.rest.common import Body, Me
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.doors.sql import declarations
 from querybeat.model.schedule import Schedule
-from querybeat.service import as_code, plans
 from querybeat.service.caller import Caller
-from querybeat.service.outlook import next_times
-from querybeat.service.plans import Change, Plan
+from querybeat.service.schedules import as_code, plans
+from querybeat.service.schedules.plans import Plan, PlannedChange
+from querybeat.service.schedules.schedules import next_times
 
 router = APIRouter(tags=["schedules as code"])
 
@@ -68,8 +68,8 @@ def _plan_json(plan: Plan, body: Files, now: datetime) -> Json:
     }
 
 
-def _change_json(change: Change, now: datetime) -> Json:
-    before, ahead = change.before, change.outlook
+def _change_json(change: PlannedChange, now: datetime) -> Json:
+    before, ahead = change.before, change.forecast
     return {
         "name": change.after.name,
         "action": "alter" if before else "create",

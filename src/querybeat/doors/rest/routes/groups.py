@@ -6,8 +6,8 @@ from querybeat.doors.rest.common import Body, Me, Paging
 from querybeat.doors.rest.people import SUCCESS, group_json, page_of, role_json, user_json
 from querybeat.doors.rest.rules import Names
 from querybeat.doors.rest.shapes import Json
-from querybeat.service import directory, groups
-from querybeat.service.groups import Links, Saved
+from querybeat.service.admin import directory, groups
+from querybeat.service.admin.groups import Links, Saved
 
 router = APIRouter(prefix="/groups", tags=["groups"])
 

@@ -7,8 +7,10 @@ from pydantic import Field
 
 from querybeat.doors.rest.common import Body, Me
 from querybeat.doors.rest.shapes import Json, instant, run_json, schedule_json
-from querybeat.service import missed, runs, schedules, why
-from querybeat.service.schedules import Saved
+from querybeat.service.diagnosis import why
+from querybeat.service.runs import runs
+from querybeat.service.schedules import missed, schedules
+from querybeat.service.schedules.schedules import Saved
 
 router = APIRouter(tags=["schedules"])
 
@@ -67,7 +69,7 @@ def drop(caller: Me, reference: str) -> Json:
 
 
 def _resumed_json(saved: Saved) -> Json:
-    next_times = [instant(time) for time in saved.outlook.next_times]
+    next_times = [instant(time) for time in saved.forecast.next_times]
     return schedule_json(saved.schedule, None) | {
         "next_times": next_times,
         "notices": saved.notices,

@@ -8,8 +8,8 @@ from querybeat.doors.rest.common import Body, Me
 from querybeat.doors.rest.rules import PolicyStatement, PolicyStatements, policy_statements
 from querybeat.doors.rest.shapes import Json
 from querybeat.errors import Invalid
-from querybeat.service import policies
-from querybeat.service.policies import SchedulePolicy
+from querybeat.service.admin import policies
+from querybeat.service.admin.policies import SchedulePolicy
 
 router = APIRouter(prefix="/object_policy", tags=["policies"])
 

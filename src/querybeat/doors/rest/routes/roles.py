@@ -9,7 +9,7 @@ from querybeat.doors.rest.rules import Names, RoleStatements
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.rights import Rule
 from querybeat.model.user import Role
-from querybeat.service import directory, roles
+from querybeat.service.admin import directory, roles
 
 router = APIRouter(prefix="/roles", tags=["roles"])
 

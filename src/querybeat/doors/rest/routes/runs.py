@@ -7,10 +7,11 @@ from fastapi.responses import PlainTextResponse
 
 from querybeat.doors.rest.common import Me, Paging
 from querybeat.doors.rest.shapes import Json, attempt_json, result_json, run_json
-from querybeat.metastore.runs import RunFilter
-from querybeat.metastore.schema import MAX_ID
+from querybeat.limits import MAX_ID
+from querybeat.model.filters import RunFilter
 from querybeat.model.run import RunState
-from querybeat.service import outputs, runs, schedules
+from querybeat.service.runs import outputs, runs
+from querybeat.service.schedules import schedules
 
 router = APIRouter(tags=["runs"])
 

@@ -14,8 +14,8 @@ from querybeat.doors.rest.qubole.schedule_bodies import PreviewBody, ScheduleBod
 from querybeat.doors.rest.qubole.schedule_replies import ScheduleReplies
 from querybeat.doors.rest.qubole.values import warned
 from querybeat.doors.rest.shapes import Json, instant
-from querybeat.service import preview, schedules
 from querybeat.service.caller import Caller
+from querybeat.service.schedules import preview, schedules
 from querybeat.timing.zones import parse_instant
 
 router = APIRouter(tags=["scheduler"])
@@ -57,8 +57,8 @@ def preview_schedule(caller: Me, body: PreviewBody) -> Json:
         }
         for each in previewed.slots
     ]
-    warnings = [*drafter.warnings, *previewed.outlook.notices]
-    return {"slots": slots, "fires": previewed.outlook.words, "warnings": warnings}
+    warnings = [*drafter.warnings, *previewed.forecast.notices]
+    return {"slots": slots, "fires": previewed.forecast.words, "warnings": warnings}
 
 
 @router.get("/scheduler")

@@ -5,10 +5,11 @@ from fastapi import APIRouter
 from querybeat.doors.rest.common import Me, Paging
 from querybeat.doors.rest.shapes import Json, instant, run_json, schedule_json
 from querybeat.doors.sql.scheduled import create_statement
-from querybeat.metastore.schedules import ScheduleFilter
+from querybeat.model.filters import ScheduleFilter
 from querybeat.model.schedule import ScheduleState
-from querybeat.service import runs, schedules
-from querybeat.service.outlook import next_times
+from querybeat.service.runs import runs
+from querybeat.service.schedules import schedules
+from querybeat.service.schedules.schedules import next_times
 
 router = APIRouter(tags=["schedules"])
 

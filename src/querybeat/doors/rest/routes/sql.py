@@ -7,8 +7,9 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
+from querybeat.doors.refusals import status_of
 from querybeat.doors.rest.common import Body, Me
-from querybeat.doors.rest.errors import error_reply, status_of
+from querybeat.doors.rest.errors import error_reply
 from querybeat.doors.rest.shapes import result_json
 from querybeat.doors.sql.connection import Connection
 from querybeat.doors.waiting import while_connected

@@ -7,7 +7,7 @@ from querybeat.doors.rest.moments import time_or_duration
 from querybeat.doors.rest.people import page_of
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.model.user import Token
-from querybeat.service import tokens
+from querybeat.service.admin import tokens
 from querybeat.service.caller import Caller
 
 router = APIRouter(prefix="/tokens", tags=["tokens"])

@@ -7,7 +7,7 @@ from querybeat.doors.rest.people import SUCCESS, page_of, user_json
 from querybeat.doors.rest.rules import Names
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.user import UserKind
-from querybeat.service import directory, users
+from querybeat.service.admin import directory, users
 
 router = APIRouter(tags=["users"])
 

@@ -24,7 +24,7 @@ from querybeat.engines.results import collect
 from querybeat.engines.scripts import Statement
 from querybeat.errors import Denied
 from querybeat.model.result import Result
-from querybeat.sqltext import Quoting
+from querybeat.sql.splitter import Quoting
 
 # The same in SQL and below. It tells a statement from a later one on the same backend.
 FINGERPRINT = "left(encode(sha256(convert_to(left(query, 200), 'UTF8')), 'hex'), 8)"

@@ -1,0 +1,1 @@
+"""Clusters' outages, sleep and size."""

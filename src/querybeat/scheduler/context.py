@@ -1,0 +1,49 @@
+"""What every part of the scheduler works with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import cast
+
+from querybeat.access import Access
+from querybeat.catalog import Catalog
+from querybeat.config import Config
+from querybeat.engines.protocol import Engine, ExactlyOnce
+from querybeat.errors import Invalid, suggest
+from querybeat.metastore import Metastore
+from querybeat.storage import Storage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NodeContext:
+    node: str  # New at every start, so that no lease of an earlier process looks like ours.
+    config: Config
+    store: Metastore
+    access: Access
+    catalog: Catalog
+    engines: Mapping[str, Engine]
+    data: Storage
+    scripts: Storage
+
+    @property
+    def namespace(self) -> str:
+        return self.config.namespace
+
+    def lease_from(self, now: datetime) -> datetime:
+        return now + timedelta(seconds=self.config.lease_seconds)
+
+    def engine(self, cluster: str) -> Engine:
+        if cluster not in self.engines:
+            raise Invalid(
+                f"This node has no cluster '{cluster}'. {suggest(cluster, self.engines)} "
+                f"To add it, put [clusters.{cluster}] with a url in querybeat.toml.",
+                field="cluster",
+            )
+        return self.engines[cluster]
+
+    def markers(self, cluster: str) -> ExactlyOnce | None:
+        """The cluster's engine, if it keeps markers. Opening it checked that it can."""
+        settings = self.config.clusters.get(cluster)
+        if settings is None or not settings.exactly_once:
+            return None
+        return cast(ExactlyOnce, self.engines[cluster])

@@ -1,0 +1,94 @@
+"""Records how attempts ended, and all that follows from it, in the caller's transaction."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from querybeat.alerts import outbox
+from querybeat.config import Config
+from querybeat.metastore import Transaction, leases, outputs, planning, runs, spans
+from querybeat.model.alert import Alert, AlertKind
+from querybeat.model.ledger import Outcome, Span
+from querybeat.model.run import Ending, Run, RunKind, RunState
+from querybeat.scheduler.runs import failure_policy
+from querybeat.scheduler.slots import upstream
+
+_OUTCOMES = {
+    RunState.SUCCEEDED: (Outcome.SUCCEEDED, ""),
+    RunState.FAILED: (Outcome.FAILED, "failed"),
+    RunState.EXPIRED: (Outcome.FAILED, "expired"),
+    RunState.CANCELLED: (Outcome.FAILED, "cancelled"),
+    RunState.LOST: (Outcome.LOST, ""),
+}
+_ALERTS = {
+    RunState.SUCCEEDED: AlertKind.SUCCEEDED,
+    RunState.FAILED: AlertKind.FAILED,
+    RunState.EXPIRED: AlertKind.FAILED,
+    RunState.LOST: AlertKind.LOST,
+}
+
+
+def settle(
+    tx: Transaction, config: Config, endings: Sequence[Ending], now: datetime
+) -> list[Ending]:
+    """Returns the endings that took effect. `endings` are in the order in which they happened."""
+    if not endings:
+        return []
+    standings = planning.lock_schedules(tx, _schedule_ids(ending.run for ending in endings))
+    applied = leases.end(tx, endings, now)
+    final = [ending for ending in applied if ending.state is not RunState.QUEUED]
+    requeued = [ending for ending in applied if ending.state is RunState.QUEUED and ending.began]
+
+    outputs.add_attempts(tx, requeued, now)
+    outputs.add_logs(tx, [(ending.run.id, ending.log) for ending in applied])
+    outputs.add_results(tx, [(e.run.id, e.run.step, e.result) for e in final if e.result])
+    spans.record(tx, _slot_outcomes(final))
+    outbox.post(tx, _alerts(final), now)
+
+    by_schedule: dict[int, list[Ending]] = defaultdict(list)
+    for ending in final:
+        if ending.run.schedule_id in standings:
+            by_schedule[ending.run.schedule_id].append(ending)
+    for schedule_id, own in by_schedule.items():
+        standing = standings[schedule_id]
+        if standing.failure_streak or any(e.state is not RunState.SUCCEEDED for e in own):
+            failure_policy.apply(tx, config, schedule_id, own, now)
+        if standing.has_dependants:
+            upstream.release_dependants(tx, schedule_id, own, now)
+    planning.look_again(tx, [key for key in by_schedule if standings[key].blocked], now)
+    return applied
+
+
+def cancel(tx: Transaction, config: Config, wanted: Sequence[Run], why: str, now: datetime) -> int:
+    """End the runs that no node holds, and flag the rest for their nodes. Returns how many."""
+    planning.lock_schedules(tx, _schedule_ids(wanted))
+    flagged = runs.request_cancel(tx, [run.id for run in wanted], now)
+    # One in doubt may have committed, so a worker must look for its marker first.
+    idle = [run for run in reversed(flagged) if not run.is_live and not run.in_doubt]
+    settle(tx, config, [Ending(run=run, state=RunState.CANCELLED, error=why) for run in idle], now)
+    return len(flagged)
+
+
+def _schedule_ids(of: Iterable[Run]) -> set[int]:
+    return {run.schedule_id for run in of if run.schedule_id}
+
+
+def _slot_outcomes(final: Iterable[Ending]) -> list[tuple[int, Span]]:
+    outcomes = []
+    for ending in final:
+        run = ending.run
+        # A second go that never began says nothing new about its slot.
+        withdrawn = ending.state is RunState.CANCELLED and not ending.attempts_made
+        if run.schedule_id and run.is_of_slot and (run.kind is RunKind.SLOT or not withdrawn):
+            span = Span(run.window_start, run.nominal_time, *_OUTCOMES[ending.state])
+            outcomes.append((run.schedule_id, span))
+    return outcomes
+
+
+def _alerts(final: Iterable[Ending]) -> list[Alert]:
+    return [
+        Alert.of_run(_ALERTS[ending.state], ending.run, ending.error)
+        for ending in final
+        if ending.state in _ALERTS
+        and (ending.state is not RunState.SUCCEEDED or ending.run.job.notification.on_success)
+    ]

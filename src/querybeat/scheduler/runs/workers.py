@@ -1,0 +1,100 @@
+"""The threads that execute claimed runs, and the watchdog that stops them."""
+
+import logging
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import timedelta
+
+from querybeat.model.run import Ending, RunState
+from querybeat.scheduler.context import NodeContext
+from querybeat.scheduler.runs.attempt import Attempt
+from querybeat.scheduler.runs.claim import Claim, Stop
+
+log = logging.getLogger(__name__)
+
+# While runs are this quick, a few are started ahead, so that one commit serves many of them.
+# A crash can then lose a few more uncovered runs, never repeat one.
+_QUICK = timedelta(milliseconds=100)
+_AHEAD_PER_WORKER = 7
+_HAND_BACK_AFTER = timedelta(milliseconds=500)
+
+
+class Workers:
+    def __init__(self, context: NodeContext, on_ending: Callable[[], None]) -> None:
+        self._context = context
+        self._on_ending = on_ending
+        self._count = context.config.workers
+        self._inbox: queue.SimpleQueue[Claim | None] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._stopping: set[Claim] = set()
+        self._quick_in_a_row = 0
+        self.working: set[Claim] = set()  # Given to us, and not ended yet.
+        self.ended: deque[Ending] = deque()
+
+    def room(self) -> int:
+        ahead = min(self._quick_in_a_row, self._count * _AHEAD_PER_WORKER)
+        return self._count + ahead - len(self.working)
+
+    def rest(self) -> None:
+        """The queue is empty, so what was learned of its runs says nothing about the next."""
+        self._quick_in_a_row = 0
+
+    def give(self, claims: Iterable[Claim]) -> None:
+        for claim in claims:
+            self.working.add(claim)
+            self._inbox.put(claim)
+        while len(self._threads) < min(len(self.working), self._count):
+            thread = threading.Thread(target=self._work, name="worker", daemon=True)
+            self._threads.append(thread)
+            thread.start()
+
+    def _work(self) -> None:
+        clock = self._context.store.clock
+        while claim := self._inbox.get():
+            claim.began_at = clock.now()
+            ending = Attempt(self._context, claim).perform()
+            quick = ending.began and clock.now() - claim.began_at < _QUICK
+            self._quick_in_a_row = self._quick_in_a_row + 1 if quick else 0
+            self._end(claim, ending)
+
+    def _end(self, claim: Claim, ending: Ending) -> None:
+        self.ended.append(ending)
+        self.working.discard(claim)
+        self._on_ending()
+
+    def hand_back(self) -> None:
+        """Return to the queue what was started ahead and has no worker yet."""
+        self._quick_in_a_row = 0
+        with suppress(queue.Empty):
+            while claim := self._inbox.get_nowait():
+                self._end(claim, Ending(run=claim.run, state=RunState.QUEUED, began=False))
+
+    def watch(self) -> None:
+        """Needs no metastore, so that timeouts hold through an outage."""
+        now = self._context.store.now()
+        claims = list(self.working)
+        for claim in claims:
+            if claim.began_at and now - claim.began_at >= claim.run.job.timeout:
+                claim.ask_to_stop(Stop.TIMEOUT)
+            if claim.stop and claim.began_at and claim not in self._stopping:
+                self._stopping.add(claim)
+                threading.Thread(target=self._cancel, args=(claim,), daemon=True).start()
+        unbegun = [claim.run.attempt_started_at for claim in claims if claim.began_at is None]
+        overdue = any(since and now - since > _HAND_BACK_AFTER for since in unbegun)
+        if overdue and len(claims) > self._count:
+            self.hand_back()
+
+    def _cancel(self, claim: Claim) -> None:
+        try:
+            claim.execution.cancel()
+        except Exception as error:
+            log.warning("Run %s could not be cancelled yet: %s", claim.run.id, error)
+        finally:
+            self._stopping.discard(claim)
+
+    def close(self) -> None:
+        for _ in self._threads:
+            self._inbox.put(None)

@@ -1,0 +1,111 @@
+"""Which of a schedule's due slots run, and which are skipped. Pure."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from querybeat.model.definition import CatchUp, Definition
+from querybeat.model.ledger import Outcome, Span
+from querybeat.model.schedule import Forecast, Schedule
+from querybeat.model.slot import Slot
+from querybeat.timing.timetable import Timetable
+from querybeat.timing.zones import format_local
+
+_GRACE_UNDER_NONE = timedelta(minutes=1)
+_JUST = timedelta(microseconds=1)
+_STILL_ON_TIME = timedelta(minutes=1)
+
+
+@dataclass(slots=True)
+class Progress:
+    """A walk along the timetable."""
+
+    timetable: Timetable
+    next_slot: datetime | None
+    last_slot: datetime | None
+    skips_left: int
+    slots: list[Slot] = field(default_factory=list)
+    skipped: list[Span] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, schedule: Schedule) -> "Progress":
+        timetable = schedule.definition.timetable
+        return cls(timetable, schedule.next_slot, schedule.last_slot, schedule.skips_left)
+
+    def due(self, now: datetime) -> datetime | None:
+        return self.next_slot if self.next_slot and self.next_slot <= now else None
+
+    def run(self, slot: datetime) -> None:
+        self.slots.append(Slot(slot, self._move_past(slot), slot))
+
+    def skip_through(self, slot: datetime, reason: str) -> None:
+        self.skipped.append(Span(self._move_past(slot), slot, Outcome.SKIPPED, reason))
+
+    def skip_all_but_newest(self, now: datetime, reason: str) -> None:
+        oldest = self.due(now)
+        newest = oldest and self.timetable.latest(now)
+        if oldest and newest and newest > oldest:
+            self.skip_through(self.timetable.previous(newest) or oldest, reason)
+
+    def _move_past(self, slot: datetime) -> datetime:
+        """Returns where the stretch that ends at `slot` begins."""
+        start = self.last_slot or window_start(self.timetable, self.next_slot or slot)
+        self.last_slot = slot
+        self.next_slot = self.timetable.next_after(slot)
+        return start
+
+
+def window_start(timetable: Timetable, slot: datetime) -> datetime:
+    """The previous firing. A cron with none gets a second, so that its window is not empty."""
+    return timetable.previous(slot) or slot - timedelta(seconds=1)
+
+
+def walk(schedule: Schedule, room: int, now: datetime) -> Progress:
+    """Take up to `room` slots. With no room nothing is skipped yet, so an overrun is an outage."""
+    progress = Progress.of(schedule)
+    policy = schedule.definition.catch_up
+    if room > 0 and policy is not CatchUp.ALL:
+        reason = f"missed, and catch_up is '{policy}'"
+        progress.skip_all_but_newest(now, reason)
+        newest = progress.due(now)
+        if policy is CatchUp.NONE and newest and now - newest >= _GRACE_UNDER_NONE:
+            progress.skip_through(newest, reason)
+    while len(progress.slots) < room and (slot := progress.due(now)):
+        if progress.skips_left:
+            progress.skips_left -= 1
+            progress.skip_through(slot, "backing off after failures")
+        else:
+            progress.run(slot)
+    return progress
+
+
+def forecast(
+    definition: Definition, next_slot: datetime | None, now: datetime, count: int = 3
+) -> Forecast:
+    timetable = definition.timetable
+    past = timetable.count(next_slot - _JUST, now) if next_slot else 0
+    slot, owed = next_slot, past
+    if past and definition.catch_up is not CatchUp.ALL:
+        slot, owed = timetable.latest(now), 1
+        if definition.catch_up is CatchUp.NONE and slot and now - slot >= _STILL_ON_TIME:
+            slot, owed = timetable.next_after(now), 0
+    times: list[datetime] = []
+    while slot and len(times) < count:
+        times.append(slot)
+        slot = timetable.next_after(slot)
+
+    notices = []
+    if uneven := timetable.gaps_notice():
+        notices.append(uneven)
+    if not times:
+        notices.append("It has no time left to fire at, so it runs only when you execute it.")
+    if next_slot and (past > 1 or past > owed):
+        notices.append(_about_the_past(definition, next_slot, past, owed))
+    return Forecast(timetable.describe(), tuple(times), past, owed, tuple(notices))
+
+
+def _about_the_past(definition: Definition, oldest: datetime, past: int, owed: int) -> str:
+    since = f"since {format_local(oldest, definition.time_zone)} {definition.time_zone}"
+    if owed == past:
+        return f"{past} slots are owed {since}. Catch-up runs them oldest first."
+    rest = "only the newest runs" if owed else "none of them runs"
+    return f"Slots missed {since}: {past}. With catch_up '{definition.catch_up}', {rest}."

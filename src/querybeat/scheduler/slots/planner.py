@@ -1,0 +1,102 @@
+"""Turns due slots into runs, and hands out each schedule's `concurrency` places."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from querybeat.alerts import outbox
+from querybeat.errors import Invalid
+from querybeat.metastore import Transaction, planning, runs, spans
+from querybeat.model.alert import Alert, AlertKind
+from querybeat.model.ledger import Span
+from querybeat.model.run import NewRun, Priority, RunKind
+from querybeat.model.schedule import Schedule
+from querybeat.scheduler.slots import catch_up
+
+log = logging.getLogger(__name__)
+
+# Small enough that the first runs of a burst start while the rest are still being planned.
+_BATCH = 500
+_RETRY_BROKEN = timedelta(minutes=5)
+
+
+@dataclass(slots=True)
+class _Plan:
+    runs: list[NewRun] = field(default_factory=list)
+    skipped: list[tuple[int, Span]] = field(default_factory=list)
+    advances: list[planning.Advance] = field(default_factory=list)
+    some_wait: bool = False
+
+
+def plan(tx: Transaction, namespace: str, now: datetime) -> bool:
+    """Plan one batch of due schedules. True if some run may now be waiting for inputs."""
+    batch = planning.lock_due(tx, namespace, now, _BATCH)
+    made = _Plan()
+    for due in batch.due:
+        try:
+            _plan_schedule(tx, due, made, now)
+        except (Invalid, OverflowError) as error:
+            _mark_broken(tx, due.schedule, str(error), now)
+    for schedule_id in batch.unreadable:
+        error_text = "Its stored definition cannot be read. Restore it from a backup."
+        planning.mark_broken(tx, schedule_id, error_text, now + _RETRY_BROKEN)
+    runs.add(tx, namespace, made.runs, now)
+    spans.record(tx, made.skipped)
+    planning.advance(tx, made.advances)
+    return made.some_wait
+
+
+def _plan_schedule(tx: Transaction, due: planning.Due, made: _Plan, now: datetime) -> None:
+    """Places go to manual runs and reruns, then to slots, and last to backfill."""
+    schedule = due.schedule
+    room = schedule.definition.concurrency - due.places_held
+    if due.has_unplaced and room > 0:
+        room -= planning.place(tx, schedule.id, room, now, backfill=False)
+    progress = catch_up.walk(schedule, room if schedule.enabled else 0, now)
+    room -= len(progress.slots)
+    if due.has_unplaced and room > 0:
+        room -= planning.place(tx, schedule.id, room, now, backfill=True)
+
+    behind = schedule.enabled and progress.due(now) is not None
+    made.runs += _runs_for(schedule, progress, late=behind or len(progress.slots) > 1)
+    made.skipped += [(schedule.id, span) for span in progress.skipped]
+    made.some_wait |= due.has_unplaced or schedule.definition.has_inputs
+    made.advances.append(
+        planning.Advance(
+            schedule_id=schedule.id,
+            next_slot=progress.next_slot,
+            last_slot=progress.last_slot,
+            due_at=progress.next_slot if schedule.enabled and not behind else None,
+            blocked=behind or (due.has_unplaced and room <= 0),
+            sequence=schedule.sequence + len(progress.slots),
+            skips_left=progress.skips_left,
+        )
+    )
+
+
+def _runs_for(schedule: Schedule, progress: catch_up.Progress, *, late: bool) -> list[NewRun]:
+    return [
+        NewRun(
+            kind=RunKind.SLOT,
+            owner=schedule.owner,
+            cluster=schedule.definition.cluster,
+            slot=slot,
+            priority=Priority.CATCH_UP if late else Priority.ON_TIME,
+            waits=schedule.definition.has_inputs,
+            placed=True,
+            schedule_id=schedule.id,
+            version=schedule.version,
+            sequence=sequence,
+            rerun_number=1,
+        )
+        for sequence, slot in enumerate(progress.slots, schedule.sequence + 1)
+    ]
+
+
+def _mark_broken(tx: Transaction, schedule: Schedule, error: str, now: datetime) -> None:
+    planning.mark_broken(tx, schedule.id, error, now + _RETRY_BROKEN)
+    if not schedule.broken:
+        log.error("Schedule %s is broken: %s", schedule.name, error)
+        # In UTC, since its own zone may be what is broken.
+        alert = replace(Alert.of_schedule(AlertKind.BROKEN, schedule, error), time_zone="UTC")
+        outbox.post(tx, [alert], now)

@@ -1,0 +1,146 @@
+"""Looks at the inputs of waiting runs, on threads of its own, so that waiting holds no worker."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from datetime import datetime, timedelta
+from typing import cast
+
+from querybeat import limits
+from querybeat.errors import QuerybeatError, Unavailable
+from querybeat.inputs.probes import Prober
+from querybeat.inputs.resolve import awaited
+from querybeat.metastore import planning, waiting
+from querybeat.model.definition import Definition
+from querybeat.model.inputs import InputReport
+from querybeat.model.run import Ending, Run, RunKind, RunState
+from querybeat.scheduler.context import NodeContext
+from querybeat.scheduler.runs import preparing, settler
+from querybeat.scheduler.slots import upstream
+from querybeat.timing.durations import format_duration
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 5.0
+
+
+class Watcher:
+    def __init__(self, context: NodeContext, prober: Prober, *, wake: Callable[[], None]) -> None:
+        self._context = context
+        self._prober = prober
+        self._wake = wake
+        self._every = timedelta(seconds=context.config.probe_seconds)
+        self._lock = threading.Lock()
+        self._lanes: dict[Hashable, list[Run]] = defaultdict(list)
+        self.busy: set[int] = set()
+
+    def step(self) -> float:
+        context = self._context
+        clusters = list(context.engines)
+        with self._lock:
+            busy = list(self.busy)
+        with context.store.read() as tx:
+            next_probe = waiting.next_probe(tx, context.namespace, clusters, busy)
+        now = context.store.now()
+        if next_probe is None:
+            return _POLL_SECONDS
+        if next_probe > now:
+            return min((next_probe - now).total_seconds(), _POLL_SECONDS)
+        with context.store.write() as tx:
+            due = waiting.lock_due(tx, context.namespace, clusters, busy, now)
+            waiting.postpone(tx, [(run.id, self._next_look(run, now)) for run in due])
+        for run in due:
+            self._enqueue(run)
+        return 0 if due else 0.05
+
+    def _next_look(self, run: Run, now: datetime) -> datetime:
+        """Less often the longer it has waited, and once more at the very end."""
+        since = run.waiting_since or now
+        pause = max(self._every, min((now - since) / 20, self._every * 12))
+        gives_up_at = since + _definition(run).wait_timeout
+        return min(now + pause, gives_up_at) if gives_up_at > now else now + pause
+
+    def _enqueue(self, run: Run) -> None:
+        """Runs that ask the same stores share a thread, so a slow store holds up only its own."""
+        definition = _definition(run)
+        stores = frozenset(
+            file.path.partition("://")[2].partition("/")[0] for file in definition.wait_for_files
+        )
+        key = (stores, run.cluster if definition.wait_for_tables else None)
+        with self._lock:
+            self.busy.add(run.id)
+            if key not in self._lanes:
+                threading.Thread(
+                    target=self._drain, args=(key,), name="prober", daemon=True
+                ).start()
+            self._lanes[key].append(run)
+
+    def _drain(self, key: Hashable) -> None:
+        while True:
+            with self._lock:
+                if not self._lanes[key]:
+                    del self._lanes[key]
+                    break
+                run = self._lanes[key].pop(0)
+            try:
+                self._record(run, self._look(run))
+            except Exception as error:
+                expected = isinstance(error, QuerybeatError)
+                log.warning("Run %s will look again: %s", run.id, error, exc_info=not expected)
+            with self._lock:
+                self.busy.discard(run.id)
+        self._wake()
+
+    def _look(self, run: Run) -> InputReport:
+        context, definition = self._context, _definition(run)
+        report = InputReport()
+        if definition.after:
+            with context.store.read() as tx:
+                report = upstream.look(tx, context.namespace, definition.after, run.slot)
+        if not (definition.wait_for_files or definition.wait_for_tables):
+            return report
+        try:
+            identity = context.access.principal(run.owner).identity
+            items = awaited(definition, run.slot, preparing.macro_values(run))
+        except Unavailable:
+            raise
+        except QuerybeatError as error:
+            return report + InputReport(errors=(str(error),))
+        now = context.store.now()
+        return report + self._prober.look(items, cluster=run.cluster, identity=identity, now=now)
+
+    def _record(self, run: Run, report: InputReport) -> None:
+        context = self._context
+        now = context.store.now()
+        patience = _definition(run).wait_timeout
+        out_of_time = now >= (run.waiting_since or now) + patience
+        keeps_place = run.placed and run.kind is not RunKind.BACKFILL
+        if not (report.ready or out_of_time or report != run.inputs or keeps_place != run.placed):
+            return
+        with context.store.write(wake=True) as tx:
+            schedule_ids = [run.schedule_id or 0]
+            planning.lock_schedules(tx, schedule_ids)
+            if report.ready:
+                waiting.release(tx, run, report, now)
+            elif waiting.report(tx, run, report, placed=keeps_place) and out_of_time:
+                error = _expiry(report, patience)
+                settler.settle(
+                    tx, context.config, [Ending(run=run, state=RunState.EXPIRED, error=error)], now
+                )
+            if run.kind is RunKind.BACKFILL:
+                planning.look_again(tx, schedule_ids, now)
+
+
+def _definition(run: Run) -> Definition:
+    """Only a schedule's run can wait."""
+    return cast(Definition, run.job)
+
+
+def _expiry(report: InputReport, patience: timedelta) -> str:
+    text = f"Its inputs were not there after {format_duration(patience)}."
+    for label, items in (("Could not check", report.errors), ("Missing", report.missing)):
+        if items:
+            more = f" and {len(items) - 3} more" if len(items) > 3 else ""
+            text += f" {label}: {'; '.join(items[:3]).rstrip('.')}{more}."
+    return text[: limits.ERROR_CHARS]

@@ -1,0 +1,1 @@
+"""Users, rights, channels, clusters and backups."""

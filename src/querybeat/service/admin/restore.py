@@ -1,0 +1,171 @@
+"""Puts a backup into a home folder where no node runs, with every schedule paused."""
+
+import os
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from pydantic import ValidationError
+
+from querybeat.access import founding
+from querybeat.config import Config, loading
+from querybeat.config.home import Home
+from querybeat.errors import Invalid
+from querybeat.metastore import (
+    Metastore,
+    Transaction,
+    audit,
+    migrations,
+    nodes,
+    overview,
+    runs,
+    schedules,
+)
+from querybeat.model.filters import RunFilter
+from querybeat.model.run import Ending, Run, RunState
+from querybeat.model.user import ADMIN
+from querybeat.scheduler.runs import settler
+from querybeat.service.admin.backup import MANIFEST, METASTORE, Manifest
+from querybeat.service.schedules.missed import RESTORED
+
+_JOURNALS = ("-wal", ".wal")  # SQLite's and DuckDB's. A stray one would be replayed on the copy.
+_MAY_HAVE_RUN = (
+    "It had not run at the time of the backup, and may have since. "
+    "Check whether it took effect before you rerun it."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Restored:
+    taken_at: datetime | None
+    paused: int
+    lost: int
+
+
+def restore(home: Home, backup: Path | None) -> Restored:
+    """Without a backup, it only makes safe a PostgreSQL metastore that pg_restore has filled."""
+    config = loading.load(home)
+    with _explained(backup), ExitStack() as stack:
+        home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        manifest, drafts = None, {}
+        if backup:
+            archive = stack.enter_context(ZipFile(backup))
+            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+            for entry, target in _targets(config, manifest, home).items():
+                drafts[target] = stack.enter_context(_unpacked(archive, entry, target))
+        elif config.metastore.startswith("sqlite"):
+            raise Invalid("Name the backup file. Only a PostgreSQL metastore needs none.")
+
+        # The files get their names last, so that no node can start on schedules not yet paused.
+        draft = drafts.get(_file_of(config.metastore))
+        with closing(Metastore(f"sqlite:///{draft}" if draft else config.metastore)) as store:
+            paused, lost = _make_safe(store, config, home)
+        for target, draft in drafts.items():
+            draft.replace(target)
+    return Restored(manifest.taken_at if manifest else None, paused, lost)
+
+
+@contextmanager
+def _explained(backup: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except (BadZipFile, KeyError, ValidationError, zlib.error, EOFError):
+        raise Invalid(
+            f"{backup} is damaged, or was not made by `querybeat backup` of this release or an "
+            "earlier one. Nothing was restored."
+        ) from None
+    except OSError as error:
+        raise Invalid(f"Cannot restore: {error}.") from None
+
+
+def _file_of(url: str) -> Path:
+    return Path(url.partition(":///")[2])
+
+
+def _targets(config: Config, manifest: Manifest, home: Home) -> dict[str, Path]:
+    """Where the configuration expects each entry, with the metastore last."""
+    mend = f"Put the old node's querybeat.toml in {home.path} first."
+    if manifest.namespace != config.namespace:
+        raise Invalid(f"The backup is of namespace '{manifest.namespace}'. {mend}")
+    if manifest.has_metastore != config.metastore.startswith("sqlite"):
+        kind = "SQLite" if manifest.has_metastore else "PostgreSQL"
+        raise Invalid(f"The backup is of a node with a {kind} metastore. {mend}")
+    targets = {}
+    for name, entry in manifest.warehouses.items():
+        cluster = config.clusters.get(name)
+        if cluster is None or not cluster.url.startswith("duckdb:"):
+            raise Invalid(f"The backup has the embedded cluster '{name}'. {mend}")
+        targets[entry] = _file_of(cluster.url)
+    if manifest.has_metastore:
+        targets[METASTORE] = _file_of(config.metastore)
+    for target in targets.values():
+        for path in (target, *(Path(f"{target}{ending}") for ending in _JOURNALS)):
+            if path.exists():
+                raise Invalid(
+                    f"{path} exists, and a restore overwrites nothing. "
+                    "Stop its node and move it away, or give another --home."
+                )
+    return targets
+
+
+@contextmanager
+def _unpacked(archive: ZipFile, entry: str, target: Path) -> Iterator[Path]:
+    """A draft beside the target, which is removed unless it has been renamed by then."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".restoring-{os.getpid()}-{target.name}")
+    try:
+        draft.touch(mode=0o600)
+        with archive.open(entry) as packed, draft.open("wb") as file:
+            shutil.copyfileobj(packed, file)
+            file.flush()
+            os.fsync(file.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _make_safe(store: Metastore, config: Config, home: Home) -> tuple[int, int]:
+    """Returns how many schedules it paused, and how many runs it marked as lost."""
+    migrations.upgrade(store)
+    store.follow_server_clock()
+    with store.write() as tx:
+        now = store.now()
+        namespaces = {config.namespace, *overview.namespaces(tx)}
+        for node in (each for name in namespaces for each in nodes.all_in(tx, name)):
+            if store.is_postgres and node.alive_until >= now:
+                raise Invalid(
+                    f"Node {node.name} is using this metastore. "
+                    "Stop every node, wait for lease_seconds, and try again."
+                )
+            nodes.remove(tx, node.name)
+        paused = schedules.pause_all(tx, RESTORED, now)
+        lost = sum(_doubt_runs(tx, config, namespace, now) for namespace in namespaces)
+        audit.append(
+            tx, at=now, user=ADMIN, door="cli", action="backup.restore", target=config.namespace
+        )
+    founding.recover_admin(store, home)
+    return paused, lost
+
+
+def _doubt_runs(tx: Transaction, config: Config, namespace: str, now: datetime) -> int:
+    """A pause does not hold runs that exist. Live ones are left to the rescue at the next start."""
+    not_begun = RunFilter(namespace=namespace, states=[RunState.WAITING, RunState.QUEUED])
+    doubted = [
+        Ending(run=run, state=RunState.LOST, error=_MAY_HAVE_RUN)
+        for run in runs.matching(tx, not_begun)
+        if not _safe_to_repeat(run, config)
+    ]
+    return len(settler.settle(tx, config, doubted, now))
+
+
+def _safe_to_repeat(run: Run, config: Config) -> bool:
+    if run.job.idempotent:
+        return True
+    clusters = [config.clusters.get(name) for name in run.job.clusters]
+    keep_markers = all(cluster and cluster.exactly_once for cluster in clusters)
+    return keep_markers and not any(step.is_process for step in run.job.steps)

@@ -1,0 +1,1 @@
+"""Running past slots in bulk."""

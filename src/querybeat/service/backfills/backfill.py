@@ -1,0 +1,201 @@
+"""Runs a range of past slots behind on-time work: a dry run, the start, progress and cancel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from querybeat import limits
+from querybeat.access import Right
+from querybeat.errors import Invalid, NotFound
+from querybeat.metastore import Transaction, backfills, planning, runs, schedules
+from querybeat.model.backfill import EVERY_SLOT, OWED, Backfill
+from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.scheduler.runs import reruns, settler
+from querybeat.service import lookup
+from querybeat.service.audit import audited, record
+from querybeat.service.backfills import selection
+from querybeat.service.backfills.selection import Choice
+from querybeat.service.caller import Caller
+from querybeat.service.lookup import Reference
+from querybeat.timing.zones import format_utc, parse_instant
+
+# Runs in one transaction: few enough that the scheduling loop never waits long for its turn.
+_BATCH = 500
+_KEPT_AT_LEAST = timedelta(days=1)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    schedule: Reference
+    start: str  # In the schedule's zone, unless it has an offset.
+    end: str  # Excluded.
+    all: bool = False  # Also the slots that succeeded.
+    downstream: bool = False  # Also the slots of other schedules that await these.
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a backfill or a bulk rerun found, and what it started."""
+
+    choices: Sequence[Choice]  # One for each schedule, upstream ones first.
+    remarks: Sequence[str] = ()
+    backfill: Backfill | None = None  # None after a dry run, or if there was nothing to run.
+
+    @property
+    def owed(self) -> int:
+        return sum(len(choice.slots) for choice in self.choices)
+
+    @property
+    def notices(self) -> list[str]:
+        return [*(text for choice in self.choices for text in choice.notices), *self.remarks]
+
+
+@audited("backfill.start")
+def dry_run(caller: Caller, request: Request) -> Report:
+    with caller.store.read() as tx:
+        schedule = lookup.schedule(tx, caller, request.schedule, Right.EXECUTE)
+        schedule.refuse_if_dropped()
+        start, end = read_range(schedule, request.start, request.end)
+        states = selection.safe_states(schedule, EVERY_SLOT if request.all else OWED)
+        choice = selection.choose(
+            tx, caller, schedule, [selection.excluding_end(start, end)], states
+        )
+        later = (
+            selection.downstream_of(tx, caller, choice, EVERY_SLOT) if request.downstream else []
+        )
+    return Report([choice, *later], _beyond_the_past(schedule, start, end, caller.now()))
+
+
+@audited("backfill.start")
+def start(caller: Caller, request: Request) -> Report:
+    report = dry_run(caller, request)
+    schedule = report.choices[0].schedule
+    first, end = read_range(schedule, request.start, request.end)
+    words = (
+        f"{'all' if request.all else 'owed'} slots from {format_utc(first)} to {format_utc(end)}"
+    )
+    return queue(caller, report, schedule, words + (", and downstream" * request.downstream))
+
+
+def read_range(schedule: Schedule, start_text: str, end_text: str) -> tuple[datetime, datetime]:
+    zone = schedule.definition.time_zone
+    start = parse_instant(start_text, zone, field="from")
+    end = parse_instant(end_text, zone, field="to")
+    if end <= start:
+        raise Invalid(
+            f"The range from {format_utc(start)} to {format_utc(end)} is empty. "
+            "Its end is excluded, so give a later one.",
+            field="to",
+        )
+    return start, end
+
+
+def _beyond_the_past(
+    schedule: Schedule, start: datetime, end: datetime, now: datetime
+) -> list[str]:
+    after, last = selection.excluding_end(start, end)
+    first = schedule.next_slot
+    if first and first <= after:
+        first = schedule.definition.timetable.next_after(after)
+    if first is None or first > last:
+        return []
+    text = f"Slots from {format_utc(first)} on are left out: the schedule has not reached them."
+    if not schedule.enabled and first <= now:
+        text += " Resume it, and then backfill those that its catch_up skips."
+    return [text]
+
+
+def queue(caller: Caller, report: Report, of: Schedule | None, words: str) -> Report:
+    """Start the chosen runs as one backfill. Whoever chose them has asked for the rights."""
+    if not report.owed:
+        return report
+    limits.check(report.owed, limits.BACKFILL_SLOTS, "slots at once", field="from")
+    now = caller.now()
+    with caller.store.write() as tx:
+        backfills.prune(tx, now - _KEPT_AT_LEAST)
+        author, schedule_id = caller.principal.name, of.id if of else None
+        backfill_id = backfills.add(tx, caller.namespace, schedule_id, author, words, now)
+        detail = f"backfill {backfill_id}: {words}"
+        record(tx, caller, "backfill.start", of.name if of else "every schedule", detail)
+    for choice in report.choices:
+        _queue_choice(caller, backfill_id, choice)
+    with caller.store.read() as tx:
+        return replace(report, backfill=backfills.get(tx, caller.namespace, backfill_id))
+
+
+def _queue_choice(caller: Caller, backfill_id: int, choice: Choice) -> None:
+    seen_run_id = choice.seen_run_id
+    taken: set[datetime] = set()
+    for first in range(0, len(choice.slots), _BATCH):
+        with caller.store.write(wake=True) as tx:
+            schedule = schedules.lock(tx, choice.schedule.id)
+            if schedule is None or schedule.state is ScheduleState.DROPPED:
+                return
+            taken |= backfills.slots_run_since(tx, schedule.id, seen_run_id)
+            new = [
+                reruns.backfill_of(each, schedule, backfill_id, choice.first_rerun_number)
+                for each in choice.slots[first : first + _BATCH]
+                if each.slot.nominal_time not in taken
+            ]
+            if not backfills.grow(tx, backfill_id, len(new)):
+                return
+            runs.add(tx, caller.namespace, new, caller.now())
+            planning.look_again(tx, [schedule.id], caller.now())
+            seen_run_id = backfills.newest_run_id(tx, schedule.id)
+
+
+@audited("backfill.read")
+def progress(caller: Caller, backfill_id: int) -> Backfill:
+    with caller.store.read() as tx:
+        return _find(tx, caller, backfill_id)
+
+
+def _find(tx: Transaction, caller: Caller, backfill_id: int) -> Backfill:
+    found = backfills.get(tx, caller.namespace, backfill_id)
+    if found is None:
+        raise NotFound(f"There is no backfill {backfill_id}. `querybeat backfills list` has them.")
+    if schedule := found.schedule_id and schedules.get(tx, found.schedule_id):
+        caller.principal.require(Right.READ, schedule)
+    return found
+
+
+@audited("backfill.read")
+def search(
+    caller: Caller,
+    schedule: Reference | None = None,
+    *,
+    offset: int = 0,
+    limit: int = limits.PAGE_SIZE,
+) -> list[Backfill]:
+    """Those that the caller may read, newest first."""
+    with caller.store.read() as tx:
+        of = None if schedule is None else lookup.schedule(tx, caller, schedule, Right.READ).id
+        hidden = lookup.hidden_schedules(tx, caller)
+        return backfills.newest(tx, caller.namespace, of, hidden, offset=offset, limit=limit)
+
+
+@audited("backfill.cancel")
+def cancel(caller: Caller, backfill_id: int) -> Backfill:
+    """Slots whose run had not begun stay as they were. A live run ends once its engine stops."""
+    with caller.store.read() as tx:
+        found = _find(tx, caller, backfill_id)
+        schedule_ids = set(backfills.unfinished(tx, backfill_id).values())
+        for schedule in schedules.several(tx, schedule_ids):
+            caller.principal.require(Right.EXECUTE, schedule)
+    if not schedule_ids:
+        raise Invalid(f"Backfill {backfill_id} has ended already, as {found.state}.")
+    with caller.store.write() as tx:
+        backfills.mark_cancelled(tx, backfill_id, caller.now())
+        target = found.schedule_name or "every schedule"
+        record(tx, caller, "backfill.cancel", target, f"backfill {backfill_id}")
+
+    # Newest first, so that no dependant is set free by the end of the runs that it awaits.
+    with caller.store.read() as tx:
+        run_ids = list(backfills.unfinished(tx, backfill_id))
+    why = f"Backfill {backfill_id} was cancelled by {caller.principal.name}."
+    for first in range(0, len(run_ids), _BATCH):
+        with caller.store.read() as tx:
+            batch = runs.several(tx, run_ids[first : first + _BATCH])
+        with caller.store.write(wake=True) as tx:
+            settler.cancel(tx, caller.node.config, batch, why, caller.now())
+    return progress(caller, backfill_id)

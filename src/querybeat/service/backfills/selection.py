@@ -1,0 +1,145 @@
+"""Chooses the past slots that a backfill or a bulk rerun will run. Stores nothing."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from graphlib import TopologicalSorter
+
+from querybeat import limits
+from querybeat.access import Right
+from querybeat.metastore import Transaction, backfills, runs, schedules
+from querybeat.metastore.schedules import name_key
+from querybeat.model.backfill import PastSlot, SlotState
+from querybeat.model.schedule import Schedule
+from querybeat.scheduler.slots import past, upstream
+from querybeat.service.caller import Caller
+from querybeat.timing.durations import plural
+
+_JUST = timedelta(microseconds=1)
+
+Stretch = tuple[datetime, datetime]  # The slots in (after, last].
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """One schedule's share of a backfill."""
+
+    schedule: Schedule
+    found: Counter[SlotState]  # Every slot that was looked at.
+    slots: list[PastSlot]  # Those to run, oldest first.
+    under_way: list[PastSlot]
+    seen_run_id: int  # A slot that gets a later run than this meanwhile is left to that run.
+    first_rerun_number: int  # For a slot with no run left, above any that may have a marker.
+
+    @property
+    def done(self) -> int:
+        return self.found[SlotState.SUCCEEDED]
+
+    @property
+    def notices(self) -> list[str]:
+        name = self.schedule.name
+        taken = Counter(each.state for each in self.slots)
+        notices = []
+        if lost := self.found[SlotState.LOST] - taken[SlotState.LOST]:
+            notices.append(
+                f"{name}: left alone, because the outcome is unknown: {plural(lost, 'lost slot')}. "
+                "Check whether they took effect, then rerun the state 'lost' by name."
+            )
+        if taken[SlotState.SUCCEEDED] and not self.schedule.definition.idempotent:
+            notices.append(
+                f"{name}: run again after a success: {plural(taken[SlotState.SUCCEEDED], 'slot')}. "
+                "A command that appends adds its rows again."
+            )
+        start = self.schedule.definition.start or self.schedule.created_at
+        if early := sum(each.slot.nominal_time < start for each in self.slots):
+            notices.append(f"{name}: from before the schedule's start: {plural(early, 'slot')}.")
+        return notices
+
+
+def choose(
+    tx: Transaction,
+    caller: Caller,
+    schedule: Schedule,
+    stretches: Iterable[Stretch],
+    states: Collection[SlotState],
+) -> Choice:
+    """`stretches` are in order and apart. What the planner has yet to reach is left out."""
+    horizon = past.horizon(schedule, caller.now())
+    bounded = [(after, min(last, horizon)) for after, last in stretches if after < horizon]
+    timetable = schedule.definition.timetable.unbounded()
+    size = sum(timetable.count(after, last) for after, last in bounded)
+    limits.check(size, limits.BACKFILL_SLOTS, f"slots of '{schedule.name}' at once", field="from")
+
+    seen_run_id = backfills.newest_run_id(tx, schedule.id)
+    found = [each for after, last in bounded for each in past.slots(tx, schedule, after, last)]
+    return Choice(
+        schedule=schedule,
+        found=Counter(each.state for each in found),
+        slots=[each for each in found if each.state in states],
+        under_way=[each for each in found if each.state is SlotState.UNDER_WAY],
+        seen_run_id=seen_run_id,
+        first_rerun_number=runs.highest_pruned_rerun(tx, schedule.id) + 1,
+    )
+
+
+def safe_states(schedule: Schedule, states: Iterable[SlotState]) -> set[SlotState]:
+    """A lost slot may have taken effect, so it counts as failed only if repeating is safe."""
+    wanted = set(states)
+    if schedule.definition.idempotent and SlotState.FAILED in wanted:
+        wanted.add(SlotState.LOST)
+    return wanted
+
+
+def downstream_of(
+    tx: Transaction, caller: Caller, first: Choice, states: Collection[SlotState]
+) -> list[Choice]:
+    """The slots that await the chosen ones, directly or not. Upstream schedules come first."""
+    chosen = {name_key(first.schedule.name): first}
+    for schedule in upstream_first(_all_dependants(tx, first.schedule)):
+        stretches = []
+        for source in filter(None, map(chosen.get, _upstream_keys(schedule))):
+            for each in [*source.slots, *source.under_way]:
+                stretches.append(upstream.awaiting(source.schedule, schedule, each.slot))
+        if stretches:
+            caller.principal.require(Right.EXECUTE, schedule)
+            wanted = safe_states(schedule, states)
+            choice = choose(tx, caller, schedule, _joined(stretches), wanted)
+            chosen[name_key(schedule.name)] = choice
+    return [choice for choice in chosen.values() if choice is not first and choice.found]
+
+
+def _all_dependants(tx: Transaction, first: Schedule) -> list[Schedule]:
+    found: dict[int, Schedule] = {}
+    unvisited = [first]
+    while unvisited:
+        for dependant in schedules.dependants(tx, unvisited.pop().id):
+            if dependant.id not in found:
+                found[dependant.id] = dependant
+                unvisited.append(dependant)
+    return list(found.values())
+
+
+def upstream_first(some: Iterable[Schedule]) -> list[Schedule]:
+    by_key = {name_key(schedule.name): schedule for schedule in some}
+    waits_for = {key: _upstream_keys(schedule) for key, schedule in by_key.items()}
+    return [by_key[key] for key in TopologicalSorter(waits_for).static_order() if key in by_key]
+
+
+def _upstream_keys(schedule: Schedule) -> list[str]:
+    return [name_key(name) for name in schedule.definition.after]
+
+
+def _joined(stretches: Sequence[Stretch]) -> list[Stretch]:
+    joined: list[Stretch] = []
+    for after, last in sorted(stretches):
+        if joined and after <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(last, joined[-1][1]))
+        else:
+            joined.append((after, last))
+    return joined
+
+
+def excluding_end(start: datetime, end: datetime) -> Stretch:
+    """The slots in [start, end), as users give a range."""
+    return start - _JUST, end - _JUST

@@ -1,0 +1,1 @@
+"""Whether schedules are well, and what holds them up."""

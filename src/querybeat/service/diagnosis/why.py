@@ -1,0 +1,138 @@
+"""What a schedule is doing or waiting for, what it blocks, and the command that would mend it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from querybeat.access import Right
+from querybeat.errors import Denied, Invalid, NotFound
+from querybeat.limits import storable
+from querybeat.metastore import Transaction, overview, runs, schedules
+from querybeat.model import advice
+from querybeat.model.explanation import Explanation, Finding
+from querybeat.model.filters import RunFilter
+from querybeat.model.run import UNFINISHED, RunKind, RunState
+from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.scheduler.slots import upstream
+from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.service import lookup
+from querybeat.service.audit import audited
+from querybeat.service.caller import Caller
+from querybeat.service.diagnosis.capacity import Capacity
+from querybeat.service.diagnosis.why_runs import first_line, of_unfinished_runs
+from querybeat.service.lookup import Reference
+from querybeat.sql.quoting import quote_string
+from querybeat.timing.durations import plural
+from querybeat.timing.zones import format_utc
+
+_WAITING_RUNS_ASKED = 20
+
+
+@audited("schedule.read")
+def explain(caller: Caller, reference: Reference) -> Explanation:
+    with caller.store.read() as tx:
+        schedule = _find(tx, caller, reference)
+        if schedule.state is ScheduleState.DROPPED:
+            dropped = Finding("dropped", f"It was dropped at {format_utc(schedule.updated_at)}.")
+            return Explanation(schedule, (dropped,), ())
+        capacity = Capacity.read(tx, schedule.namespace, caller.now())
+        findings = [
+            *_of_its_state(caller, schedule),
+            *_of_its_owner(caller, schedule),
+            *capacity.obstacles(schedule.definition.cluster),
+            *of_unfinished_runs(tx, caller, schedule, capacity),
+            *_of_its_last_run(tx, schedule),
+            *_of_its_next_slot(caller, schedule),
+        ]
+        return Explanation(schedule, tuple(findings), tuple(_blocked(tx, caller, schedule)))
+
+
+def _find(tx: Transaction, caller: Caller, reference: Reference) -> Schedule:
+    """An admin is also told of another namespace's schedule, which may have no node to ask."""
+    try:
+        return lookup.schedule(tx, caller, reference, Right.READ)
+    except NotFound:
+        if caller.principal.is_admin:
+            for namespace in overview.namespaces(tx):
+                if found := schedules.named(tx, namespace, storable(str(reference))):
+                    return found
+        raise
+
+
+def _of_its_state(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
+    if schedule.broken:
+        yield Finding("broken", f"It is broken: {schedule.broken}", advice.on("show", schedule))
+    if schedule.enabled:
+        return
+    if schedule.state is ScheduleState.AUTO_DISABLED:
+        text = first_line(schedule.state_reason or "It was disabled after failures.")
+    else:
+        text = f"It is paused. {schedule.state_reason or ''}".strip()
+    with suppress(Invalid):
+        if owed := forecast(schedule.definition, schedule.next_slot, caller.now()).owed:
+            text += f" Resuming it would run {plural(owed, 'missed slot')}."
+    yield Finding(schedule.state.value, text, advice.on("resume", schedule))
+
+
+def _of_its_owner(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
+    """A run acts with the rights that its owner holds at the time."""
+    access = caller.node.access
+    user = access.directory().users.find(schedule.owner)
+    if user and user.disabled:
+        text = f"Its owner, '{user.name}', is disabled, so its runs fail."
+        yield Finding("owner_disabled", text, advice.command("user", "enable", user.name))
+        return
+    try:
+        access.principal(schedule.owner).require_job(schedule.definition)
+    except (Denied, NotFound) as error:
+        take_over = advice.alter(schedule, f"EXECUTED AS {quote_string(caller.principal.name)}")
+        yield Finding("owner_refused", f"Its runs fail. {error}", take_over)
+
+
+def _of_its_last_run(tx: Transaction, schedule: Schedule) -> Iterator[Finding]:
+    finished = RunFilter(
+        namespace=schedule.namespace,
+        schedule_id=schedule.id,
+        kinds=[RunKind.SLOT, RunKind.RERUN, RunKind.MANUAL],
+        states=set(RunState) - UNFINISHED,
+    )
+    for run in runs.matching(tx, finished, limit=1):
+        text = f"Its last run, {run.id} for {format_utc(run.nominal_time)}, ended as {run.state}"
+        if run.state is RunState.SUCCEEDED:
+            yield Finding("succeeded", f"{text}.", run_id=run.id)
+        else:
+            text += f": {first_line(run.error or '')}"
+            yield Finding(run.state.value, text, advice.command("rerun", run.id), run.id)
+
+
+def _of_its_next_slot(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
+    if not schedule.enabled or schedule.broken:
+        return
+    if schedule.skips_left:
+        text = (
+            f"After {plural(schedule.failure_streak, 'failure')} in a row it skips "
+            f"{plural(schedule.skips_left, 'slot')}. A run that succeeds ends that."
+        )
+        yield Finding("backing_off", text, advice.on("execute", schedule))
+    slot = schedule.next_run_time
+    if slot is None:
+        fix = advice.alter(schedule, "ENDING NONE") if schedule.definition.end else None
+        yield Finding("ended", "It has no slot left to run.", fix)
+    elif slot > caller.now():
+        yield Finding("next", f"Its next slot is {format_utc(slot)}.")
+    else:
+        with suppress(Invalid):
+            ahead = forecast(schedule.definition, schedule.next_slot, caller.now())
+            text = (
+                f"It is {plural(ahead.past, 'slot')} behind, since {format_utc(slot)}. "
+                f"With catch_up '{schedule.definition.catch_up}', it will run {ahead.owed}."
+            )
+            yield Finding("behind", text)
+
+
+def _blocked(tx: Transaction, caller: Caller, schedule: Schedule) -> Iterator[str]:
+    for dependant in schedules.dependants(tx, schedule.id):
+        if caller.principal.may(Right.READ, dependant):
+            waiting = overview.waiting_runs(tx, dependant.id, _WAITING_RUNS_ASKED)
+            with suppress(Invalid):
+                if any(upstream.unmet(tx, schedule, run.slot) for run in waiting):
+                    yield dependant.name

@@ -1,0 +1,135 @@
+"""Why a schedule's unfinished runs are where they are."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from querybeat.access import Right
+from querybeat.errors import Invalid
+from querybeat.metastore import Transaction, overview, schedules
+from querybeat.model import advice
+from querybeat.model.backfill import OWED, SlotState
+from querybeat.model.definition import Definition
+from querybeat.model.explanation import Finding
+from querybeat.model.inputs import InputReport
+from querybeat.model.run import Run, RunKind, RunState
+from querybeat.model.schedule import Schedule
+from querybeat.scheduler.slots import upstream
+from querybeat.service.caller import Caller
+from querybeat.service.diagnosis.capacity import Capacity
+from querybeat.timing.durations import plural
+from querybeat.timing.zones import format_utc
+
+_RUNS_SHOWN = 3
+_INPUTS_SHOWN = 3
+_LINE_CHARS = 300
+
+
+def first_line(text: str) -> str:
+    line = text.strip().partition("\n")[0]
+    return line if len(line) <= _LINE_CHARS else line[: _LINE_CHARS - 3] + "..."
+
+
+def of_unfinished_runs(
+    tx: Transaction, caller: Caller, schedule: Schedule, capacity: Capacity
+) -> Iterator[Finding]:
+    active = overview.active_runs(tx, schedule.id, _RUNS_SHOWN)
+    for run in active:
+        if run.is_live:
+            yield _live(run, caller.now())
+        elif run.state is RunState.WAITING:
+            yield _waiting(run)
+            yield from _of_upstreams(tx, caller, schedule, run)
+        else:
+            yield _queued(run, capacity, caller.now())
+        if (due := _deadline(run)) and due <= caller.now():
+            text = f"{_called(run)} missed its deadline, {format_utc(due)}."
+            yield Finding("late", text, run_id=run.id)
+
+    load = overview.load_of(tx, schedule.id)
+    if (more := load.active - len(active)) > 0:
+        text = f"It has {plural(more, 'more run')} under way."
+        yield Finding("more", text, advice.on("runs", schedule))
+    limit = schedule.definition.concurrency
+    is_behind = schedule.enabled and schedule.next_slot and schedule.next_slot <= caller.now()
+    if load.places_held >= limit and (load.unplaced or is_behind):
+        held_up = plural(load.unplaced, "run") if load.unplaced else "its next slot"
+        text = f"Its concurrency of {limit} is used up, so {held_up} must wait."
+        raised = advice.alter(schedule, f"SET (concurrency = {limit + 1})")
+        yield Finding("concurrency", text, raised)
+    elif load.unplaced:
+        yield Finding("queued", f"It has {plural(load.unplaced, 'run')} yet to be given a turn.")
+
+
+def _called(run: Run) -> str:
+    return f"Run {run.id} for {format_utc(run.nominal_time)}"
+
+
+def _deadline(run: Run) -> datetime | None:
+    deadline = run.job.deadline if isinstance(run.job, Definition) else None
+    return run.nominal_time + deadline if deadline and run.kind is RunKind.SLOT else None
+
+
+def _live(run: Run, now: datetime) -> Finding:
+    since = format_utc(run.attempt_started_at or now)
+    text = f"{_called(run)} has been running on cluster '{run.cluster_of_step}' since {since}."
+    if run.cancel_requested:
+        text += " It is being cancelled."
+    return Finding("running", text, run_id=run.id)
+
+
+def _queued(run: Run, capacity: Capacity, now: datetime) -> Finding:
+    if run.retries_used and run.ready_at and run.ready_at > now:
+        text = (
+            f"{_called(run)} starts retry {run.retries_used} of {run.job.retry} at "
+            f"{format_utc(run.ready_at)}. It failed with: {first_line(run.error or '')}"
+        )
+        return Finding("retry", text, advice.command("run", "log", run.id), run.id)
+    code, reason = capacity.queue_reason(run.cluster)
+    return Finding(code, f"{_called(run)} is queued: {reason}", run_id=run.id)
+
+
+def _waiting(run: Run) -> Finding:
+    report = run.inputs or InputReport()
+    text = _called(run)
+    if report.missing:
+        text += f" waits for {_some(report.missing)}."
+    else:
+        text += " waits for a look at its inputs."
+    if report.errors:
+        text += f" Could not check {_some(report.errors)}."
+    if run.waiting_since and isinstance(run.job, Definition):
+        text += f" It gives up at {format_utc(run.waiting_since + run.job.wait_timeout)}."
+    return Finding("inputs", text, run_id=run.id)
+
+
+def _some(items: Sequence[str]) -> str:
+    shown = "; ".join(first_line(item).rstrip(".") for item in items[:_INPUTS_SHOWN])
+    return shown + (f" and {len(items) - _INPUTS_SHOWN} more" * (len(items) > _INPUTS_SHOWN))
+
+
+def _of_upstreams(
+    tx: Transaction, caller: Caller, schedule: Schedule, run: Run
+) -> Iterator[Finding]:
+    for source in schedules.upstreams(tx, schedule.id):
+        if caller.principal.may(Right.READ, source):
+            with suppress(Invalid):
+                yield from _of_upstream(source, upstream.unmet(tx, source, run.slot), run)
+
+
+def _of_upstream(source: Schedule, unmet: Sequence[upstream.Unmet], run: Run) -> Iterator[Finding]:
+    """Slots that the upstream has left behind need a hand. It will reach the others itself."""
+    reached = [each for each in unmet if source.last_slot and each.nominal_time <= source.last_slot]
+    owed = [each.nominal_time for each in reached if each.state in OWED]
+    lost = [each.nominal_time for each in reached if each.state is SlotState.LOST]
+    if owed:
+        text = f"'{source.name}' will not by itself run {plural(len(owed), 'slot')} of those."
+        fix = advice.on_slots("backfill", source, owed[0], run.nominal_time)
+        yield Finding("upstream_owed", text, fix, run.id)
+    if lost:
+        text = f"'{source.name}' lost {plural(len(lost), 'slot')}. Check what took effect first."
+        fix = advice.on_slots("rerun", source, lost[0], lost[-1], "--state", "lost")
+        yield Finding("upstream_lost", text, fix, run.id)
+    if len(unmet) > len(owed) + len(lost):
+        standing = "has yet to finish" if source.status == "enabled" else f"is {source.status}"
+        yield Finding("upstream", f"'{source.name}' {standing}.", advice.on("why", source), run.id)

@@ -1,0 +1,61 @@
+"""Lists that the console pages through, and what it links a page to."""
+
+from dataclasses import dataclass, replace
+
+from querybeat.access import Right
+from querybeat.metastore import history, schedules, trouble
+from querybeat.metastore import runs as run_rows
+from querybeat.model.filters import JobTest, RunFilter
+from querybeat.model.run import FAILURES, Run
+from querybeat.model.schedule import Schedule
+from querybeat.service import lookup
+from querybeat.service.caller import Caller
+from querybeat.service.runs import runs
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbours:
+    upstreams: list[Schedule]
+    dependants: list[Schedule]
+
+
+def page_of_runs(caller: Caller, wanted: RunFilter, offset: int, limit: int) -> list[Run]:
+    """Like `runs.search`, but all schedules' failures come by their end, which needs no sort."""
+    if wanted.schedule_id or wanted.backfill_id or wanted.states != FAILURES:
+        return runs.search(caller, wanted, offset=offset, limit=limit)
+    visible = runs.visible(caller, replace(wanted, states=None))
+    with caller.store.read() as tx:
+        return trouble.failures(tx, visible, offset, limit)
+
+
+def neighbours(caller: Caller, schedule: Schedule) -> Neighbours:
+    """Those that the caller may read."""
+
+    def readable(found: list[Schedule]) -> list[Schedule]:
+        return [each for each in found if caller.principal.may(Right.READ, each)]
+
+    caller.principal.require(Right.READ, schedule)
+    with caller.store.read() as tx:
+        upstreams = schedules.upstreams(tx, schedule.id)
+        return Neighbours(readable(upstreams), readable(schedules.dependants(tx, schedule.id)))
+
+
+def later_run(caller: Caller, run: Run) -> Run | None:
+    """The newest run of the same slot, if that is another."""
+    if run.schedule_id is None or not run.is_of_slot:
+        return None
+    with caller.store.read() as tx:
+        lookup.run(tx, caller, run.id, Right.READ)
+        latest = run_rows.latest_of_slots(tx, run.schedule_id, run.nominal_time, run.nominal_time)
+    return next((other for other in latest.values() if other.id != run.id), None)
+
+
+def search(
+    caller: Caller, wanted: RunFilter, test: JobTest | None, *, offset: int, limit: int
+) -> list[Run]:
+    """Those that the caller may read and whose job passes the test, newest first."""
+    if test is None:
+        return runs.search(caller, wanted, offset=offset, limit=limit)
+    wanted = runs.visible(caller, wanted)
+    with caller.store.read() as tx:
+        return history.matching(tx, wanted, test, offset=offset, limit=limit)

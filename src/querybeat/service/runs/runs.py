@@ -1,0 +1,179 @@
+"""Starting, stopping, repeating and finding runs."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+
+from querybeat import limits
+from querybeat.access import Right
+from querybeat.errors import Invalid
+from querybeat.metastore import Transaction, planning, runs
+from querybeat.model.definition import Job
+from querybeat.model.filters import RunFilter
+from querybeat.model.run import UNFINISHED, NewRun, Run, RunKind
+from querybeat.model.schedule import Schedule
+from querybeat.model.slot import Slot
+from querybeat.scheduler.runs import settler
+from querybeat.scheduler.runs.reruns import rerun_of
+from querybeat.scheduler.slots import position
+from querybeat.service import lookup
+from querybeat.service.audit import audited, record
+from querybeat.service.caller import Caller
+from querybeat.service.lookup import Reference
+from querybeat.service.schedules import validation
+from querybeat.service.schedules.rehearsal import Rehearsal
+from querybeat.timing.zones import format_utc
+
+
+@audited("schedule.execute")
+def execute(caller: Caller, reference: Reference) -> Run:
+    """A manual run: at once, even when disabled, and without waiting for inputs."""
+    with caller.store.write(wake=True) as tx:
+        schedule = lookup.locked_schedule(tx, caller, reference, Right.EXECUTE)
+        slot = position.manual_slot(schedule.definition, caller.now())
+        run = _queue(tx, caller, _manual(schedule, slot))
+        record(tx, caller, "schedule.execute", schedule.name, f"run {run.id}")
+    return run
+
+
+def _manual(schedule: Schedule, slot: Slot, rerun_of: int | None = None) -> NewRun:
+    return NewRun(
+        kind=RunKind.MANUAL,
+        owner=schedule.owner,
+        cluster=schedule.definition.cluster,
+        slot=slot,
+        schedule_id=schedule.id,
+        version=schedule.version,
+        uuid=str(uuid.uuid4()),
+        rerun_of=rerun_of,
+    )
+
+
+@audited("command.submit")
+def submit(caller: Caller, job: Job) -> tuple[Run, list[str]]:
+    """A one-off command, and the notices about it."""
+    caller.principal.require(Right.SUBMIT_COMMAND)
+    validation.check_job(job)
+    now = caller.now().replace(microsecond=0)
+    slot = Slot(now, now, now)
+    rehearsal = Rehearsal(caller, job, caller.principal, slot)
+    rehearsal.check_references()
+    caller.principal.require_job(job)
+    new = NewRun(
+        kind=RunKind.COMMAND,
+        owner=caller.principal.name,
+        cluster=job.cluster,
+        slot=slot,
+        placed=True,
+        job=job,
+        uuid=str(uuid.uuid4()),
+    )
+    with caller.store.write(wake=True) as tx:
+        run = _queue(tx, caller, new)
+        record(tx, caller, "command.submit", f"run {run.id}", f"cluster: {job.cluster}")
+    return run, rehearsal.notices
+
+
+@audited("run.rerun")
+def rerun(caller: Caller, run_id: int) -> Run:
+    """The same slot and window, with today's definition. A one-off command is submitted anew."""
+    with caller.store.read() as tx:
+        run = lookup.run(tx, caller, run_id, Right.READ)
+    if not run.finished:
+        raise Invalid(f"Run {run.id} is still {run.state}. Wait for its end, or cancel it.")
+    if run.schedule_id is None:
+        return submit(caller, run.job)[0]
+    with caller.store.write(wake=True) as tx:
+        schedule = lookup.locked_schedule(tx, caller, run.schedule_id, Right.EXECUTE)
+        if run.is_of_slot:
+            new = _rerun_of_slot(tx, caller, schedule, run)
+        else:
+            new = _manual(schedule, run.slot, rerun_of=run.id)
+        again = _queue(tx, caller, new)
+        record(tx, caller, "run.rerun", schedule.name, f"run {run.id} as run {again.id}")
+    return again
+
+
+def _rerun_of_slot(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> NewRun:
+    time = run.nominal_time
+    latest = runs.latest_of_slots(tx, schedule.id, time, time).get(time, run)
+    if not latest.finished:
+        raise Invalid(
+            f"The slot {format_utc(time)} is being run again already, by run {latest.id}. "
+            "Wait for its end, or cancel it."
+        )
+    under_way = RunFilter(
+        namespace=caller.namespace,
+        schedule_id=schedule.id,
+        kinds=[RunKind.RERUN],
+        states=UNFINISHED,
+    )
+    limit = caller.node.config.rerun_limit
+    if runs.count(tx, under_way) >= limit:
+        raise Invalid(
+            f"'{schedule.name}' has reached rerun_limit, which is {limit} reruns at a time. "
+            "Wait for some to end, or use a backfill."
+        )
+    return replace(rerun_of(latest, schedule), rerun_of=run.id)
+
+
+def _queue(tx: Transaction, caller: Caller, new: NewRun) -> Run:
+    now = caller.now()
+    ids = runs.add(tx, caller.namespace, [new], now)
+    if new.schedule_id:
+        planning.look_again(tx, [new.schedule_id], now)
+    return runs.several(tx, ids)[0]
+
+
+@audited("run.cancel")
+def cancel(caller: Caller, run_id: int) -> Run:
+    """Returns the run as it is now: a live one ends once its engine has stopped."""
+    with caller.store.write(wake=True) as tx:
+        run = lookup.run(tx, caller, run_id, Right.EXECUTE)
+        why = f"Cancelled by {caller.principal.name}."
+        stopped = settler.cancel(tx, caller.node.config, [run], why, caller.now())
+        run = runs.several(tx, [run.id])[0]
+        if not stopped:
+            raise Invalid(f"Run {run.id} has ended already, as {run.state}.")
+        record(tx, caller, "run.cancel", run.schedule_name or f"run {run.id}", f"run {run.id}")
+    return run
+
+
+@audited("run.read")
+def get(caller: Caller, run_id: int) -> Run:
+    with caller.store.read() as tx:
+        return lookup.run(tx, caller, run_id, Right.READ)
+
+
+def search(
+    caller: Caller, wanted: RunFilter, *, offset: int = 0, limit: int | None = limits.PAGE_SIZE
+) -> list[Run]:
+    """Those that the caller may read, newest first."""
+    wanted = visible(caller, wanted)
+    with caller.store.read() as tx:
+        return runs.matching(tx, wanted, offset=offset, limit=limit)
+
+
+def count(caller: Caller, wanted: RunFilter) -> int:
+    wanted = visible(caller, wanted)
+    with caller.store.read() as tx:
+        return runs.count(tx, wanted)
+
+
+def recent(caller: Caller, of: Sequence[Schedule], count: int) -> dict[int, list[Run]]:
+    """The latest runs of each schedule, by its id, newest first."""
+    for schedule in of:
+        caller.principal.require(Right.READ, schedule)
+    with caller.store.read() as tx:
+        return runs.recent(tx, [schedule.id for schedule in of], count)
+
+
+def visible(caller: Caller, wanted: RunFilter) -> RunFilter:
+    """The filter, narrowed to what the caller may read."""
+    principal = caller.principal
+    if not principal.may(Right.READ_COMMAND):
+        names = [user.name for user in caller.node.access.directory().users.all()]
+        owners = [name for name in names if principal.may_on_command(Right.READ, name)]
+        wanted = replace(wanted, commands_of=owners)
+    with caller.store.read() as tx:
+        return replace(wanted, hidden=lookup.hidden_schedules(tx, caller))

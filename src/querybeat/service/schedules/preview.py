@@ -1,0 +1,81 @@
+"""What a schedule would do, without storing it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from querybeat import limits
+from querybeat.errors import Invalid
+from querybeat.inputs.resolve import awaited
+from querybeat.model import rendering
+from querybeat.model.command import Step
+from querybeat.model.definition import Definition
+from querybeat.model.schedule import Forecast, Schedule
+from querybeat.model.slot import Slot
+from querybeat.scheduler.slots import position
+from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.service.caller import Caller
+from querybeat.service.schedules import validation
+
+
+@dataclass(frozen=True, slots=True)
+class PreviewedSlot:
+    slot: Slot
+    values: dict[str, str]  # Of all macros, the built-in ones too.
+    macros: dict[str, str]  # Of the declared ones.
+    steps: tuple[Step, ...]  # Filled in. A script is not read.
+    inputs: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    forecast: Forecast  # If it were saved now.
+    slots: tuple[PreviewedSlot, ...]
+
+
+def preview(
+    caller: Caller,
+    definition: Definition,
+    *,
+    after: datetime | None = None,
+    count: int = 5,
+    replacing: Schedule | None = None,
+) -> Preview:
+    """The slots strictly after `after`, by default now. It reads no store, so it needs no right."""
+    if count < 1:
+        raise Invalid("count must be at least 1.", field="count")
+    limits.check(count, limits.PREVIEW_SLOTS, "slots in a preview", field="count")
+    now = caller.now()
+    definition = position.with_start(definition, replacing, now)
+    validation.check_definition(definition)
+
+    slots: list[PreviewedSlot] = []
+    size = 0
+    time = definition.timetable.next_after(after or now)
+    while time and len(slots) < count:
+        slots.append(_previewed(definition, position.slot_at(definition, time), now))
+        size += _size(slots[-1])
+        limits.check(size, limits.BODY_BYTES, "characters in a preview", field="count")
+        time = definition.timetable.next_after(time)
+
+    if replacing:
+        next_slot = position.after_edit(replacing, definition, now)
+    else:
+        next_slot = position.first_slot(definition, now)
+    return Preview(forecast(definition, next_slot, now), tuple(slots))
+
+
+def _previewed(definition: Definition, slot: Slot, now: datetime) -> PreviewedSlot:
+    values = rendering.macro_values(definition, slot, 0, now)
+    inputs = [item.label for item in awaited(definition, slot, values)]
+    return PreviewedSlot(
+        slot=slot,
+        values=values,
+        macros={macro.name: values[macro.name] for macro in definition.macros},
+        steps=tuple(rendering.render_step(step, values) for step in definition.steps),
+        inputs=(*inputs, *(f"schedule {name}" for name in definition.after)),
+    )
+
+
+def _size(previewed: PreviewedSlot) -> int:
+    texts = [*previewed.values.values(), *previewed.inputs]
+    return sum(map(len, texts)) + sum(len(step.text) for step in previewed.steps)

@@ -1,0 +1,152 @@
+"""Checks a job against this node's clusters, roots and channels, without running it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from querybeat.access import Principal
+from querybeat.engines.execution import Execution
+from querybeat.engines.process import check_process
+from querybeat.engines.protocol import (
+    MissingTable,
+    SessionOptions,
+    StatementFailed,
+    UnknownOutcome,
+    Unreachable,
+)
+from querybeat.errors import Denied, Invalid, suggest
+from querybeat.inputs.resolve import AwaitedFile, awaited
+from querybeat.metastore import channels, clusters
+from querybeat.model import rendering
+from querybeat.model.cluster import ClusterState
+from querybeat.model.command import Step
+from querybeat.model.definition import Definition, Job
+from querybeat.model.slot import Slot
+from querybeat.scheduler.runs import system_tables
+from querybeat.service.caller import Caller
+
+
+class Rehearsal:
+    """Each check raises for what can never work, and adds to `notices` what may only be a slip."""
+
+    def __init__(self, caller: Caller, job: Job, owner: Principal, slot: Slot) -> None:
+        self._caller = caller
+        self._node = caller.node
+        self._job = job
+        self._owner = owner
+        self._slot = slot
+        self._values: dict[str, str] | None = None
+        self.notices: list[str] = []
+
+    def check_references(self) -> None:
+        """Clusters, channels, macros and locations."""
+        job = self._job
+        self._check_clusters()
+        self._check_channels()
+        for step in self._steps():
+            settings = self._node.config.clusters.get(step.cluster or job.cluster)
+            if step.is_process and settings:
+                check_process(step, settings)
+            if step.script_location:
+                with _about("script_location"):
+                    self._node.scripts.resolve(step.script_location)
+        if isinstance(job, Definition) and (job.wait_for_files or job.wait_for_tables):
+            for item in awaited(job, self._slot, self._macro_values()):
+                if isinstance(item, AwaitedFile):
+                    with _about("wait_for_files"):
+                        self._node.data.resolve(item.location)
+        self._note_undeclared()
+
+    def check_statement(self, *, strict: bool) -> None:
+        """Only the first step, since a later one may need what an earlier one makes."""
+        written, step = self._job.steps[0], self._steps()[0]
+        cluster = step.cluster or self._job.cluster
+        if step.is_process or step.script_location or cluster not in self._node.engines:
+            return
+        try:
+            self._ask_engine(step, cluster)
+        except (Unreachable, UnknownOutcome) as error:
+            self.notices.append(f"The command was not checked. {error}")
+        except (StatementFailed, Denied) as error:
+            may_come = isinstance(error, MissingTable) and self._table_may_come(written, error)
+            if strict and not may_come:
+                if isinstance(error, Invalid):
+                    error.field = "command"
+                raise
+            self.notices.append(f"The command would fail if it ran now: {error}")
+
+    def _ask_engine(self, step: Step, cluster: str) -> None:
+        if query := system_tables.query_of(self._node.context, step, cluster):
+            system_tables.answer(self._node.context, self._owner, query, Execution(max_rows=0))
+            return
+        if self._node.config.clusters[cluster].resume:
+            with self._caller.store.read() as tx:
+                state = clusters.all_in(tx, self._caller.namespace)[cluster].state
+            if state is not ClusterState.UP:
+                raise Unreachable(f"Cluster '{cluster}' is {state}.")
+        options = SessionOptions(
+            identity=self._owner.identity,
+            database=self._job.database if cluster == self._job.cluster else None,
+            dialect=step.dialect,
+        )
+        with closing(self._node.engines[cluster].connect(options)) as session:
+            session.check(step.text)
+
+    def _table_may_come(self, written: Step, error: MissingTable) -> bool:
+        """A macro forms its name, or the schedule waits for whoever makes it."""
+        job = self._job
+        if isinstance(job, Definition) and (job.after or job.wait_for_tables):
+            return True
+        return rendering.macro_forms_a_name(written.text, self._macro_values())
+
+    def _macro_values(self) -> dict[str, str]:
+        if self._values is None:
+            self._values = rendering.macro_values(self._job, self._slot, 0, self._caller.now())
+        return self._values
+
+    def _steps(self) -> list[Step]:
+        if not rendering.uses_macros(self._job):
+            return list(self._job.steps)
+        return [rendering.render_step(step, self._macro_values()) for step in self._job.steps]
+
+    def _check_clusters(self) -> None:
+        elsewhere = sorted(self._job.clusters - self._node.engines.keys())
+        if not elsewhere:
+            return
+        with self._caller.store.read() as tx:
+            known = clusters.all_in(tx, self._caller.namespace)
+        for name in elsewhere:
+            if name not in known:
+                raise Invalid(
+                    f"There is no cluster '{name[:100]}'. {suggest(name[:100], known)} "
+                    "Clusters are set in querybeat.toml.",
+                    field="cluster",
+                )
+            self.notices.append(f"Cluster '{name}' is not on this node, so nothing was checked.")
+
+    def _check_channels(self) -> None:
+        if not self._job.notification.channels:
+            return
+        with self._caller.store.read() as tx:
+            for name in self._job.notification.channels:
+                if channels.by_name(tx, name) is None:
+                    hint = suggest(name[:100], [channel.name for channel in channels.all(tx)])
+                    raise Invalid(
+                        f"There is no channel '{name[:100]}'. {hint} "
+                        "`querybeat channel add` makes one.",
+                        field="notify",
+                    )
+
+    def _note_undeclared(self) -> None:
+        for step in self._job.steps:
+            if "$" in step.text:
+                for name in rendering.undeclared(step.text, self._macro_values())[:10]:
+                    self.notices.append(f"${name}$ is no declared macro, so it stays as it is.")
+
+
+@contextmanager
+def _about(field: str) -> Iterator[None]:
+    """A location outside the roots is a bad value here, whoever gives it."""
+    try:
+        yield
+    except (Denied, Invalid) as error:
+        raise Invalid(f"{field}: {error}", field=field) from None

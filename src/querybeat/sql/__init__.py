@@ -1,0 +1,1 @@
+"""Reading SQL: its tokens, its statements, and the grammar of scheduled queries."""

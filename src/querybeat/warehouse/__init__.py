@@ -1,0 +1,1 @@
+"""Hive's SQL and catalog on one DuckDB file. It knows nothing of schedules."""

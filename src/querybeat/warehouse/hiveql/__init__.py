@@ -1,0 +1,17 @@
+"""HiveQL's queries and expressions, translated so that DuckDB gives Hive's values and types."""
+
+from querybeat.warehouse.hiveql.parsing import parse
+from querybeat.warehouse.hiveql.scope import ColumnsOf
+from querybeat.warehouse.hiveql.translation import assign, install, output_columns, to_duckdb
+from querybeat.warehouse.hiveql.types import duckdb_type, hive_type
+
+__all__ = [
+    "ColumnsOf",
+    "assign",
+    "duckdb_type",
+    "hive_type",
+    "install",
+    "output_columns",
+    "parse",
+    "to_duckdb",
+]

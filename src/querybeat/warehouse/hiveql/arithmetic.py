@@ -1,0 +1,52 @@
+"""The arithmetic and bit operators."""
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql import decimals, intervals
+from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.coercion import common_type, numeric, unify
+from querybeat.warehouse.hiveql.types import BIGINT, DOUBLE, VOID, Kind
+from querybeat.warehouse.hiveql.values import Value, build, fill
+
+
+def calculate(operator: str, left: Value, right: Value, dialect: Dialect) -> Value:
+    """One of `+ - * / %`. Dividing by zero gives NULL, except in Presto."""
+    if any(side.type.is_time or side.type.is_interval for side in (left, right)):
+        return intervals.calculate(operator, left, right, dialect)
+    if VOID in (left.type, right.type):
+        left, right = unify([left, right], dialect)
+    left, right = numeric(left, dialect), numeric(right, dialect)
+    result = common_type([left.type, right.type])
+    if result.kind is Kind.DECIMAL:
+        if dialect is Dialect.PRESTO and operator in "/%":
+            right = fill("if($1 = 0, error('Division by zero'), $1)", right.type, right)
+        return decimals.calculate(operator, left, right, dialect)
+
+    template = f"($1 {operator} $2)"
+    if dialect is Dialect.PRESTO:
+        if operator == "/" and result.is_integer:
+            template = "($1 // $2)"
+    elif operator in "/%":
+        result = DOUBLE if operator == "/" else result
+        template = template if right.literal else f"($1 {operator} nullif($2, 0))"
+    return fill(template, result, convert(left, result, dialect), convert(right, result, dialect))
+
+
+def whole_quotient(left: Value, right: Value, dialect: Dialect) -> Value:
+    """`DIV`."""
+    if left.type.is_integer and right.type.is_integer:
+        return build("($1 // nullif($2, 0))", BIGINT, convert(left, BIGINT, dialect), right)
+    return convert(calculate("/", left, right, dialect), BIGINT, dialect)
+
+
+def negate(value: Value, dialect: Dialect) -> Value:
+    if not value.type.is_interval:
+        value = numeric(value, dialect)
+    return fill("(- $1)", value.type, value)
+
+
+def bitwise(template: str, operands: list[Value], dialect: Dialect) -> Value:
+    result = common_type([operand.type for operand in operands])
+    if not result.is_integer:
+        raise StatementFailed(f"Bit operators take whole numbers, not {result}. Add a CAST.")
+    return build(template, result, *unify(operands, dialect))

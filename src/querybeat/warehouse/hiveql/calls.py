@@ -1,0 +1,118 @@
+"""Translates a call, with its DISTINCT, FILTER, OVER or lambda."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.warehouse.hiveql import functions, windows
+from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.functions.aggregates import SKIPPING_NULLS
+from querybeat.warehouse.hiveql.functions.library import Call, Role
+from querybeat.warehouse.hiveql.generators import GENERATORS
+from querybeat.warehouse.hiveql.lambdas import higher_order
+from querybeat.warehouse.hiveql.refusals import allow_only, unsupported
+from querybeat.warehouse.hiveql.scope import Scope, Translate
+from querybeat.warehouse.hiveql.spellings import SPELLINGS
+from querybeat.warehouse.hiveql.types import BIGINT, BOOLEAN
+from querybeat.warehouse.hiveql.values import Value, listed, typed
+
+_CLAUSES = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls)
+
+
+def is_call(node: exp.Expr) -> bool:
+    return isinstance(node, (exp.Anonymous, *_CLAUSES)) or type(node) in SPELLINGS
+
+
+def translate(node: exp.Expr, scope: Scope, translate_part: Translate) -> Value:
+    clauses: dict[type[exp.Expr], exp.Expr] = {}
+    node = _peel(node, _CLAUSES, clauses)
+    if type(node) in SPELLINGS:
+        name, arguments = SPELLINGS[type(node)](node, scope.dialect)
+    elif isinstance(node, exp.Anonymous):
+        name, arguments = node.name.lower(), node.expressions
+    else:
+        raise unsupported(f"{node.sql('hive')[:80]} as an aggregate or window function")
+    if any(isinstance(argument, exp.Lambda) for argument in arguments) and not clauses:
+        return higher_order(name, arguments, scope, translate_part)
+    if name in ("grouping", "grouping_id") and not clauses:
+        keys = [translate_part(argument, scope) for argument in arguments]
+        return grouping_id(keys or scope.group_keys)
+    if name in GENERATORS:
+        raise StatementFailed(
+            f"{name}() makes rows, so it stands alone after SELECT, or in a LATERAL VIEW."
+        )
+
+    arguments = _bare_arguments(name, arguments, clauses)
+    overload = functions.find(name, len(arguments), scope.dialect)
+    _check_clauses(name, overload.role, clauses)
+    if overload.role is Role.AGGREGATE and exp.Window not in clauses:
+        scope = scope.without_outputs()
+    call = Call(name, [translate_part(argument, scope) for argument in arguments], scope.dialect)
+    return overload.builder(_with_clauses(call, clauses, scope, translate_part))
+
+
+def grouping_id(keys: Sequence[Value]) -> Value:
+    if not keys:
+        raise StatementFailed("GROUPING__ID and grouping() need a GROUP BY.")
+    return typed(Value(f"grouping({listed(*keys)})", BIGINT), BIGINT)
+
+
+def _peel(
+    node: exp.Expr, kinds: tuple[type[exp.Expr], ...], clauses: dict[type[exp.Expr], exp.Expr]
+) -> exp.Expr:
+    """What the clauses wrap. They are noted in `clauses`."""
+    while isinstance(node, kinds):
+        clauses[type(node)] = node
+        node = node.this
+    return node
+
+
+def _bare_arguments(
+    name: str, arguments: list[exp.Expr], clauses: dict[type[exp.Expr], exp.Expr]
+) -> list[exp.Expr]:
+    arguments = [
+        _peel(argument, (exp.IgnoreNulls, exp.RespectNulls, exp.Order), clauses)
+        if isinstance(argument, exp.Order) or name in SKIPPING_NULLS
+        else argument
+        for argument in arguments
+    ]
+    if arguments and isinstance(arguments[0], exp.Distinct):
+        allow_only(arguments[0], "expressions")
+        clauses[exp.Distinct] = arguments[0]
+        return [*arguments[0].expressions, *arguments[1:]]
+    if name == "count" and len(arguments) == 1 and isinstance(arguments[0], exp.Star):
+        return []
+    return arguments
+
+
+def _check_clauses(name: str, role: Role, clauses: dict[type[exp.Expr], exp.Expr]) -> None:
+    if role is Role.SCALAR and clauses:
+        raise StatementFailed(f"{name}() is no aggregate, so it takes no DISTINCT, FILTER or OVER.")
+    if role is Role.WINDOW and exp.Window not in clauses:
+        raise StatementFailed(f"{name}() needs OVER (...) after it.")
+    if exp.IgnoreNulls in clauses and name not in SKIPPING_NULLS:
+        raise unsupported(f"IGNORE NULLS on {name}()")
+
+
+def _with_clauses(
+    call: Call, clauses: dict[type[exp.Expr], exp.Expr], scope: Scope, translate_part: Translate
+) -> Call:
+    order = suffix = ""
+    if sorting := clauses.get(exp.Order):
+        order = " " + windows.order_by(
+            sorting.expressions, lambda key: translate_part(key, scope).sql
+        )
+    if only := clauses.get(exp.Filter):
+        wanted = convert(translate_part(only.expression.this, scope), BOOLEAN, scope.dialect)
+        suffix += f" FILTER (WHERE {wanted.sql})"
+    if window := clauses.get(exp.Window):
+        suffix += f" OVER ({windows.definition(window, scope, translate_part)})"
+    return replace(
+        call,
+        distinct=exp.Distinct in clauses,
+        ignore_nulls=exp.IgnoreNulls in clauses,
+        order=order,
+        suffix=suffix,
+    )

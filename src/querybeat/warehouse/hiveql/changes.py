@@ -1,0 +1,138 @@
+"""Translates INSERT, UPDATE, DELETE and MERGE. A value is converted to its column's type."""
+
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.warehouse.hiveql import queries, sources
+from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.expressions import condition, translate
+from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
+from querybeat.warehouse.hiveql.scope import Scope
+from querybeat.warehouse.hiveql.sources import Source
+from querybeat.warehouse.hiveql.types import Type, quoted, type_of
+from querybeat.warehouse.hiveql.values import Value, listed
+
+
+@dataclass(frozen=True, slots=True)
+class _Target:
+    name: str
+    source: Source
+    types: dict[str, Type]
+
+    def type_of(self, column: str) -> Type:
+        if column not in self.types:
+            raise StatementFailed(f"The table {self.name} has no column {column}.")
+        return self.types[column]
+
+    def columns(self, named: list[exp.Expr], values: int) -> list[str]:
+        """The columns that an INSERT fills."""
+        columns = [column.name.lower() for column in named] or list(self.types)
+        if len(columns) != values:
+            raise StatementFailed(
+                f"The insert into {self.name} has {values} value(s) for {len(columns)} column(s)."
+            )
+        return columns
+
+
+def change(node: exp.Expr, scope: Scope) -> str:
+    table = node.this.this if isinstance(node.this, exp.Schema) else node.this
+    if not isinstance(table, exp.Table) or table.args.get("joins"):
+        raise unsupported_node(node)
+    source = sources.table(table, scope)
+    declared = scope.context.columns_of(table) or {}
+    target = _Target(
+        table.name, source, {name.lower(): type_of(of) for name, of in declared.items()}
+    )
+    prefix, scope = queries.with_clause(node, scope)
+    if isinstance(node, exp.Insert):
+        return f"{prefix}INSERT INTO {sources.table_name(table)} {_inserted(node, target, scope)}"
+    if isinstance(node, exp.Merge):
+        return prefix + _merge(node, target, scope)
+
+    scope = scope.inner(source.fields)
+    if isinstance(node, exp.Update):
+        allow_only(node, "this", "expressions", "where", "with_")
+        sql = f"UPDATE {source.sql} SET {_assignments(node.expressions, target, scope)}"
+    else:
+        allow_only(node, "this", "where", "with_")
+        sql = f"DELETE FROM {source.sql}"
+    if where := node.args.get("where"):
+        sql += f" WHERE {condition(where.this, scope).sql}"
+    return prefix + sql
+
+
+def _inserted(node: exp.Insert, target: _Target, scope: Scope) -> str:
+    allow_only(node, "this", "expression", "with_")
+    named = node.this.expressions if isinstance(node.this, exp.Schema) else []
+    if isinstance(node.expression, exp.Values):
+        rows = [_row(named, row.expressions, target, scope) for row in node.expression.expressions]
+        return f"({rows[0][0]}) VALUES {', '.join(f'({cells})' for _, cells in rows)}"
+    rows_from = scope.query(node.expression)
+    columns = target.columns(named, len(rows_from.types))
+    stored = queries.converted(rows_from, [target.type_of(name) for name in columns], scope)
+    return f"({', '.join(map(quoted, columns))}) {stored.sql}"
+
+
+def _row(
+    named: list[exp.Expr], cells: list[exp.Expr], target: _Target, scope: Scope
+) -> tuple[str, str]:
+    """The column list and the values of one inserted row."""
+    columns = target.columns(named, len(cells))
+    stored = [_stored(cell, name, target, scope) for name, cell in zip(columns, cells, strict=True)]
+    return ", ".join(map(quoted, columns)), listed(*stored)
+
+
+def _stored(node: exp.Expr, column: str, target: _Target, scope: Scope) -> Value:
+    return convert(translate(node, scope), target.type_of(column), scope.dialect)
+
+
+def _assignments(items: list[exp.Expr], target: _Target, scope: Scope) -> str:
+    assignments = []
+    for item in items:
+        if not isinstance(item, exp.EQ) or not isinstance(item.left, exp.Column):
+            raise StatementFailed(f"SET takes `column = value`, not {item.sql('hive')[:80]}.")
+        column = item.left.name.lower()
+        if item.left.table.lower() not in ("", target.source.fields[0].qualifier):
+            raise StatementFailed(f"{item.left.sql('hive')} is not a column of {target.name}.")
+        assignments.append(f"{quoted(column)} = {_stored(item.right, column, target, scope).sql}")
+    return ", ".join(assignments)
+
+
+def _merge(node: exp.Merge, target: _Target, scope: Scope) -> str:
+    allow_only(node, "this", "using", "on", "whens", "with_")
+    source = sources.item(node.args["using"], scope)
+    both = scope.inner([*target.source.fields, *source.fields])
+    on = condition(node.args["on"], both)
+    clauses = [f"MERGE INTO {target.source.sql} USING {source.sql} ON {on.sql}"]
+    for when in node.args["whens"].expressions:
+        if when.args.get("matched"):
+            case, seen = "MATCHED", both
+        elif when.args.get("source"):
+            case, seen = "NOT MATCHED BY SOURCE", scope.inner(target.source.fields)
+        else:
+            case, seen = "NOT MATCHED", scope.inner(source.fields)
+        if further := when.args.get("condition"):
+            case += f" AND {condition(further, seen).sql}"
+        action = _action(when.args["then"], target, seen, scope.inner(source.fields))
+        clauses.append(f"WHEN {case} THEN {action}")
+    return " ".join(clauses)
+
+
+def _action(action: exp.Expr, target: _Target, scope: Scope, source_only: Scope) -> str:
+    namesakes: list[exp.Expr] = [exp.column(name) for name in target.types]  # What * stands for.
+    if isinstance(action, exp.Update):
+        allow_only(action, "expressions")
+        if not isinstance(action.expressions[0], exp.Star):
+            return f"UPDATE SET {_assignments(action.expressions, target, scope)}"
+        copies = [exp.EQ(this=column, expression=column.copy()) for column in namesakes]
+        return f"UPDATE SET {_assignments(list(copies), target, source_only)}"
+    if isinstance(action, exp.Insert):
+        allow_only(action, "this", "expression")
+        named = action.this.expressions if action.this else []
+        cells = namesakes if isinstance(action.this, exp.Star) else action.expression.expressions
+        return "INSERT ({}) VALUES ({})".format(*_row(named, cells, target, scope))
+    if action.name.upper() != "DELETE":
+        raise unsupported_node(action)
+    return "DELETE"

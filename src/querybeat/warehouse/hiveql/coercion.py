@@ -1,0 +1,102 @@
+"""The type in which values of different types meet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.types import (
+    BOOLEAN,
+    DOUBLE,
+    FLOAT,
+    INTEGER_BITS,
+    MAX_PRECISION,
+    STRING,
+    TIMESTAMP,
+    VOID,
+    Kind,
+    Type,
+    decimal,
+)
+from querybeat.warehouse.hiveql.values import Value, integer
+
+_INTEGER_DIGITS = {Kind.TINYINT: 3, Kind.SMALLINT: 5, Kind.INT: 10, Kind.BIGINT: 19}
+
+
+def as_decimal(exact: Type) -> Type:
+    return decimal(_INTEGER_DIGITS[exact.kind], 0) if exact.is_integer else exact
+
+
+def common_type(types: Sequence[Type]) -> Type:
+    """For the branches of CASE or UNION, the elements of an array, and the like."""
+    return reduce(_wider, types, VOID)
+
+
+def unify(values: Sequence[Value], dialect: Dialect) -> list[Value]:
+    common = common_type([value.type for value in values])
+    return [convert(value, common, dialect) for value in values]
+
+
+def _wider(left: Type, right: Type) -> Type:
+    if left == right or right == VOID:
+        return left
+    if left == VOID:
+        return right
+    if left.is_number and right.is_number:
+        return _wider_number(left, right)
+    if left.is_time and right.is_time:
+        return TIMESTAMP
+    if STRING in (left, right) and not left.parts and not right.parts:
+        return STRING
+    if left.parts and left.kind is right.kind and len(left.parts) == len(right.parts):
+        return replace(left, parts=tuple(map(_wider, left.parts, right.parts)))
+    raise StatementFailed(f"The types {left} and {right} do not go together. Add a CAST.")
+
+
+def _wider_number(left: Type, right: Type) -> Type:
+    if left.is_integer and right.is_integer:
+        return max(left, right, key=lambda side: INTEGER_BITS[side.kind])
+    if left.is_floating or right.is_floating:
+        return DOUBLE if DOUBLE in (left, right) else FLOAT
+    left, right = as_decimal(left), as_decimal(right)
+    whole_digits = max(left.precision - left.scale, right.precision - right.scale)
+    scale = min(max(left.scale, right.scale), MAX_PRECISION - whole_digits)
+    return decimal(whole_digits + scale, scale)
+
+
+def comparison_type(types: Sequence[Type]) -> Type:
+    """Text gives way: against a number it is read as a double, against a date as a date."""
+    others = [each for each in types if each not in (STRING, VOID)]
+    if not others:
+        return STRING
+    if BOOLEAN in others and any(each.is_number for each in others):
+        return DOUBLE
+    common = common_type(others)
+    return DOUBLE if common.is_number and STRING in types else common
+
+
+def comparable(values: Sequence[Value], dialect: Dialect) -> list[Value]:
+    """The values in one type. A column stays bare where it can, so that DuckDB skips blocks."""
+    if values[0].type.is_integer:
+        values = [_whole_number_in(value) for value in values]
+    common = comparison_type([value.type for value in values])
+    if common.is_integer:
+        return list(values)
+    if dialect is Dialect.SPARK and len(values) == 2 and STRING in (values[0].type, values[1].type):
+        # Spark reads the text as the other side's type, so there '3.9' = 3.
+        common = next((value.type for value in values if value.type.is_integer), common)
+    return [convert(value, common, dialect) for value in values]
+
+
+def _whole_number_in(value: Value) -> Value:
+    digits = value.literal
+    if isinstance(digits, str) and digits.isascii() and digits.isdigit() and len(digits) < 19:
+        return integer(int(digits))
+    return value
+
+
+def numeric(value: Value, dialect: Dialect) -> Value:
+    """An operand of arithmetic, where text counts as a double."""
+    return value if value.type.is_number else convert(value, DOUBLE, dialect)

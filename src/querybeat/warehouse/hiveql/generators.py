@@ -1,0 +1,95 @@
+"""Functions that make rows, such as `explode`. Each gives its columns as arrays of one length."""
+
+import math
+from collections.abc import Callable
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql.functions import containers, json
+from querybeat.warehouse.hiveql.functions.library import Call
+from querybeat.warehouse.hiveql.scope import member
+from querybeat.warehouse.hiveql.types import INT, STRING, Kind, array_of
+from querybeat.warehouse.hiveql.values import NULL, Value, build, fill
+
+Columns = list[tuple[str, Value]]
+
+
+def _only_argument(call: Call, *kinds: Kind) -> Value:
+    if len(call.args) != 1:
+        raise call.failure("takes one argument")
+    return call.container(0, *kinds)
+
+
+def elements(whole: Value) -> Columns:
+    if whole.type.kind is Kind.ARRAY:
+        return [("col", whole)]
+    key, value = map(array_of, whole.type.parts)
+    return [
+        ("key", fill("map_keys($1)", key, whole)),
+        ("value", fill("map_values($1)", value, whole)),
+    ]
+
+
+def fields(structs: Value) -> Columns:
+    return [(name, member(structs, name)) for name in structs.type.parts[0].names]
+
+
+def _explode(call: Call) -> Columns:
+    return elements(_only_argument(call, Kind.ARRAY, Kind.MAP))
+
+
+def _posexplode(call: Call) -> Columns:
+    columns = _explode(call)
+    if call.dialect is Dialect.HIVE and len(columns) == 1:
+        columns = [("val", columns[0][1])]
+    return [("pos", build("range(len($1))", array_of(INT), columns[0][1])), *columns]
+
+
+def _inline(call: Call) -> Columns:
+    columns = fields(_only_argument(call, Kind.ARRAY))
+    if not columns:
+        raise call.failure("takes an array of structs")
+    return columns
+
+
+def _stack(call: Call) -> Columns:
+    rows, cells = call.constant_int(0), call.args[1:]
+    if not 0 < rows <= len(cells):
+        raise call.failure("takes the number of rows, and then at least as many values")
+    width = math.ceil(len(cells) / rows)
+    cells += [NULL] * (rows * width - len(cells))
+    return [(f"col{n}", containers.array(cells[n::width], call.dialect)) for n in range(width)]
+
+
+def _json_tuple(call: Call) -> Columns:
+    if len(call.args) < 2:
+        raise call.failure("takes a JSON text and one key or more")
+    document, *keys = call.all_as(STRING)
+    found = [containers.array([json.member(document, key)], call.dialect) for key in keys]
+    return [(f"c{position}", column) for position, column in enumerate(found)]
+
+
+GENERATORS: dict[str, Callable[[Call], Columns]] = {
+    "explode": _explode,
+    "explode_outer": _explode,
+    "posexplode": _posexplode,
+    "posexplode_outer": _posexplode,
+    "inline": _inline,
+    "inline_outer": _inline,
+    "stack": _stack,
+    "json_tuple": _json_tuple,
+}
+
+
+def unnested(columns: Columns, names: list[str], outer: bool) -> Columns:
+    """The columns for a SELECT list. With `outer`, no elements give one row of NULLs."""
+    if names and len(names) != len(columns):
+        raise StatementFailed(
+            f"{len(names)} name(s) are given to {len(columns)} generated column(s): "
+            f"{', '.join(names)}."
+        )
+    template = "unnest(if(len($1) > 0, $1, [NULL]))" if outer else "unnest($1)"
+    return [
+        (names[position] if names else name, fill(template, whole.type.parts[0], whole))
+        for position, (name, whole) in enumerate(columns)
+    ]

@@ -1,0 +1,57 @@
+"""Syntax tree to DuckDB's SQL.
+
+Names are resolved and types worked out here, since most of Hive's rules depend on them. The SQL
+is written afresh from what is understood, so nothing passes through unread.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+import duckdb
+from sqlglot import exp
+
+from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql import changes, expressions, queries
+from querybeat.warehouse.hiveql.refusals import too_deep
+from querybeat.warehouse.hiveql.scope import ColumnsOf, Context, Scope
+from querybeat.warehouse.hiveql.types import STRING
+
+
+def to_duckdb(tree: exp.Expr, dialect: Dialect, columns_of: ColumnsOf) -> str:
+    """A query, a plain INSERT, an UPDATE, DELETE or MERGE, or an expression without columns."""
+    with _statement(dialect, columns_of) as scope:
+        if isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge):
+            return changes.change(tree, scope)
+        if not isinstance(tree, exp.Query | exp.Values):
+            return expressions.translate(tree, scope).sql
+        rows = scope.query(tree)
+        # No client has a type for an interval, so it leaves as Hive prints it.
+        shown = [STRING if each.is_interval else each for each in rows.types]
+        return queries.converted(rows, shown, scope).sql
+
+
+def output_columns(query: exp.Expr, dialect: Dialect, columns_of: ColumnsOf) -> list[str]:
+    """The names of a query's columns: in lower case, and `_c0` where it gives none."""
+    with _statement(dialect, columns_of) as scope:
+        return scope.query(query).names
+
+
+def assign(expression: exp.Expr, to: exp.DataType) -> exp.Expr:
+    """The expression as Hive stores it in a column of this type, whatever the dialect."""
+    cast = exp.TryCast(this=expression.copy(), to=to.copy())
+    cast.meta[expressions.STORED] = True
+    return cast
+
+
+def install(connection: duckdb.DuckDBPyConnection) -> None:
+    """Set what the translation relies on, before the configuration is locked."""
+    connection.execute("SET GLOBAL TimeZone = 'UTC'")
+
+
+@contextmanager
+def _statement(dialect: Dialect, columns_of: ColumnsOf) -> Iterator[Scope]:
+    try:
+        yield Scope(Context(dialect, columns_of, queries.query, count(1)))
+    except RecursionError:
+        raise too_deep() from None

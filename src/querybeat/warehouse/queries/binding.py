@@ -1,0 +1,120 @@
+"""Resolves the tables that a query names, down through its views."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from querybeat import limits
+from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
+from querybeat.warehouse import partitions
+from querybeat.warehouse.catalog import Catalog, Definition, Kind, Name, Table
+from querybeat.warehouse.duck import quoted, unique_name
+from querybeat.warehouse.queries.hive import HiveQuery
+from querybeat.warehouse.queries.native import NativeQuery
+from querybeat.warehouse.queries.plan import Filter, Plan, Read, Scan, Scope
+from querybeat.warehouse.queries.pruning import on_partitions, renamed
+
+Query = HiveQuery | NativeQuery
+
+
+def read_query(text: str, dialect: Dialect) -> Query:
+    if dialect is Dialect.DUCKDB:
+        return NativeQuery.read_query(text)
+    return HiveQuery.read(text, dialect)
+
+
+def bind(query: Query, scope: Scope) -> Plan:
+    key = (query, scope.database, scope.user)
+    return scope.catalog.remember(key, lambda: Binder(scope).plan(query))
+
+
+def bind_definition(view: Table, scope: Scope) -> Plan:
+    """The plan of the rows that a view stands for."""
+    key = (view, scope.user)
+    return scope.catalog.remember(key, lambda: Binder(scope).definition(view))
+
+
+class Binder:
+    """Gathers what one query reads, while the query turns itself into DuckDB's SQL."""
+
+    def __init__(self, scope: Scope, views: Sequence[Table] = ()) -> None:
+        self.scope = scope
+        self.views = views  # Those that this query is inside of, outermost first.
+        self.steady = True
+        self.files: list[str] = []
+        self._reads: list[Read] = []
+        self._scans: list[Scan] = []
+
+    def plan(self, query: Query, filters: Sequence[Filter] = ()) -> Plan:
+        sql, names = query.translate(self, filters)
+        return Plan(
+            sql=sql,
+            names=tuple(names),
+            reads=tuple(self._reads),
+            scans=tuple(self._scans),
+            files=tuple(self.files),
+            given=query.given if isinstance(query, HiveQuery) else {},
+            steady=self.steady and not self._scans and not self.files,
+        )
+
+    def table(self, name: Name) -> Table:
+        return self.scope.catalog.table(name.within(self.scope.database))
+
+    def source(self, table: Table, columns: Sequence[str], filters: Sequence[Filter] = ()) -> str:
+        """What stands for the table after FROM."""
+        self._reads.append(Read(table, tuple(columns), self.views[-1] if self.views else None))
+        if table.kind is Kind.EXTERNAL:
+            self._scans.append(Scan(unique_name(), table, _partitions_to_read(table, filters)))
+            return self._scans[-1].placeholder
+        if table.definition:
+            inner = self.definition(table, filters)
+            self._reads += inner.reads
+            self.files += inner.files
+            if table.kind is Kind.VIEW:
+                self._scans += inner.scans
+                self.steady &= inner.steady
+                return f"({inner.sql})"
+        return table.sql
+
+    def definition(self, view: Table, filters: Sequence[Filter] = ()) -> Plan:
+        definition = view.definition
+        assert definition is not None
+        if view in self.views:
+            raise StatementFailed(f"The view {view.name} would read itself.")
+        limits.check(len(self.views), limits.NESTING, "views within views")
+        catalog = self.scope.catalog
+        if catalog.temporaries:  # They must not stand in for the tables that a view names.
+            catalog = Catalog(catalog.databases, catalog.tables)
+        scope = self.scope._replace(catalog=catalog, database=definition.database)
+        inner_names = dict(zip(view.fields, definition.names, strict=True))
+        plan = Binder(scope, (*self.views, view)).plan(
+            read_query(definition.text, definition.dialect), renamed(filters, inner_names)
+        )
+        sql = _as_first_defined(view, definition, plan)
+        return replace(plan, sql=sql, names=tuple(view.fields))
+
+
+def _as_first_defined(view: Table, definition: Definition, plan: Plan) -> str:
+    """The view's own columns, even if a `*` in it has gained others since."""
+    if not plan.names:
+        chosen, aliases = [quoted(name) for name in definition.names], ""
+    else:
+        positions: Sequence[int] = range(len(plan.names))
+        if plan.names != definition.names:
+            if any(plan.names.count(name) != 1 for name in definition.names):
+                raise StatementFailed(
+                    f"The tables under {view.name} no longer have its columns. Create it again."
+                )
+            positions = [plan.names.index(name) for name in definition.names]
+        chosen = [f"c{position}" for position in positions]
+        aliases = f"({', '.join(f'c{position}' for position in range(len(plan.names)))})"
+    columns = ", ".join(
+        f"{old} AS {new.sql}" for old, new in zip(chosen, view.fields.values(), strict=True)
+    )
+    return f"SELECT {columns} FROM (\n{plan.sql}\n) AS definition{aliases}"
+
+
+def _partitions_to_read(table: Table, filters: Sequence[Filter]) -> str | None:
+    if not table.partition_columns:
+        return None
+    return on_partitions(table, partitions.typed(table), filters)

@@ -1,0 +1,98 @@
+"""Takes a query through the rights check to SQL that DuckDB can run now, and to its rows."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from querybeat.engines.results import collect
+from querybeat.errors import Denied
+from querybeat.model.result import Column, Result
+from querybeat.warehouse import hiveql
+from querybeat.warehouse.catalog import Field
+from querybeat.warehouse.duck import Cursor
+from querybeat.warehouse.files import reading
+from querybeat.warehouse.queries.binding import Query, bind
+from querybeat.warehouse.queries.native import NativeQuery
+from querybeat.warehouse.queries.plan import Plan
+from querybeat.warehouse.work import Work
+
+_ROWS_PER_FETCH = 2048
+
+
+def permitted_plan(work: Work, query: Query) -> Plan:
+    if isinstance(query, NativeQuery) and not work.session.identity.is_admin:
+        _require_analysable(work, query)
+    plan = bind(query, work.scope)
+    work.rights.require_plan(plan)
+    return plan
+
+
+def runnable(work: Work, plan: Plan) -> str:
+    """The plan's SQL, with the files that its external tables have now."""
+    if work.rehearsal:
+        return without_files(plan)
+    sql = plan.sql
+    for scan in plan.scans:
+        sql = sql.replace(scan.placeholder, f"({reading.scan(work, scan)})")
+    return sql
+
+
+def without_files(plan: Plan) -> str:
+    sql = plan.sql
+    for scan in plan.scans:
+        sql = sql.replace(scan.placeholder, f"({reading.no_rows(scan.table.fields.values())})")
+    return sql
+
+
+def output_fields(work: Work, plan: Plan) -> list[Field]:
+    """Names and types, without running it."""
+    sql = without_files(plan)
+    for placeholder, columns in plan.given.items():
+        sql = sql.replace(placeholder, f"({reading.no_rows(columns)})")
+    relation = work.cursor.sql(f"FROM (\n{sql}\n)")
+    names = plan.names or [name.lower() for name in relation.columns]
+    return [Field(name, hive_type(kind)) for name, kind in zip(names, relation.types, strict=True)]
+
+
+def fetch(work: Work, sql: str, names: Sequence[str] = ()) -> Result:
+    cursor = work.start(sql)
+    described = cursor.description or ()
+    names = names or [column[0] for column in described]
+    columns = [Column(n, hive_type(column[1])) for n, column in zip(names, described, strict=True)]
+    result = collect(columns, _rows(cursor), work.execution)
+    if result.truncated:
+        cursor.execute("SELECT 1").fetchall()  # Ends the query, which would hold its snapshot.
+    return result
+
+
+def hive_type(duckdb_type: object) -> str:
+    return _hive_type(str(duckdb_type))
+
+
+@lru_cache(maxsize=1024)
+def _hive_type(name: str) -> str:
+    return hiveql.hive_type(name)
+
+
+def _rows(cursor: Cursor) -> Iterator[tuple[Any, ...]]:
+    while True:
+        rows = cursor.fetchmany(_ROWS_PER_FETCH)
+        yield from rows
+        if len(rows) < _ROWS_PER_FETCH:
+            return
+
+
+def _require_analysable(work: Work, query: NativeQuery) -> None:
+    unknown = query.unknown
+    if query.functions and (macros := query.functions & _macros(work)):
+        unknown = f"the macro {min(macros)}()"
+    if unknown:
+        raise Denied(f"Table rights cannot be checked for {unknown}, so only an admin may use it.")
+    for name in query.tables:
+        work.table(name)
+
+
+def _macros(work: Work) -> frozenset[str]:
+    """An admin's macro can read any table."""
+    sql = "SELECT lower(function_name) FROM duckdb_functions() WHERE database_name = 'warehouse'"
+    return work.catalog.remember(sql, lambda: frozenset(name for (name,) in work.ask(sql)))

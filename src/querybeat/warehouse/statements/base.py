@@ -1,0 +1,85 @@
+"""What every statement can do, and the locks that it may ask for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.model.result import Column, Result, Row
+from querybeat.warehouse.catalog import Catalog, Kind, Name, Table
+from querybeat.warehouse.locks import Claim
+from querybeat.warehouse.work import Work
+
+DONE = Result()
+
+
+class Statement(ABC):
+    """Read once and shared between threads, so it keeps nothing of a run."""
+
+    # Whether it changes the catalog, so that what follows it cannot be checked in advance.
+    redefines: ClassVar[bool] = False
+
+    @abstractmethod
+    def run(self, work: Work) -> Result: ...
+
+    def claims(self, catalog: Catalog, database: str) -> Iterable[Claim]:
+        """The locks to hold from before its snapshot. One that only reads needs none."""
+        return ()
+
+    @property
+    def needs_snapshot(self) -> bool:
+        return True
+
+    @property
+    def targets(self) -> Sequence[Name]:
+        """The tables that it puts rows in."""
+        return ()
+
+    @property
+    def can_roll_back(self) -> bool:
+        """Given that none of its targets is external."""
+        return True
+
+
+class OnTable(Statement):
+    """A statement that defines or alters one table."""
+
+    redefines = True
+    name: Name
+
+    def claims(self, catalog: Catalog, database: str) -> Iterable[Claim]:
+        return on_table(self.name.within(database))
+
+
+def on_warehouse() -> list[Claim]:
+    return [Claim(())]
+
+
+def on_database(name: str, *, exclusive: bool = True) -> list[Claim]:
+    return [Claim((), exclusive=False), Claim((name,), exclusive)]
+
+
+def on_table(name: Name, *, exclusive: bool = True) -> list[Claim]:
+    return [*on_database(name.database, exclusive=False), Claim(name, exclusive)]
+
+
+def require_kind(table: Table, action: str, *kinds: Kind) -> None:
+    if table.kind not in kinds:
+        wanted = " or ".join(kind.noun for kind in kinds)
+        raise StatementFailed(f"{table.name} is {table.kind.noun}, and {action} needs {wanted}.")
+
+
+def require_unused(catalog: Catalog, table: Table, *, except_in: str = "") -> None:
+    views = [] if table.temporary else catalog.views_on(table.name)
+    if names := [str(view.name) for view in views if view.name.database != except_in]:
+        raise StatementFailed(
+            f"{table.name} is read by the materialized view {', '.join(names)}. Drop that first."
+        )
+
+
+def text_rows(names: str, rows: Iterable[Row]) -> Result:
+    return Result(columns=tuple(map(Column, names.split())), rows=tuple(rows))
+
+
+def notice(text: str) -> Result:
+    return Result(notices=(text,))

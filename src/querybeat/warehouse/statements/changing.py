@@ -1,0 +1,117 @@
+"""UPDATE, DELETE, MERGE and TRUNCATE, on managed tables."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.errors import suggest
+from querybeat.model.result import Result
+from querybeat.warehouse import hiveql, partitions
+from querybeat.warehouse.catalog import Catalog, Field, Kind, Name, Privilege, Table
+from querybeat.warehouse.locks import Claim
+from querybeat.warehouse.partitions import Spec
+from querybeat.warehouse.queries import running, trees
+from querybeat.warehouse.queries.assigning import assigned
+from querybeat.warehouse.queries.hive import HiveQuery
+from querybeat.warehouse.statements.base import DONE, Statement, on_table, require_kind
+from querybeat.warehouse.statements.columns import optional_spec
+from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.work import Work
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeRows(Statement):
+    name: Name
+    query: HiveQuery
+
+    @classmethod
+    def read(cls, reader: Reader) -> "ChangeRows":
+        reader.move_to(0)
+        tree = hiveql.parse(reader.rest(), reader.dialect)
+        is_change = isinstance(tree, exp.Update | exp.Delete | exp.Merge)
+        if not is_change or not isinstance(tree.this, exp.Table) or tree.args.get("returning"):
+            raise StatementFailed("Write UPDATE table SET, DELETE FROM table or MERGE INTO table.")
+        return cls(trees.name_of(tree.this), HiveQuery(tree, reader.dialect))
+
+    def claims(self, catalog: Catalog, database: str) -> Iterable[Claim]:
+        return on_table(self.name.within(database))
+
+    def run(self, work: Work) -> Result:
+        table, privileges = work.table(self.name), self._privileges()
+        work.rights.require_to_write(table, privileges)
+        require_kind(table, self.query.tree.key.upper(), Kind.MANAGED)
+        query = work.catalog.remember((self, table), lambda: self._typed(table))
+        count = work.change(running.runnable(work, running.permitted_plan(work, query)))
+        after_change(work, table, count, adds_partitions=Privilege.INSERT in privileges)
+        return DONE
+
+    def _privileges(self) -> list[Privilege]:
+        tree = self.query.tree
+        actions = [when.args["then"] for when in tree.find_all(exp.When)] or [tree]
+        by_kind = {exp.Insert: Privilege.INSERT, exp.Update: Privilege.UPDATE}
+        return [by_kind.get(type(action), Privilege.DELETE) for action in actions]
+
+    def _typed(self, table: Table) -> HiveQuery:
+        tree = self.query.tree.copy()
+        for update in tree.find_all(exp.Update):
+            for setting in update.expressions:
+                if not isinstance(setting, exp.EQ):
+                    raise StatementFailed("Name each column, as in SET column = value.")
+                column = _column(table, setting.this.name)
+                if column in table.partition_columns:
+                    raise StatementFailed(f"The partition column {column.name} cannot be updated.")
+                setting.set("expression", assigned(setting.expression, column))
+        for insert in tree.find_all(exp.Insert):
+            _fill_insert(insert, table)
+        return replace(self.query, tree=tree)
+
+
+@dataclass(frozen=True)
+class Truncate(Statement):
+    name: Name
+    spec: Spec
+
+    @classmethod
+    def read(cls, reader: Reader) -> "Truncate":
+        reader.accept("TABLE")
+        return cls(reader.table_name(), optional_spec(reader))
+
+    def claims(self, catalog: Catalog, database: str) -> Iterable[Claim]:
+        return on_table(self.name.within(database))
+
+    def run(self, work: Work) -> Result:
+        table = work.table(self.name)
+        work.rights.require(Privilege.DELETE, table)
+        require_kind(table, "TRUNCATE", Kind.MANAGED)
+        chosen = partitions.condition(table, self.spec)
+        after_change(work, table, work.change(f"DELETE FROM {table.sql} WHERE {chosen}"))
+        return DONE
+
+
+def after_change(work: Work, table: Table, count: int, *, adds_partitions: bool = False) -> None:
+    work.execution.log(f"Changed {count:,} row(s) of {table.name}.")
+    if count:
+        work.wrote(table)
+        if adds_partitions and table.partition_columns:
+            partitions.add_those_of(work, table, table.sql)
+
+
+def _column(table: Table, name: str) -> Field:
+    if column := table.fields.get(name.lower()):
+        return column
+    raise StatementFailed(f"{table.name} has no column '{name}'. {suggest(name, table.fields)}")
+
+
+def _fill_insert(insert: exp.Insert, table: Table) -> None:
+    names = [each.name for each in insert.this.expressions] if insert.this else list(table.fields)
+    values = insert.expression.expressions if insert.expression else []
+    if not values or len(values) != len(names):
+        raise StatementFailed(
+            f"The INSERT of this MERGE needs VALUES for: {', '.join(table.fields)}."
+        )
+    given = {_column(table, name).name: value for name, value in zip(names, values, strict=True)}
+    cells = [assigned(given.get(name), column) for name, column in table.fields.items()]
+    insert.set("this", exp.Tuple(expressions=[exp.column(n, quoted=True) for n in table.fields]))
+    insert.set("expression", exp.Tuple(expressions=cells))

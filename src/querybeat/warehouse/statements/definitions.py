@@ -1,0 +1,100 @@
+"""Writes the CREATE statement that makes a table or a view again."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from querybeat.sql.quoting import quote_string
+from querybeat.warehouse.catalog import Field, Kind, Layout, Table
+from querybeat.warehouse.statements.analyzing import ROW_COUNT
+
+_HEADINGS = {
+    Kind.MANAGED: "TABLE",
+    Kind.EXTERNAL: "EXTERNAL TABLE",
+    Kind.VIEW: "VIEW",
+    Kind.MATERIALIZED_VIEW: "MATERIALIZED VIEW",
+}
+_SERDES = "org.apache.hadoop.hive.serde2"
+
+
+def create_statement(table: Table) -> str:
+    name = ".".join(map(_name, table.name))
+    lines = [f"CREATE {'TEMPORARY ' * table.temporary}{_HEADINGS[table.kind]} {name}"]
+    if table.definition:
+        lines[0] += f" ({', '.join(_name(column) for column in table.fields)})"
+        if table.kind is Kind.MATERIALIZED_VIEW and not table.rewrite:
+            lines.append("DISABLE REWRITE")
+        if table.partition_columns:
+            names = ", ".join(_name(column.name) for column in table.partition_columns)
+            lines.append(f"PARTITIONED ON ({names})")
+    else:
+        lines[0] += f" {_columns(table.columns)}"
+        lines += _storage(table)
+    if properties := {key: value for key, value in table.properties.items() if key != ROW_COUNT}:
+        lines.append(f"TBLPROPERTIES {_properties(properties)}")
+    if table.definition:
+        lines.append(f"AS {table.definition.text}")
+    return "\n".join(lines)
+
+
+def serde(layout: Layout) -> tuple[str, dict[str, str]]:
+    """The class that Hive would read such text with, and its properties."""
+    if layout.quote:
+        name = "OpenCSVSerde"
+        properties = {"separatorChar": layout.delimiters[0], "quoteChar": layout.quote}
+    else:
+        name = "lazy.LazySimpleSerDe"
+        keys = ("field.delim", "collection.delim", "mapkey.delim")
+        pairs = zip(keys, layout.delimiters, Layout.delimiters, strict=False)
+        properties = {key: ours for key, ours, usual in pairs if ours != usual}
+    if layout.escape:
+        properties["escapeChar" if layout.quote else "escape.delim"] = layout.escape
+    special = {
+        "serialization.null.format": (layout.null, Layout.null),
+        "serialization.encoding": (layout.encoding, Layout.encoding),
+        "skip.header.line.count": (str(layout.header_lines), "0"),
+        "skip.footer.line.count": (str(layout.footer_lines), "0"),
+    }
+    properties |= {key: ours for key, (ours, usual) in special.items() if ours != usual}
+    return f"{_SERDES}.{name}", properties
+
+
+def _storage(table: Table) -> Iterator[str]:
+    if table.partition_columns:
+        yield f"PARTITIONED BY {_columns(table.partition_columns)}"
+    if table.buckets:
+        names = ", ".join(map(_name, table.bucket_columns))
+        yield f"CLUSTERED BY ({names}) INTO {table.buckets} BUCKETS"
+    name, properties = serde(table.layout)
+    if properties:
+        yield f"ROW FORMAT SERDE '{name}'"
+        yield f"WITH SERDEPROPERTIES {_properties(properties)}"
+    yield f"STORED AS {table.layout.format}"
+    if table.location:
+        yield f"LOCATION {_string(table.location)}"
+
+
+def _columns(columns: Sequence[Field]) -> str:
+    lines = []
+    for column in columns:
+        words = [_name(column.name), column.type]
+        if column.required:
+            words.append("NOT NULL")
+        if column.default:
+            words.append(f"DEFAULT {column.default}")
+        if column.comment is not None:
+            words.append(f"COMMENT {_string(column.comment)}")
+        lines.append("\n  " + " ".join(words))
+    return f"({','.join(lines)})"
+
+
+def _properties(properties: Mapping[str, str]) -> str:
+    pairs = (f"\n  {_string(key)}={_string(value)}" for key, value in sorted(properties.items()))
+    return f"({','.join(pairs)})"
+
+
+def _name(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _string(text: str) -> str:
+    return re.sub(r"[\x00-\x1f]", lambda char: f"\\{ord(char[0]):03o}", quote_string(text))

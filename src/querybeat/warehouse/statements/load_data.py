@@ -1,0 +1,75 @@
+"""LOAD DATA: reads files in a table's own format, and adds their rows to it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.model.result import Result
+from querybeat.warehouse import partitions
+from querybeat.warehouse.catalog import Catalog, Kind, Name, Privilege
+from querybeat.warehouse.files import reading
+from querybeat.warehouse.files.locations import overlap
+from querybeat.warehouse.locks import Claim
+from querybeat.warehouse.partitions import Partition, Spec
+from querybeat.warehouse.rights import OVERWRITING
+from querybeat.warehouse.statements import loading
+from querybeat.warehouse.statements.base import DONE, Statement, on_table, require_kind
+from querybeat.warehouse.statements.columns import optional_spec
+from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.statements.storage import require_file_format
+from querybeat.warehouse.work import Work
+
+
+@dataclass(frozen=True)
+class LoadData(Statement):
+    moves: bool  # As in Hive, the files are gone afterwards, unless it says LOCAL.
+    location: str
+    overwrite: bool
+    name: Name
+    spec: Spec
+
+    @classmethod
+    def read(cls, reader: Reader) -> "LoadData":
+        moves = not reader.accept("LOCAL")
+        reader.expect("INPATH")
+        location = reader.string("a location")
+        overwrite = bool(reader.accept("OVERWRITE"))
+        reader.expect("INTO TABLE")
+        return cls(moves, location, overwrite, reader.table_name(), optional_spec(reader))
+
+    @property
+    def targets(self) -> Sequence[Name]:
+        return [self.name]
+
+    @property
+    def can_roll_back(self) -> bool:
+        return not self.moves
+
+    def claims(self, catalog: Catalog, database: str) -> Iterable[Claim]:
+        return on_table(self.name.within(database))
+
+    def run(self, work: Work) -> Result:
+        table, storage = work.table(self.name), work.warehouse.storage
+        work.rights.require_to_write(table, OVERWRITING if self.overwrite else [Privilege.INSERT])
+        require_kind(table, "LOAD DATA", Kind.MANAGED, Kind.EXTERNAL)
+        require_file_format(table.layout)
+        location = work.warehouse.locate(self.location)
+        if table.location and overlap(location, table.location):
+            raise StatementFailed(f"{location} overlaps the table's own folder. Load from another.")
+        work.rights.require_location(location, [Privilege.SELECT])
+        if self.moves:
+            work.rights.require_location(location, [Privilege.DELETE])
+        partitions.whole_key(work, table, self.spec)
+        work.end_rehearsal()
+        files = reading.data_files(work, location)
+        if not files:
+            raise StatementFailed(f"There are no data files at {location}.")
+        rows = reading.rows_in(
+            work, replace(table, partition_columns=()), [Partition((), location)]
+        )
+        fixed = partitions.given_values(work, table, self.spec)
+        loading.write(work, [loading.Load(table, rows, table.columns, fixed, self.overwrite)])
+        if self.moves:
+            work.after_commit += [partial(storage.delete, file) for file in files]
+        return DONE

@@ -1,0 +1,168 @@
+"""The open file: its sandbox, its cursors, and the catalog that goes with each snapshot."""
+
+import shutil
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from querybeat.engines.protocol import EngineSetup, Unreachable
+from querybeat.errors import Denied, Invalid, QuerybeatError
+from querybeat.warehouse import bookkeeping, hiveql
+from querybeat.warehouse.catalog import Catalog, CatalogChange
+from querybeat.warehouse.duck import WAREHOUSE, Cursor, literal, text_list, unique_name
+from querybeat.warehouse.files.locations import overlap
+from querybeat.warehouse.locks import Locks
+
+_SETTINGS = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_community_extensions": False,
+    "allow_persistent_secrets": False,
+    # It trusts a file's time, which object stores give in whole seconds.
+    "enable_external_file_cache": False,
+}
+_IDLE_CURSORS = 64
+
+
+class Warehouse:
+    def __init__(self, path: Path, setup: EngineSetup) -> None:
+        self.path = path
+        self.storage = setup.data
+        self.scratch = path.with_name(f"{path.name}.scratch")
+        self.locks = Locks()
+        self.file_locks = Locks()  # Held briefly, while a folder is read or its files swapped.
+        self._publishing = threading.Lock()
+        self._pool_lock = threading.Lock()
+        self._idle: list[Cursor] = []
+        self._busy: set[Cursor] = set()
+        self._closed = False
+        # Attached to an empty database, where a name that we did not resolve finds no table.
+        self._root = duckdb.connect(config={**_SETTINGS, "temp_directory": f"{self.scratch}/spill"})
+        try:
+            self._limit_memory(setup.cluster.memory_limit)
+            self._attach()
+            self.file_id = bookkeeping.set_up(self._root, path)
+            self.catalog = bookkeeping.load(self._root)
+            hiveql.install(self._root)
+            self._confine()
+        except BaseException:
+            self._root.close()
+            raise
+
+    def borrow(self) -> Cursor:
+        with self._pool_lock:
+            if self._closed:
+                raise Unreachable("The warehouse is closed, because its node is stopping.")
+            cursor = self._idle.pop() if self._idle else self._new_cursor()
+            self._busy.add(cursor)
+            return cursor
+
+    def give_back(self, cursor: Cursor, *, reusable: bool = True) -> None:
+        with self._pool_lock:
+            self._busy.discard(cursor)
+            if reusable and not self._closed and len(self._idle) < _IDLE_CURSORS:
+                self._idle.append(cursor)
+                return
+        cursor.close()
+
+    def begin(self, cursor: Cursor) -> Catalog:
+        """Start a transaction, and answer the catalog that describes its snapshot."""
+        while True:
+            with self._publishing:
+                catalog = self.catalog
+            cursor.begin()
+            cursor.sql(f"FROM {bookkeeping.FILE}")  # DuckDB takes the snapshot at first use.
+            with self._publishing:
+                if self.catalog is catalog:
+                    return catalog
+            cursor.rollback()
+
+    def commit(self, cursor: Cursor, changes: Sequence[CatalogChange]) -> None:
+        if not changes:
+            cursor.commit()
+            return
+        with self._publishing:
+            cursor.commit()
+            self.catalog = self.catalog.after(changes)
+
+    def locate(self, location: str) -> str:
+        """A location within `data_roots`, in its one spelling."""
+        found = self.storage.resolve(location)
+        ours = (self.path, f"{self.path}.wal", self.scratch)
+        if any(overlap(found, str(own)) for own in ours):
+            raise Denied(f"{location} holds the warehouse's own files. Use another location.")
+        return found
+
+    def backup(self, target: Path) -> None:
+        name = unique_name()
+        draft = self.scratch / name
+        cursor = self.borrow()
+        try:
+            cursor.execute(f"ATTACH {literal(str(draft))} AS {name}")
+            try:
+                cursor.execute(f"COPY FROM DATABASE {WAREHOUSE} TO {name}")  # One transaction.
+            finally:
+                cursor.execute(f"DETACH {name}")
+            beside = shutil.move(draft, target.with_name(f".{name}"))
+            Path(beside).replace(target)
+        except (duckdb.Error, OSError) as error:
+            raise QuerybeatError(f"Cannot back up the warehouse to {target}: {error}") from None
+        finally:
+            draft.unlink(missing_ok=True)
+            self.give_back(cursor)
+
+    def close(self) -> None:
+        with self._pool_lock:
+            self._closed = True
+            busy = list(self._busy)
+        while True:
+            for cursor in busy:
+                with suppress(duckdb.ConnectionException):  # Its session has just closed it.
+                    cursor.interrupt()
+            try:
+                return self._root.close()
+            except duckdb.ResourceInUseException:  # An interrupted query takes a moment to end.
+                time.sleep(0.01)
+
+    def _new_cursor(self) -> Cursor:
+        cursor = self._root.cursor()
+        cursor.execute(f"PREPARE mark AS INSERT INTO {bookkeeping.MARKERS} VALUES ($1, now())")
+        return cursor
+
+    def _limit_memory(self, limit: str | None) -> None:
+        if limit is None:
+            return
+        try:
+            self._root.execute(f"SET memory_limit = {literal(limit)}")
+        except duckdb.Error:
+            raise Invalid(f"`memory_limit` must be a size such as '4GB', not '{limit}'.") from None
+
+    def _attach(self) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._root.execute(f"ATTACH {literal(str(self.path))} AS {WAREHOUSE} (TYPE duckdb)")
+            shutil.rmtree(self.scratch, ignore_errors=True)  # What a crash left behind.
+            self.scratch.mkdir(mode=0o700)
+        except (duckdb.Error, OSError) as error:
+            cause = str(error).splitlines()[0]
+            if "Conflicting lock" in cause or "already attached" in cause:
+                raise QuerybeatError(
+                    f"The warehouse {self.path} is in use, and only one node can hold it. "
+                    "Stop the other process, or give this cluster another file."
+                ) from None
+            raise QuerybeatError(f"Cannot open the warehouse {self.path}: {cause}") from None
+
+    def _confine(self) -> None:
+        for filesystem in self.storage.filesystems():
+            self._root.register_filesystem(filesystem)
+        folders = [f"{folder}/" for folder in (*self.storage.roots, self.scratch)]
+        self._root.execute(
+            "SET GLOBAL python_enable_replacements = false;"
+            f"SET allowed_directories = {text_list(folders)};"
+            "SET enable_external_access = false;"
+            "SET lock_configuration = true"
+        )
