@@ -47,7 +47,7 @@ class Office:
 
     def recover(self, cluster):
         with self.store.write() as tx:
-            post_recovery(tx, cluster, self.time)
+            post_recovery(tx, "", cluster, self.time)
 
     def deliver(self, **later):
         self.time += timedelta(**later)

@@ -1,4 +1,5 @@
 from tests.support.gates import Gate
+from tests.support.network import eventually
 from tests.support.operations import TABLES, create, post, why
 
 BY_SEVEN = "EVERY DAY AT '06:00:00' WITH (deadline = '1 hour', notify = ('ops'))"
@@ -26,6 +27,7 @@ def test_it_comes_while_every_worker_is_busy(make_rig, webhook, tmp_path):
     rig.sql(f"""CREATE SCHEDULED QUERY hog EVERY 2 DAYS AS {gate.command};
         CREATE SCHEDULED QUERY report {BY_SEVEN} AS SELECT 1""")
     rig.step()
+    eventually(lambda: gate.entered)
     rig.jump("2027-01-04 07:00:00")
     rig.step()
     assert rig.states("report") == ["queued"]

@@ -11,7 +11,7 @@ from querybeat import limits
 from querybeat.alerts import wording
 from querybeat.limits import storable
 from querybeat.metastore import channels, outbox
-from querybeat.metastore.outbox import Posting
+from querybeat.metastore.outbox import OutageKey, Posting
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.channel import Channel, name_key
 from querybeat.model.definition import Notification
@@ -30,23 +30,25 @@ def post(tx: Connection, alerts: Sequence[Alert], now: datetime) -> None:
         return
     known = {name_key(channel.name): channel for channel in channels.all(tx)}
     postings = []
-    by_outage: dict[tuple[str, int], list[Posting]] = defaultdict(list)
+    by_outage: dict[OutageKey, list[Posting]] = defaultdict(list)
     for alert in wanted:
         for posting in _address(alert, known, now):
             if alert.cluster and alert.kind in _OF_OUTAGES:
-                by_outage[alert.cluster, posting.channel_id].append(posting)
+                by_outage[OutageKey(alert.namespace, alert.cluster, posting.channel_id)].append(
+                    posting
+                )
             else:
                 postings.append(posting)
     # In one order on every node, so that two nodes cannot deadlock on the outages' rows.
-    for (cluster, channel_id), group in sorted(by_outage.items()):
-        postings += _fold_into_outage(tx, cluster, channel_id, group, now)
+    for key, group in sorted(by_outage.items()):
+        postings += _fold_into_outage(tx, key, group, now)
     outbox.add(tx, postings, now)
 
 
-def post_recovery(tx: Connection, cluster: str, now: datetime) -> None:
+def post_recovery(tx: Connection, namespace: str, cluster: str, now: datetime) -> None:
     """Tell the channels that heard of the outage. With no outage open, nothing happens."""
     postings = []
-    for outage in outbox.close_outage(tx, cluster):
+    for outage in outbox.close_outage(tx, namespace, cluster):
         alert = Alert(
             kind=AlertKind.CLUSTER_UP,
             notification=Notification(),
@@ -93,14 +95,14 @@ def _next_digest(clock: time, zone_name: str, now: datetime) -> datetime:
 
 
 def _fold_into_outage(
-    tx: Connection, cluster: str, channel_id: int, group: list[Posting], now: datetime
+    tx: Connection, key: OutageKey, group: list[Posting], now: datetime
 ) -> list[Posting]:
     """What remains to be sent, given that a channel hears of an outage once."""
     down = [posting for posting in group if posting.alert.kind is AlertKind.CLUSTER_DOWN]
     late = [posting for posting in group if posting.alert.kind is AlertKind.LATE]
     news = []
-    if down and outbox.open_outage(tx, cluster, channel_id, now):
+    if down and outbox.open_outage(tx, key, now):
         news.append(down[0])
-    if late and not outbox.count_late(tx, cluster, channel_id, len(late)):
+    if late and not outbox.count_late(tx, key, len(late)):
         news += late
     return news

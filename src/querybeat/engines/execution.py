@@ -30,12 +30,31 @@ class Execution:
         self.marker: str | None = None
         self.query_id: str | None = None  # The engine sets it as early as it knows it.
         self.cancelled = False
+        self.ends_session = False  # No later command could commit a transaction left open.
+        self._sent = False
+        self._partly_committed = False
         self._lease_holds = lease_holds
         self._lock = threading.Lock()
         self._stop_lock = threading.Lock()
         self._stop: Callable[[], None] | None = None
         self._unread: list[str] = []
         self._logged_chars = 0
+
+    @property
+    def sent(self) -> bool:
+        return self._sent
+
+    @property
+    def partly_committed(self) -> bool:
+        return self._partly_committed
+
+    def note_sent(self) -> None:
+        """A statement has reached the engine, so a later `Unreachable` is no longer free."""
+        self._sent = True
+
+    def note_committed(self) -> None:
+        """A statement has committed rows that it would write again if it were repeated."""
+        self._sent = self._partly_committed = True
 
     def check_lease(self) -> None:
         if not self._lease_holds():

@@ -1,10 +1,14 @@
 """The model values that the metastore keeps as JSON."""
 
+from typing import TypeVar
+
 from querybeat.metastore.db.columns import Codec
-from querybeat.model.definition import Definition, Job
+from querybeat.model.definition import UNREADABLE, Definition, Job, Unreadable
 from querybeat.model.inputs import InputReport
 from querybeat.model.result import Result
 from querybeat.model.run import Rendered
+
+J = TypeVar("J", bound=Job)
 
 DEFINITION = Codec(Definition)
 JOB = Codec(Job)
@@ -12,3 +16,11 @@ RENDERED = Codec(Rendered)
 INPUTS = Codec(InputReport)
 RESULT = Codec(Result)
 NAMES = Codec(tuple[str, ...])
+
+
+def load_or_unreadable(codec: Codec[J], stored: str) -> J | Unreadable:
+    """One damaged row must not fail a query over many."""
+    try:
+        return codec.load(stored)
+    except ValueError:
+        return UNREADABLE

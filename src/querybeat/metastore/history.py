@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from querybeat.metastore import codecs, runs, schedules
+from querybeat.metastore import runs, schedules
 from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import runs as runs_table
 from querybeat.model.filters import JobTest, RunFilter
@@ -26,7 +26,7 @@ def matching(
 def _ids(tx: Connection, wanted: RunFilter, test: JobTest) -> Iterator[int]:
     @functools.lru_cache(maxsize=_BATCH)
     def passes(job: str, schedule_name: str | None) -> bool:
-        load = codecs.JOB.load if schedule_name is None else schedules.definition_from
+        load = runs.job_from if schedule_name is None else schedules.definition_from
         return test(load(job), schedule_name)
 
     run_id, selected = runs_table.c.id, runs.SELECT.selected_columns

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
@@ -37,6 +38,12 @@ class Tally:
     schedule_name: str | None
     kind: AlertKind
     count: int
+
+
+class OutageKey(NamedTuple):
+    namespace: str
+    cluster: str
+    channel_id: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,30 +144,28 @@ def _sent_with(entry: Entry) -> ColumnElement[bool]:
     return outbox.c.digest_id == entry.id if entry.for_digest else outbox.c.id == entry.id
 
 
-def open_outage(tx: Connection, cluster: str, channel_id: int, now: datetime) -> bool:
+def open_outage(tx: Connection, key: OutageKey, now: datetime) -> bool:
     """False if the channel was told already. The key makes racing nodes agree on that."""
     statement = (
         upsert(tx, outages)
         .on_conflict_do_nothing()
-        .values(cluster=cluster, channel_id=channel_id, told_at=now, late_slots=0)
+        .values(**key._asdict(), told_at=now, late_slots=0)
     )
     return tx.scalar(statement.returning(outages.c.channel_id)) is not None
 
 
-def count_late(tx: Connection, cluster: str, channel_id: int, slots: int) -> bool:
+def count_late(tx: Connection, key: OutageKey, slots: int) -> bool:
     """False if the channel knows of no outage to count them under."""
     statement = (
-        update(outages)
-        .where(outages.c.cluster == cluster, outages.c.channel_id == channel_id)
-        .values(late_slots=outages.c.late_slots + slots)
+        update(outages).filter_by(**key._asdict()).values(late_slots=outages.c.late_slots + slots)
     )
     return tx.execute(statement).rowcount == 1
 
 
-def close_outage(tx: Connection, cluster: str) -> list[Outage]:
+def close_outage(tx: Connection, namespace: str, cluster: str) -> list[Outage]:
     statement = (
         delete(outages)
-        .where(outages.c.cluster == cluster)
+        .where(outages.c.namespace == namespace, outages.c.cluster == cluster)
         .returning(outages.c.channel_id, outages.c.told_at, outages.c.late_slots)
     )
     return [Outage(*row) for row in tx.execute(statement)]

@@ -1,7 +1,6 @@
 """The planner's and the settler's view of schedules: many rows at a time."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from operator import itemgetter
 from typing import NamedTuple
@@ -68,24 +67,13 @@ class LockedSchedule(NamedTuple):
     has_dependants: bool
 
 
-@dataclass(frozen=True, slots=True)
-class DueBatch:
-    due: list[Due]
-    unreadable: list[int]
-
-
-def lock_due(tx: Connection, namespace: str, now: datetime, limit: int) -> DueBatch:
-    batch = DueBatch([], [])
+def lock_due(tx: Connection, namespace: str, now: datetime, limit: int) -> list[Due]:
     ids = tx.scalars(_LOCK_DUE, {"namespace": namespace, "now": now, "limit": limit}).all()
     if not ids:
-        return batch
+        return []
     # A second statement, so that it sees all that was committed before the locks were ours.
-    for row in sorted(tx.execute(_READ_DUE, {"ids": id_list(ids)}), key=itemgetter(0)):
-        try:
-            batch.due.append(Due(schedule_rows.from_row(row), row[-2], row[-1]))
-        except ValueError:
-            batch.unreadable.append(row.id)
-    return batch
+    rows = sorted(tx.execute(_READ_DUE, {"ids": id_list(ids)}), key=itemgetter(0))
+    return [Due(schedule_rows.from_row(row), row[-2], row[-1]) for row in rows]
 
 
 _ADVANCE = Batch(

@@ -13,6 +13,7 @@ from querybeat.metastore import codecs
 from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.schedules import definition_from
 from querybeat.metastore.tables import LEASED, TROUBLED, UNPLACED, runs, schedules, versions
+from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import FAILURES, LIVE, UNFINISHED, NewRun, Run, RunState
 
@@ -33,12 +34,15 @@ SELECT = select(
     )
 )
 
-_job_from = functools.lru_cache(maxsize=64)(codecs.JOB.load)
+
+@functools.lru_cache(maxsize=64)
+def job_from(stored: str) -> Job:
+    return codecs.load_or_unreadable(codecs.JOB, stored)
 
 
 def from_row(row: Row[Any]) -> Run:
     values = dict(zip(_FIELDS, row, strict=False))
-    parse = _job_from if values["schedule_id"] is None else definition_from
+    parse = job_from if values["schedule_id"] is None else definition_from
     values["job"] = parse(values["job"])
     return Run(**values)
 

@@ -25,6 +25,7 @@ from querybeat.limits import MAX_ID
 from querybeat.metastore import codecs
 from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import links, runs, schedules, versions
+from querybeat.model.definition import Definition
 from querybeat.model.filters import ScheduleFilter
 from querybeat.model.run import RunKind
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState, Version
@@ -44,7 +45,10 @@ _INSERT = insert(schedules).returning(schedules.c.id)
 _INSERT_VERSION = insert(versions)
 _LINKS_LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
 
-definition_from = functools.lru_cache(maxsize=1024)(codecs.DEFINITION.load)
+
+@functools.lru_cache(maxsize=1024)
+def definition_from(stored: str) -> Definition:
+    return codecs.load_or_unreadable(codecs.DEFINITION, stored)
 
 
 def name_key(name: str) -> str:
@@ -171,6 +175,7 @@ def add_version(tx: Connection, schedule_id: int, schedule: Schedule, author: st
         "schedule_id": schedule_id,
         "number": schedule.version,
         "definition": codecs.DEFINITION.dump(schedule.definition),
+        "slots_after": schedule.last_slot,
         "author": author,
         "created_at": schedule.updated_at,
     }

@@ -8,8 +8,10 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -78,6 +80,7 @@ versions = Table(
     Column("schedule_id", BigInteger, primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("definition", Text, nullable=False),
+    Column("slots_after", Instant),  # The newest slot that earlier versions planned or skipped.
     Column("author", Text, nullable=False),
     Column("created_at", Instant, nullable=False),
 )
@@ -124,11 +127,16 @@ runs = Table(
     Column("backfill_id", BigInteger),
     Column("priority", Integer, nullable=False),
     Column("placed", Boolean, nullable=False),
+    Column("claims", Integer, nullable=False, server_default="0"),
     Column("attempt", Integer, nullable=False),
+    Column("attempt_open", Boolean, nullable=False, server_default=false()),
+    Column("worked_ms", Integer, nullable=False, server_default="0"),
     Column("retries_used", Integer, nullable=False),
     Column("step", Integer, nullable=False),
     Column("covered", Boolean, nullable=False),
     Column("in_doubt", Boolean, nullable=False),
+    Column("partly_committed", Boolean, nullable=False, server_default=false()),
+    Column("restored", Boolean, nullable=False, server_default=false()),
     Column("cancel_requested", Boolean, nullable=False),
     Column("node", Text),
     Column("lease_until", Instant),
@@ -275,8 +283,9 @@ outbox = Table(
 )
 
 outages = Table(
-    "outages",
+    "cluster_outages",
     metadata,
+    Column("namespace", Text, primary_key=True),
     Column("cluster", Text, primary_key=True),
     Column("channel_id", BigInteger, primary_key=True),
     Column("told_at", Instant, nullable=False),
@@ -407,4 +416,31 @@ keepers = Table(
     Column("cluster", Text, primary_key=True),
     Column("node", Text),
     Column("visited_at", Instant),
+)
+
+# What a backfill has yet to turn into runs. Any node may go on with it.
+backfill_parts = Table(
+    "backfill_parts",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("backfill_id", BigInteger, nullable=False),
+    Column("schedule_id", BigInteger, nullable=False),
+    Column("seen_run_id", BigInteger, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("reruns", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Requests that came with an Idempotency-Key. `status` is NULL until the first is answered.
+request_keys = Table(
+    "request_keys",
+    metadata,
+    Column("user_name", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("node", Text, nullable=False),
+    Column("status", Integer),
+    Column("reply", LargeBinary),
+    Column("created_at", Instant, nullable=False),
+    Index("request_keys_age", "created_at"),
 )

@@ -38,7 +38,7 @@ def firing(tx: Connection, namespace: str, hidden: Collection[int]) -> list[Defi
         .where(~among(schedules.c.id, hidden))
     )
     # Past the cache of definitions, which the scheduler needs for its own.
-    return [codecs.DEFINITION.load(stored) for stored in tx.scalars(query).all()]
+    return [codecs.load_or_unreadable(codecs.DEFINITION, each) for each in tx.scalars(query).all()]
 
 
 def newest_spans(

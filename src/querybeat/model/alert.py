@@ -31,6 +31,7 @@ class Alert:
     run_id: int | None = None
     nominal_time: datetime | None = None
     cluster: str | None = None
+    namespace: str = ""  # The cluster's, where the alert may belong to an outage.
     detail: str | None = None  # The error, or what is awaited.
 
     @classmethod
@@ -58,5 +59,6 @@ class Alert:
             schedule_id=schedule.id,
             schedule_name=schedule.name,
             cluster=schedule.definition.cluster,
+            namespace=schedule.namespace,
             detail=detail,
         )

@@ -5,10 +5,11 @@ from datetime import datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
+from querybeat.errors import Invalid
 from querybeat.model.command import Step
 from querybeat.model.inputs import FileInput, TableInput
 from querybeat.timing.timetable import Timetable, timetable_for
-from querybeat.timing.trigger import Trigger
+from querybeat.timing.trigger import Cron, Trigger
 
 DEFAULT_CLUSTER = "default"
 
@@ -79,6 +80,22 @@ class Definition(Job):
     @property
     def has_inputs(self) -> bool:
         return bool(self.wait_for_files or self.wait_for_tables or self.after)
+
+
+class Unreadable(Definition):
+    """Stands in for a damaged stored job. Its schedule is broken and its runs fail."""
+
+    problem = (
+        "Its stored definition cannot be read. "
+        "Write it again with CREATE OR REPLACE, or restore a backup."
+    )
+
+    @property
+    def timetable(self) -> Timetable:
+        raise Invalid(self.problem)
+
+
+UNREADABLE = Unreadable(steps=(Step(),), trigger=Cron("0 0 0 30 2 ?"))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -15,6 +15,18 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
 
 
+class Skip(StrEnum):
+    """Why slots were skipped. The ledger stores these words, so they never change."""
+
+    CATCH_UP_LATEST = "missed, and catch_up is 'latest'"
+    CATCH_UP_NONE = "missed, and catch_up is 'none'"
+    BACKING_OFF = "backing off after failures"
+    ON_REQUEST = "missed, and skipped on request"
+    RESUMED_WITHOUT_CATCH_UP = "missed, and resumed without catch-up"
+    # The command reads each slot's window, and nobody chose to skip any: rows are missing.
+    GAP = "missed, which leaves a gap in its windows"
+
+
 @dataclass(frozen=True, slots=True)
 class Span:
     """The slots in (after, last]. Windows tile, so neighbours join without knowing the trigger."""

@@ -74,7 +74,7 @@ class ClusterControl:
             tx, namespace, name, expected=[seen.state], to=to, now=now, error=error
         )
         if to is ClusterState.UP:
-            outbox.post_recovery(tx, name, now)
+            outbox.post_recovery(tx, namespace, name, now)
         log.info("Cluster %s is %s.", name, to)
         return clusters.get(tx, namespace, name)
 
@@ -91,7 +91,11 @@ class ClusterControl:
                 clusters.set_size(tx, context.namespace, self.name, seen.size, error)
             demand.explain_wait(tx, context.namespace, self.name, error)
             alerts = [
-                replace(Alert.of_run(AlertKind.CLUSTER_DOWN, run, error), cluster=self.name)
+                replace(
+                    Alert.of_run(AlertKind.CLUSTER_DOWN, run, error),
+                    cluster=self.name,
+                    namespace=context.namespace,
+                )
                 for run in demand.held_up(tx, context.namespace, self.name)
             ]
             outbox.post(tx, alerts, self.now())

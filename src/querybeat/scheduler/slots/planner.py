@@ -30,16 +30,12 @@ class _Plan:
 
 def plan(tx: Transaction, namespace: str, now: datetime) -> bool:
     """Plan one batch of due schedules. True if some run may now be waiting for inputs."""
-    batch = planning.lock_due(tx, namespace, now, _BATCH)
     made = _Plan()
-    for due in batch.due:
+    for due in planning.lock_due(tx, namespace, now, _BATCH):
         try:
             _plan_schedule(tx, due, made, now)
         except (Invalid, OverflowError) as error:
             _mark_broken(tx, due.schedule, str(error), now)
-    for schedule_id in batch.unreadable:
-        error_text = "Its stored definition cannot be read. Restore it from a backup."
-        planning.mark_broken(tx, schedule_id, error_text, now + _RETRY_BROKEN)
     runs.add(tx, namespace, made.runs, now)
     spans.record(tx, made.skipped)
     planning.advance(tx, made.advances)
