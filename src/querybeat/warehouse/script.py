@@ -28,6 +28,7 @@ class Step(NamedTuple):
     statement: Statement
     database: str  # The current one when its turn comes.
     label: str  # How an error says which statement it is about.
+    writes_again: bool
 
 
 Script = tuple[Step, ...]
@@ -45,7 +46,7 @@ def claims_of(script: Script, catalog: Catalog) -> list[Claim]:
 
 def fits_one_transaction(script: Script, catalog: Catalog) -> bool:
     made_external: set[Name] = set()
-    for statement, database, _ in script:
+    for statement, database, *_ in script:
         if isinstance(statement, Control) or not statement.can_roll_back:
             return False
         if isinstance(statement, CreateTable) and statement.is_external:
@@ -102,7 +103,7 @@ def _read(
         limits.check(len(filled), limits.STATEMENT_CHARS, "characters in a statement")
         with labelled(label):
             statement = read_statement(filled, dialect)
-        steps.append(Step(statement, database, label))
+        steps.append(Step(statement, database, label, piece.writes_again))
         if isinstance(statement, Use):
             database = statement.database
         elif isinstance(statement, Set | Reset):

@@ -14,6 +14,7 @@ from querybeat.engines.protocol import (
     StatementFailed,
     Unreachable,
 )
+from querybeat.engines.scripts import sending
 from querybeat.model.result import Result
 from querybeat.storage import StorageError
 from querybeat.warehouse import duck
@@ -52,21 +53,29 @@ class EmbeddedSession:
         execution.query_id = f"querybeat_{uuid.uuid4().hex}"
         steps = self._read(script)
         if execution.marker and (claims := claims_of(steps, self._warehouse.catalog)):
-            try:
-                return self._transact(steps, execution, claims, marker=execution.marker)
-            except duck.CannotWrite as error:  # No fault of the command's, and none of it stands.
-                raise Unreachable(str(error)) from None
+            with sending(execution):
+                try:
+                    return self._transact(steps, execution, claims, marker=execution.marker)
+                except duck.CannotWrite as error:  # Not the command's fault, and all rolled back.
+                    raise Unreachable(str(error)) from None
         result, notices = DONE, list[str]()
         for group, commits in list(transactions(steps)):
             claims = claims_of(group, self._warehouse.catalog)
-            if claims or any(step.statement.needs_snapshot for step in group):
-                result = self._transact(group, execution, claims, commits=commits)
-            else:
-                work = Work(self._warehouse, self._cursor, self._state, execution)
-                with execution.stoppable(self._stop):
-                    result = _run(work, group)
+            if claims or not all(step.statement.can_roll_back for step in group):
+                execution.check_lease()  # Before any lock, since it may wait for the metastore.
+            with sending(execution):
+                result = self._run_group(group, execution, claims, commits=commits)
             notices += result.notices
         return replace(result, notices=tuple(notices)) if notices else result
+
+    def _run_group(
+        self, group: Script, execution: Execution, claims: Sequence[Claim], *, commits: bool
+    ) -> Result:
+        if claims or any(step.statement.needs_snapshot for step in group):
+            return self._transact(group, execution, claims, commits=commits)
+        work = Work(self._warehouse, self._cursor, self._state, execution)
+        with execution.stoppable(self._stop):
+            return _run(work, group)
 
     def check(self, script: str) -> None:
         state = replace(self._state, settings=dict(self._state.settings))
@@ -125,7 +134,9 @@ class EmbeddedSession:
             if marker and not self._mark(marker):
                 return ALREADY_COMMITTED
             if claims:
-                execution.check_lease()
+                execution.check_lease()  # The wait for the locks may have outlasted it.
+            if any(step.writes_again for step in steps):
+                work.after_commit.append(execution.note_committed)
             # The commit stays outside, so that a cancel cannot leave its outcome in doubt.
             with execution.stoppable(self._stop):
                 result = _run(work, steps)
@@ -159,11 +170,11 @@ class EmbeddedSession:
 
 def _run(work: Work, steps: Script) -> Result:
     result, notices = DONE, list[str]()
-    for statement, _, label in steps:
-        with labelled(label):
+    for step in steps:
+        with labelled(step.label):
             try:
                 with work.statement():
-                    result = statement.run(work)
+                    result = step.statement.run(work)
             except duckdb.Error as error:
                 raise duck.failure(error) from None
             except (StorageError, OSError) as error:

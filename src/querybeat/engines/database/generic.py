@@ -133,7 +133,12 @@ class GenericSession:
             with _translated(execution), execution.stoppable(self._interrupt):
                 return self._run(statement, is_last, execution)
 
-        return scripts.run_in_order(scripts.statements(script, self._quoting), execution, run)
+        statements = scripts.statements(script, self._quoting)
+        return scripts.run_in_order(statements, execution, run, self._in_transaction)
+
+    def _in_transaction(self) -> bool:
+        """Only SQLite tells. Elsewhere, work counts as committed."""
+        return isinstance(self._driver, sqlite3.Connection) and self._driver.in_transaction
 
     def _run(self, statement: scripts.Statement, is_last: bool, execution: Execution) -> Result:
         result = Result()

@@ -42,7 +42,11 @@ class TrinoSession:
             asked = query.Query(self._coordinator, self._request, execution)
             return asked.run(statement.text, wants_rows=is_last)
 
-        return scripts.run_in_order(scripts.statements(script, Quoting.STANDARD), execution, run)
+        statements = scripts.statements(script, Quoting.STANDARD)
+        return scripts.run_in_order(statements, execution, run, self._in_transaction)
+
+    def _in_transaction(self) -> bool:
+        return self._request.transaction_id != "NONE"
 
     def check(self, script: str) -> None:
         statements = scripts.statements(script, Quoting.STANDARD)
@@ -60,6 +64,6 @@ class TrinoSession:
             raise self._coordinator.unreachable(self._coordinator.cause(error)) from None
 
     def close(self) -> None:
-        if self._request.transaction_id != "NONE":
+        if self._in_transaction():
             with suppress(QuerybeatError):
                 probes.ask(self, "ROLLBACK")

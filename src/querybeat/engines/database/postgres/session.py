@@ -115,7 +115,7 @@ class PostgresSession:
 
         try:
             self._connection.run(f"BEGIN READ ONLY; {self._markers.idle_limit}")
-            return scripts.run_in_order(script, execution, run)
+            return scripts.run_in_order(script, execution, run, self._in_transaction)
         finally:
             self._roll_back()
 
@@ -138,7 +138,10 @@ class PostgresSession:
                 connection.run("COMMIT")
             return result
 
-        return scripts.run_in_order(script, execution, run)
+        return scripts.run_in_order(script, execution, run, self._in_transaction)
+
+    def _in_transaction(self) -> bool:
+        return not self._connection.is_idle
 
     def _query(
         self, statement: Statement, execution: Execution, is_last: bool, *, may_abandon: bool
