@@ -65,7 +65,7 @@ def test_a_due_run_wakes_it_and_idleness_suspends_it(asleep, lake, metastore):
     lake.start()
     assert look(rig) == "up"
     rig.settle()
-    assert [(run.state, run.attempt) for run in rig.runs()] == [("succeeded", 1)]
+    assert [(run.state, run.attempts_made) for run in rig.runs()] == [("succeeded", 1)]
 
     assert look(rig, seconds=50) == "up"
     execute(rig, "between_two_looks")
@@ -210,7 +210,9 @@ def test_a_failed_resume_is_clear_and_alerts_once(asleep, lake, webhook, metasto
     assert lake.commands == ["resume"] * 3
     why = "The resume command of cluster 'lake' failed: sh exited with code 3: No capacity for lake"
     assert status(rig).error == why
-    assert [(run.state, run.attempt, run.error) for run in rig.runs()] == [("queued", 0, why)] * 2
+    assert [(run.state, run.attempts_made, run.error) for run in rig.runs()] == [
+        ("queued", 0, why)
+    ] * 2
     assert webhook.titles("ops") == ["Cluster lake is down"]
     assert why in webhook.bodies("ops")[0]
 

@@ -23,17 +23,17 @@ def pair(make_rig, metastore, tmp_path):
 
 
 def claim_without_running(rig):
-    site = rig.node.context
-    with site.store.write() as tx:
-        planner.plan(tx, site.namespace, site.store.now())
-        (held,) = claim.take(tx, site, 1, site.store.now())
+    context = rig.node.context
+    with context.store.write() as tx:
+        planner.plan(tx, context.namespace, context.store.now())
+        (held,) = claim.take(tx, context, 1, context.store.now())
     return held
 
 
 def record(rig, ending):
-    site = rig.node.context
-    with site.store.write() as tx:
-        return settler.settle(tx, site.config, [ending], site.store.now())
+    context = rig.node.context
+    with context.store.write() as tx:
+        return settler.settle(tx, context.config, [ending], context.store.now())
 
 
 def test_racing_nodes_run_each_slot_once(pair):
@@ -129,7 +129,7 @@ def test_a_crash_around_the_commit_leaves_one_copy_of_the_rows(any_rig, committe
     rig.jump(days=1)
     held = claim_without_running(rig)
     if committed:
-        assert Attempt(rig.node.context, held).perform().state is RunState.SUCCEEDED
+        assert Attempt(held).perform().state is RunState.SUCCEEDED
     rig.restart()
     rig.settle()
 
@@ -137,16 +137,28 @@ def test_a_crash_around_the_commit_leaves_one_copy_of_the_rows(any_rig, committe
     assert [(run.state, run.retries_used) for run in rig.runs()] == [("succeeded", 0)]
 
 
-def test_a_node_past_its_lease_sends_nothing(rig):
+def test_a_node_whose_run_was_taken_over_sends_nothing(pair):
+    slow, rescuer = pair
+    slow.sql(
+        "CREATE TABLE t (n INT); CREATE SCHEDULED QUERY q EVERY DAY AS INSERT INTO t VALUES (1)"
+    )
+    slow.jump(days=1)
+    held = claim_without_running(slow)
+    rescuer.advance(seconds=LEASE + 1)
+
+    assert record(slow, Attempt(held).perform()) == []
+    assert (slow.states(), slow.rows("SELECT count(*) FROM t")) == (["lost"], [(0,)])
+
+
+def test_a_lapsed_lease_that_nobody_took_is_renewed(rig):
     rig.sql(
         "CREATE TABLE t (n INT); CREATE SCHEDULED QUERY q EVERY DAY AS INSERT INTO t VALUES (1)"
     )
     rig.jump(days=1)
     held = claim_without_running(rig)
     rig.jump(seconds=LEASE)
-    ending = Attempt(rig.node.context, held).perform()
-    assert (ending.state, ending.began) == (RunState.QUEUED, False)
-    assert rig.rows("SELECT count(*) FROM t") == [(0,)]
+    record(rig, Attempt(held).perform())
+    assert (rig.states(), rig.rows("SELECT count(*) FROM t")) == (["succeeded"], [(1,)])
 
 
 @pytest.mark.services

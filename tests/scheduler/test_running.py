@@ -164,7 +164,7 @@ def test_the_last_retry_fails_the_run(rig):
     rig.sql(f"CREATE SCHEDULED QUERY q EVERY DAY {options} AS {shell('exit 3')}")
     rig.advance(days=1)
     (run,) = rig.runs("q")
-    assert (run.state, run.attempt) == ("failed", 3)
+    assert (run.state, run.attempts_made) == ("failed", 3)
 
 
 def test_a_rerun_has_the_same_window_and_the_new_definition(any_rig):
@@ -173,7 +173,7 @@ def test_a_rerun_has_the_same_window_and_the_new_definition(any_rig):
     rig.advance(days=1)
     rig.sql("ALTER SCHEDULED QUERY q AS SELECT '$window_start$'")
     rig.jump(hours=5)
-    again = runs.rerun(rig.caller(), rig.runs("q")[0].id)
+    again = runs.rerun(rig.caller(), rig.runs("q")[0].id).run
     rig.settle()
 
     assert again.rerun_number == 2
@@ -190,4 +190,4 @@ def test_a_dead_cluster_holds_no_worker_and_costs_no_retry(make_rig, metastore):
     rig.tick(2, hours=1)
 
     assert rig.states("fine") == ["succeeded", "succeeded"]
-    assert [(run.state, run.attempt) for run in rig.runs("stuck")] == [("queued", 0)]
+    assert [(run.state, run.attempts_made) for run in rig.runs("stuck")] == [("queued", 0)]

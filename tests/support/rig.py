@@ -120,10 +120,11 @@ class Rig:
         return [run.state.value for run in self.runs(name)]
 
     def step(self):
-        """One turn of the loop. It starts what is ready, and does not wait for it."""
+        """One turn of the loops. It starts what is ready, and does not wait for it."""
         scheduler = self.node.scheduler
         scheduler.workers.watch()
-        return scheduler.dispatcher.step()
+        scheduler.renewer.step()
+        return min(scheduler.dispatcher.step(), scheduler.patrol.step())
 
     def settle(self):
         """Turn every loop until nothing more can happen at this time, and all runs have ended."""
@@ -131,7 +132,7 @@ class Rig:
         quiet_turns = 0
         while quiet_turns < 2:
             more_is_due = self.step() <= 0
-            held_runs = scheduler.dispatcher.holds_runs
+            held_runs = scheduler.holds_runs
             self.wait_for_workers()
             probed = scheduler.watcher.step() == 0
             eventually(lambda: not scheduler.watcher.busy, every=0.001)

@@ -1,10 +1,13 @@
 """The line between one executing command and whoever waits for it."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from querybeat import limits
+
+_HALF_LOG = limits.LOG_CHARS // 2
 
 
 class LeaseLost(Exception):
@@ -39,6 +42,8 @@ class Execution:
         self._stop: Callable[[], None] | None = None
         self._unread: list[str] = []
         self._logged_chars = 0
+        self._tail: deque[str] = deque()
+        self._tail_chars = 0
 
     @property
     def sent(self) -> bool:
@@ -56,7 +61,13 @@ class Execution:
         """A statement has committed rows that it would write again if it were repeated."""
         self._sent = self._partly_committed = True
 
+    def next_step(self) -> None:
+        """For the scheduler: what was said of the step before does not hold for this one."""
+        self.marker = None
+        self._sent = self._partly_committed = False
+
     def check_lease(self) -> None:
+        """Call before each statement. Without a marker, it may wait for the metastore."""
         if not self._lease_holds():
             raise LeaseLost
 
@@ -78,17 +89,31 @@ class Execution:
                 self._stop = None
 
     def log(self, text: str) -> None:
-        """Add lines to the log, up to its size cap."""
+        """Add lines to the log. One that outgrows its cap loses its middle."""
         if not text.endswith("\n"):
             text += "\n"
         with self._lock:
-            room = limits.LOG_CHARS - self._logged_chars
+            room = max(_HALF_LOG - self._logged_chars, 0)
             self._logged_chars += len(text)
-            if len(text) <= room:
-                self._unread.append(text)
-            elif room >= 0:
+            if room:
                 self._unread.append(text[:room])
-                self._unread.append(f"\n[The log was cut at {limits.LOG_CHARS:,} characters.]\n")
+            if len(text) > room:
+                self._hold_for_the_end(text[room:])
+
+    def _hold_for_the_end(self, text: str) -> None:
+        self._tail.append(text)
+        self._tail_chars += len(text)
+        while self._tail_chars - len(self._tail[0]) >= _HALF_LOG:
+            self._tail_chars -= len(self._tail.popleft())
+
+    def end_log(self) -> None:
+        """The command is over, so `take_log` gives the log's end too."""
+        with self._lock:
+            tail = "".join(self._tail)[-_HALF_LOG:]
+            self._tail.clear()
+            if tail and (left_out := self._logged_chars - _HALF_LOG - len(tail)):
+                self._unread.append(f"\n[{left_out:,} characters of the log were cut here.]\n")
+            self._unread.append(tail)
 
     def take_log(self) -> str:
         """What was logged since the last call."""

@@ -1,4 +1,4 @@
-"""Which runs need a cluster: its own, and those of other clusters that have a step on it."""
+"""Which runs need a cluster: those whose current step is on it."""
 
 import json
 from collections.abc import Iterable
@@ -17,7 +17,6 @@ from querybeat.model.run import Run
 Condition = ColumnElement[bool] | TextClause
 
 _QUEUED = text(CLAIMABLE)
-_MOST_RUNS = 500
 _WITH_JOBS = runs.outerjoin(
     versions, (versions.c.schedule_id == runs.c.schedule_id) & (versions.c.number == runs.c.version)
 )
@@ -31,12 +30,9 @@ class Demand:
 
 
 def on(tx: Connection, namespace: str, cluster: str, now: datetime) -> Demand:
-    ready = (_QUEUED, runs.c.ready_at <= now)
-    live_guests = _guests(tx, namespace, cluster, text(LEASED))
-    ready_guests = _guests(tx, namespace, cluster, *ready)
     return Demand(
-        live=_count(tx, namespace, cluster, text(LEASED)) + len(live_guests),
-        ready=_count(tx, namespace, cluster, *ready) + len(ready_guests),
+        live=_count(tx, namespace, cluster, text(LEASED)),
+        ready=_count(tx, namespace, cluster, _QUEUED, runs.c.ready_at <= now),
         probing=bool(_probing(tx, namespace, cluster)),
     )
 
@@ -44,9 +40,7 @@ def on(tx: Connection, namespace: str, cluster: str, now: datetime) -> Demand:
 def held_up(tx: Connection, namespace: str, cluster: str) -> list[Run]:
     """Enough of the runs that wait for the cluster to reach the people behind them."""
     queued = _one_of_each_kind(tx, _own(namespace, cluster), _QUEUED)
-    guests = _guests(tx, namespace, cluster, _QUEUED)
-    stopped_here = [run for run in guests if run.cluster_of_step == cluster]
-    return [*queued, *stopped_here, *_probing(tx, namespace, cluster)]
+    return [*queued, *_probing(tx, namespace, cluster)]
 
 
 def explain_wait(tx: Connection, namespace: str, cluster: str, why: str) -> None:
@@ -91,16 +85,6 @@ def _names(cluster: str) -> ColumnElement[bool]:
 
 def _count(tx: Connection, namespace: str, cluster: str, *state: Condition) -> int:
     return tx.execute(select(func.count()).where(_own(namespace, cluster), *state)).scalar_one()
-
-
-def _guests(tx: Connection, namespace: str, cluster: str, *state: Condition) -> list[Run]:
-    elsewhere = (runs.c.namespace == namespace) & (runs.c.cluster != cluster)
-    ids = select(runs.c.id).select_from(_WITH_JOBS).where(elsewhere, *state, _names(cluster))
-    return [
-        run
-        for run in _load(tx, tx.scalars(ids.order_by(runs.c.id).limit(_MOST_RUNS)))
-        if any(step.cluster == cluster for step in run.job.steps[run.step :])
-    ]
 
 
 def _probing(tx: Connection, namespace: str, cluster: str) -> list[Run]:

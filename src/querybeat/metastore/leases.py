@@ -1,16 +1,18 @@
-"""Claiming runs and writing to claimed ones. Every write names the attempt that it is for."""
+"""Claiming runs and writing to claimed ones. Every write names the claim that it is for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, text, update
+from sqlalchemy import Connection, bindparam, case, func, literal, select, text, update
 
 from querybeat.limits import MAX_ID, storable
 from querybeat.metastore import codecs
 from querybeat.metastore import runs as run_rows
-from querybeat.metastore.db.batch import Batch, among
+from querybeat.metastore.db.batch import Batch, among, id_list
 from querybeat.metastore.db.columns import micros
 from querybeat.metastore.tables import LEASED, runs
+from querybeat.model.definition import Unreadable
 from querybeat.model.run import Ending, Run, RunState
 
 _ON_CLUSTER = (runs.c.namespace == bindparam("namespace")) & (
@@ -27,7 +29,7 @@ _COUNT_LIVE = select(func.count()).where(_ON_CLUSTER, text(LEASED))
 _EXPIRED = run_rows.SELECT.where(
     runs.c.namespace == bindparam("namespace"), text(LEASED), runs.c.lease_until < bindparam("now")
 ).limit(500)
-_HELD_BY = select(runs.c.id).where(
+_HELD_BY = select(runs.c.id, runs.c.claims).where(
     runs.c.namespace == bindparam("namespace"), text(LEASED), runs.c.node == bindparam("node")
 )
 
@@ -46,13 +48,17 @@ def count_live(tx: Connection, namespace: str, cluster: str) -> int:
 _START = Batch(
     """
     UPDATE runs
-    SET state = 'started', attempt = attempt + 1, node = :node, lease_until = :until,
-        covered = batch.covered, started_at = coalesce(started_at, :now),
-        attempt_started_at = :now, reported_at = :now, query_id = NULL, error = NULL
+    SET state = 'started', claims = batch.claims, attempt = batch.attempt, attempt_open = false,
+        node = :node, lease_until = :until, covered = batch.covered,
+        started_at = coalesce(started_at, :now), attempt_started_at = batch.attempt_started_at,
+        reported_at = :now, query_id = NULL, error = NULL
     FROM {batch} WHERE runs.id = batch.id
     """,
     id=int,
+    claims=int,
+    attempt=int,
     covered=bool,
+    attempt_started_at=datetime,
 )
 
 
@@ -60,83 +66,119 @@ def start(
     tx: Connection, claimed: Sequence[Run], node: str, now: datetime, until: datetime
 ) -> None:
     """Start locked candidates, and bring the given objects up to date."""
-    rows = [(run.id, run.covered) for run in claimed]
-    _START.execute(tx, rows, node=node, now=now, until=until)
+    rows = []
     for run in claimed:
         run.state = RunState.STARTED
-        run.attempt += 1
+        run.claims += 1
+        if not run.attempt_open:
+            run.attempt += 1
+        if not run.worked_ms:
+            run.attempt_started_at = now
+        run.attempt_open = False
         run.node = node
         run.started_at = run.started_at or now
-        run.attempt_started_at = now
         run.query_id = None
+        rows.append((run.id, run.claims, run.attempt, run.covered, run.attempt_started_at))
+    _START.execute(tx, rows, node=node, now=now, until=until)
 
 
+class Report(NamedTuple):
+    """What a node says of a run when it renews the lease."""
+
+    run_id: int
+    claims: int
+    state: RunState
+    query_id: str | None
+
+
+_LOCK_FREE = select(runs.c.id).where(among(runs.c.id)).with_for_update(skip_locked=True)
 _RENEW = Batch(
     """
     UPDATE runs
-    SET lease_until = :until, reported_at = :now, state = batch.state, query_id = batch.query_id
+    SET lease_until = CASE WHEN lease_until > :until THEN lease_until ELSE :until END,
+        reported_at = :now, state = batch.state, query_id = batch.query_id
     FROM {batch}
-    WHERE runs.id = batch.id AND runs.attempt = batch.attempt AND runs.node = :node
+    WHERE runs.id = batch.id AND runs.claims = batch.claims AND runs.node = :node
       AND runs.state IN ('started', 'running')
-    RETURNING runs.id, runs.attempt, runs.cancel_requested
+    RETURNING runs.id, runs.claims, runs.cancel_requested
     """,
     id=int,
-    attempt=int,
+    claims=int,
     state=str,
     query_id=str,
 )
 
 
+def lock_free(tx: Connection, run_ids: Iterable[int]) -> set[int]:
+    """Locks those that no other transaction holds, and waits for none."""
+    return set(tx.scalars(_LOCK_FREE, {"ids": id_list(run_ids)}))
+
+
 def renew(
-    tx: Connection, held: Sequence[Run], node: str, now: datetime, until: datetime
+    tx: Connection, reports: Sequence[Report], node: str, now: datetime, until: datetime
 ) -> dict[tuple[int, int], bool]:
-    """Maps each (run, attempt) that is still ours to whether someone asked to cancel it."""
-    rows = [(run.id, run.attempt, run.state, _storable(run.query_id)) for run in held]
+    """Maps each (run, claim) that is still ours to whether someone asked to cancel it."""
+    rows = [report._replace(query_id=_storable(report.query_id)) for report in reports]
     renewed = _RENEW.execute(tx, rows, node=node, now=now, until=until)
-    return {(run_id, attempt): bool(cancel) for run_id, attempt, cancel in renewed}
+    return {(run_id, claims): bool(cancel) for run_id, claims, cancel in renewed}
 
 
-def checkpoint(tx: Connection, run: Run, until: datetime) -> bool:
-    """Record the step about to start, and whether a marker covers it. False if not ours."""
-    ours = (runs.c.id == run.id) & (runs.c.attempt == run.attempt) & (runs.c.node == run.node)
+def extend(tx: Connection, run: Run, until: datetime) -> bool:
+    """Locks the run. False if it is no longer ours."""
+    ours = (runs.c.id == run.id) & (runs.c.claims == run.claims) & (runs.c.node == run.node)
+    end = literal(until, runs.c.lease_until.type)
+    later = case((runs.c.lease_until > end, runs.c.lease_until), else_=end)
+    change = update(runs).where(ours, text(LEASED)).values(lease_until=later)
+    return tx.execute(change).rowcount == 1
+
+
+def save_step(tx: Connection, run: Run) -> None:
+    """Record the step about to start, and whether a marker covers it. Follows `extend`."""
     values = {
         "step": run.step,
         "covered": run.covered,
         "in_doubt": run.in_doubt,
+        "partly_committed": run.partly_committed,
         "rendered": run.rendered,
-        "lease_until": until,
     }
-    return tx.execute(update(runs).where(ours, text(LEASED)).values(values)).rowcount == 1
+    tx.execute(update(runs).where(runs.c.id == run.id).values(values))
 
 
 _END = Batch(
     """
     UPDATE runs
     SET state = batch.state, error = batch.error, query_id = batch.query_id, step = batch.step,
-        in_doubt = batch.in_doubt, rendered = coalesce(batch.rendered, runs.rendered),
-        attempt = batch.attempts_made, retries_used = batch.retries_used,
+        cluster = batch.cluster, in_doubt = batch.in_doubt,
+        partly_committed = batch.partly_committed,
+        rendered = coalesce(batch.rendered, runs.rendered), retries_used = batch.retries_used,
+        attempt_open = batch.attempt_open,
+        worked_ms = CASE WHEN batch.attempt_open THEN batch.worked_ms ELSE 0 END,
         started_at = CASE WHEN batch.attempts_made > 0 THEN runs.started_at END,
         ready_at = CASE WHEN runs.cancel_requested THEN :now ELSE batch.ready_at END,
         finished_at = CASE WHEN batch.state <> 'queued' THEN :now END,
         placed = runs.placed AND batch.state = 'queued',
         lease_until = NULL, probe_at = NULL, reported_at = NULL
     FROM {batch}
-    WHERE runs.id = batch.id AND runs.attempt = batch.attempt AND runs.finished_at IS NULL
+    WHERE runs.id = batch.id AND runs.claims = batch.claims AND runs.finished_at IS NULL
       AND coalesce(runs.node, '') = batch.node
       AND coalesce(runs.lease_until < batch.lease_before, runs.lease_until IS NULL
                    AND batch.lease_before IS NULL)
-    RETURNING runs.id, runs.attempt
+    RETURNING runs.id, runs.claims
     """,
     id=int,
-    attempt=int,
+    claims=int,
     node=str,
     lease_before=int,
     state=str,
     error=str,
     query_id=str,
     step=int,
+    cluster=str,
     in_doubt=bool,
+    partly_committed=bool,
     rendered=str,
+    attempt_open=bool,
+    worked_ms=int,
     attempts_made=int,
     retries_used=int,
     ready_at=datetime,
@@ -151,22 +193,34 @@ def end(tx: Connection, endings: Sequence[Ending], now: datetime) -> list[Ending
         rows.append(
             (
                 run.id,
-                run.attempt,
+                run.claims,
                 run.node or "",
                 _lease_before(ending, now),
                 ending.state,
                 _storable(ending.error),
                 _storable(run.query_id),
                 run.step,
+                _cluster_after(ending),
                 run.in_doubt,
+                run.partly_committed,
                 run.rendered and codecs.RENDERED.dump(run.rendered),
+                ending.attempt_open,
+                run.worked_ms,
                 ending.attempts_made,
                 run.retries_used + ending.uses_retry,
                 ending.ready_at or run.ready_at,
             )
         )
-    ended = {(run_id, attempts) for run_id, attempts in _END.execute(tx, rows, now=now).all()}
-    return [ending for ending in endings if (ending.run.id, ending.attempts_made) in ended]
+    ended = {(run_id, claims) for run_id, claims in _END.execute(tx, rows, now=now).all()}
+    return [ending for ending in endings if (ending.run.id, ending.run.claims) in ended]
+
+
+def _cluster_after(ending: Ending) -> str:
+    """A run queues where its next step is, and goes on record under its job's own cluster."""
+    run = ending.run
+    if ending.state is RunState.QUEUED or isinstance(run.job, Unreadable):
+        return run.cluster_of_step
+    return run.job.cluster
 
 
 def _lease_before(ending: Ending, now: datetime) -> int | None:
@@ -185,8 +239,10 @@ def expired(tx: Connection, namespace: str, now: datetime) -> list[Run]:
     return [run_rows.from_row(row) for row in rows]
 
 
-def held_by(tx: Connection, namespace: str, node: str) -> set[int]:
-    return set(tx.scalars(_HELD_BY, {"namespace": namespace, "node": node}))
+def held_by(tx: Connection, namespace: str, node: str) -> set[tuple[int, int]]:
+    """Each run, with the number of its claim."""
+    rows = tx.execute(_HELD_BY, {"namespace": namespace, "node": node})
+    return {(run_id, claims) for run_id, claims in rows}
 
 
 def expire_on(tx: Connection, namespace: str, clusters: Collection[str], past: datetime) -> None:

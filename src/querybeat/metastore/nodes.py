@@ -12,7 +12,7 @@ from querybeat.model.cluster import NodeInfo
 
 def announce(tx: Connection, namespace: str, node: NodeInfo) -> None:
     row = upsert(tx, nodes).values(namespace=namespace, **asdict(node))
-    alive = {"alive_until": node.alive_until}
+    alive = {"alive_until": node.alive_until, "executes": node.executes}
     tx.execute(row.on_conflict_do_update(index_elements=["name"], set_=alive))
 
 

@@ -72,7 +72,7 @@ def attempts_of(tx: Connection, run: Run) -> list[Attempt]:
     columns = [column for column in attempts.c if column.name != "run_id"]
     query = select(*columns).where(attempts.c.run_id == run.id).order_by(attempts.c.number)
     made = [Attempt(**row) for row in tx.execute(query).mappings()]
-    if run.attempt > len(made) and run.attempt_started_at:
+    if run.attempts_made > len(made) and run.attempt_started_at:
         latest = Attempt(
             number=run.attempt,
             state=run.state,

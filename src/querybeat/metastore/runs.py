@@ -136,7 +136,7 @@ _ADD = Batch(
         :namespace, kind, CASE WHEN waits THEN 'waiting' ELSE 'queued' END, owner, cluster,
         schedule_id, version, job, uuid, nominal_time, window_start, window_end, sequence,
         rerun_number, rerun_of, backfill_id, priority, placed,
-        0, 0, 0, false, false, false, :now,
+        0, 0, step, false, false, false, :now,
         CASE WHEN waits AND placed THEN :now END, CASE WHEN waits AND placed THEN :now END,
         CASE WHEN NOT waits THEN :now END, CASE WHEN NOT waits THEN :now END
     FROM {batch} WHERE true
@@ -160,6 +160,7 @@ _ADD = Batch(
     backfill_id=int,
     priority=int,
     placed=bool,
+    step=int,
 )
 
 
@@ -186,6 +187,7 @@ def add(tx: Connection, namespace: str, new: Sequence[NewRun], now: datetime) ->
             run.backfill_id,
             run.priority,
             run.placed,
+            run.step,
         )
         for run in new
     ]
@@ -263,3 +265,30 @@ def expired_since(tx: Connection, schedule_id: int, first: datetime) -> list[Run
         ~rerun,
     )
     return several(tx, tx.scalars(ids))
+
+
+def half_done(
+    tx: Connection, schedule_id: int, first: datetime, last: datetime
+) -> dict[datetime, Run]:
+    """By slot, the run that committed the most without succeeding, since the last that did."""
+    later = runs.alias("later")
+    succeeded_since = exists().where(
+        later.c.schedule_id == schedule_id,
+        later.c.nominal_time == runs.c.nominal_time,
+        later.c.rerun_number >= runs.c.rerun_number,
+        later.c.state == RunState.SUCCEEDED,
+    )
+    ids = select(runs.c.id).where(
+        runs.c.schedule_id == schedule_id,
+        runs.c.nominal_time.between(first, last),
+        runs.c.rerun_number.is_not(None),
+        (runs.c.step > 0) | runs.c.partly_committed,
+        ~succeeded_since,
+    )
+    found = several(tx, tx.scalars(ids))
+    found.sort(key=lambda run: (run.step, run.partly_committed, run.id))
+    return {run.nominal_time: run for run in found}
+
+
+def mark_restored(tx: Connection) -> None:
+    tx.execute(update(runs).where(runs.c.finished_at.is_(None)).values(restored=True))

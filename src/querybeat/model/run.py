@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import IntEnum, StrEnum
 
 from querybeat.model.command import Step
-from querybeat.model.definition import Job
+from querybeat.model.definition import Job, Unreadable
 from querybeat.model.inputs import InputReport
 from querybeat.model.result import Result
 from querybeat.model.slot import Slot
@@ -51,13 +51,14 @@ class Rendered:
 
 
 # Not frozen, because a burst builds thousands and frozen ones take three times as long.
+# No two threads share one that changes: a worker writes only to its own copy.
 @dataclass(slots=True, kw_only=True)
 class Run:
     id: int
     kind: RunKind
     state: RunState
     owner: str
-    cluster: str
+    cluster: str  # Until the run ends, that of the step whose turn it is.
     job: Job  # A Definition, unless the run is a one-off command.
     schedule_id: int | None
     schedule_name: str | None
@@ -73,11 +74,16 @@ class Run:
     backfill_id: int | None
     priority: int
     placed: bool  # It holds one of its schedule's `concurrency` places.
-    attempt: int
+    claims: int  # How often a node took it. Every write to a claimed run names this number.
+    attempt: int  # Like `claims`, it only rises.
+    attempt_open: bool  # It was put back before a step was sent, so its attempt goes on.
+    worked_ms: int  # What the finished steps of an open attempt used of its timeout.
     retries_used: int
     step: int  # The step being executed, or the next one, from 0.
     covered: bool  # That step commits with a marker.
     in_doubt: bool  # An interrupted attempt may have committed that step.
+    partly_committed: bool  # That step committed some of its statements.
+    restored: bool  # It comes from a backup, so any step may have run since.
     cancel_requested: bool
     node: str | None
     query_id: str | None
@@ -116,7 +122,14 @@ class Run:
 
     @property
     def cluster_of_step(self) -> str:
-        return self.job.steps[self.step].cluster or self.cluster
+        if isinstance(self.job, Unreadable):
+            return self.cluster
+        return self.job.steps[self.step].cluster or self.job.cluster
+
+    @property
+    def attempts_made(self) -> int:
+        """An attempt counts once it has sent something."""
+        return self.attempt - (self.attempt_open and not self.worked_ms)
 
     def marker(self, step: int) -> str:
         """Built on no serial id, because those repeat after a restore."""
@@ -143,6 +156,18 @@ class NewRun:
     rerun_number: int | None = None
     rerun_of: int | None = None
     backfill_id: int | None = None
+    step: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rerun:
+    """A past slot that is to run, under whatever definition its schedule has by then."""
+
+    slot: Slot
+    number: int
+    sequence: int | None = None
+    of_run: int | None = None
+    step: int = 0  # Where it starts.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -163,14 +188,22 @@ class Ending:
     run: Run
     state: RunState  # QUEUED sends the run back for another attempt.
     error: str | None = None
-    result: Result | None = None
+    result: Result | None = None  # Of the last step that succeeded, unless that is stored.
     log: str = ""
     ready_at: datetime | None = None
     uses_retry: bool = False
-    began: bool = True  # False when nothing was sent, so that it counts as no attempt.
+    began: bool = True  # False when the step was not sent, which leaves the attempt open.
     rescue: bool = False  # Written for a silent node, so it holds only if the lease ran out.
     unreachable: str | None = None  # The cluster that did not answer.
 
     @property
+    def attempt_open(self) -> bool:
+        return self.run.attempt_open or not self.began
+
+    @property
     def attempts_made(self) -> int:
-        return self.run.attempt if self.began else self.run.attempt - 1
+        return self.run.attempt - (self.attempt_open and not self.run.worked_ms)
+
+    @property
+    def changes_cluster(self) -> bool:
+        return self.state is RunState.QUEUED and self.run.cluster_of_step != self.run.cluster

@@ -29,8 +29,17 @@ class NodeContext:
     def namespace(self) -> str:
         return self.config.namespace
 
+    @property
+    def lease(self) -> timedelta:
+        return timedelta(seconds=self.config.lease_seconds)
+
+    @property
+    def poll(self) -> timedelta:
+        """How often a loop looks for what no wake-up announces."""
+        return min(timedelta(seconds=2), self.lease / 4)
+
     def lease_from(self, now: datetime) -> datetime:
-        return now + timedelta(seconds=self.config.lease_seconds)
+        return now + self.lease
 
     def engine(self, cluster: str) -> Engine:
         if cluster not in self.engines:

@@ -13,6 +13,7 @@ class Presence:
     def __init__(self, context: NodeContext) -> None:
         self._context = context
         self._started_at = context.store.now()
+        self.executes = context.config.execute
 
     def arrive(self) -> None:
         context = self._context
@@ -56,7 +57,7 @@ class Presence:
         context.store.follow_server_clock()
         node = NodeInfo(
             name=context.node,
-            executes=context.config.execute,
+            executes=self.executes,
             workers=context.config.workers,
             clusters=tuple(sorted(context.engines)),
             started_at=self._started_at,

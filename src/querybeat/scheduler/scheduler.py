@@ -15,8 +15,10 @@ from querybeat.scheduler.clusters.keeper import Keeper
 from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.dispatcher import Dispatcher
 from querybeat.scheduler.housekeeping import Housekeeper
+from querybeat.scheduler.patrol import Patrol
 from querybeat.scheduler.presence import Presence
 from querybeat.scheduler.runs.claim import Stop
+from querybeat.scheduler.runs.rescue import Renewer
 from querybeat.scheduler.runs.workers import Workers
 from querybeat.scheduler.slots.watcher import Watcher
 from querybeat.scheduler.ticker import Ticker
@@ -36,12 +38,16 @@ class Scheduler:
         self._stopped = threading.Event()
         self._loop = Ticker("scheduling loop", self._dispatch)
         self._watchdog = Ticker("watchdog", self._watch)
+        self._patrolling = Ticker("patrol", lambda: self.patrol.step())
+        self._renewal = Ticker("lease renewal", lambda: self.renewer.step())
         self._input_check = Ticker("input check", lambda: self.watcher.step())
 
         fresh_for = timedelta(seconds=context.config.probe_seconds / 2)
         self.prober = Prober(context.data, context.engine, fresh_for=fresh_for)
         self.workers = Workers(context, on_ending=self._loop.wake)
         self.dispatcher = Dispatcher(context, self.workers, wake_others=self._wake_others)
+        self.renewer = Renewer(context, self.workers.working)
+        self.patrol = Patrol(context, self.dispatcher.meter)
         self.watcher = Watcher(context, self.prober, wake=self._input_check.wake)
         self.keepers = {name: Keeper(context, name) for name in context.engines}
         self.housekeeper = Housekeeper(context)
@@ -59,6 +65,7 @@ class Scheduler:
         pause = self.dispatcher.step()
         if was_idle and self.workers.working:
             self._watchdog.wake()
+            self._renewal.wake()
         return pause
 
     def _watch(self) -> float:
@@ -75,7 +82,7 @@ class Scheduler:
         if not self._context.config.execute:
             return [self._heartbeat]
         chores = [self._input_check, self._housekeeping, *self._keeping, self._heartbeat]
-        return [self._loop, self._watchdog, *chores]
+        return [self._loop, self._renewal, self._watchdog, self._patrolling, *chores]
 
     def start(self) -> None:
         self.dispatcher.head_start = _HEAD_START
@@ -88,22 +95,40 @@ class Scheduler:
             arguments = (self._context.store, self._stopped)
             threading.Thread(target=listen, args=arguments, daemon=True).start()
 
-    def drain(self) -> None:
-        """Take no more runs, give the live ones `drain_seconds`, then cancel them."""
-        self.dispatcher.taking_runs = False
+    @property
+    def holds_runs(self) -> bool:
+        return bool(self.dispatcher.runs_held)
+
+    def stop_taking_runs(self) -> None:
+        """Live runs go on. Those that were started ahead of a worker go back to the queue."""
+        self.dispatcher.taking_runs = self.presence.executes = False
         self._loop.wait_for_step()
-        if self.dispatcher.holds_runs:
-            log.info("Waiting up to %g s for live runs.", self._context.config.drain_seconds)
         self.workers.hand_back()
-        self._wait_for_runs(self._context.config.drain_seconds)
+        self._heartbeat.wake()
+
+    def take_runs_again(self) -> None:
+        self.dispatcher.taking_runs = True
+        self.presence.executes = self._context.config.execute
+        self._loop.wake()
+        self._heartbeat.wake()
+
+    def cancel_live_runs(self) -> None:
         for claim in list(self.workers.working):
             claim.ask_to_stop(Stop.SHUTDOWN)
         self._watchdog.wake()
+
+    def drain(self) -> None:
+        """Take no more runs, give the live ones `drain_seconds`, then cancel them."""
+        self.stop_taking_runs()
+        if self.holds_runs:
+            log.info("Waiting up to %g s for live runs.", self._context.config.drain_seconds)
+        self._wait_for_runs(self._context.config.drain_seconds)
+        self.cancel_live_runs()
         self._wait_for_runs(_CANCEL_SECONDS)
 
     def _wait_for_runs(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while self.dispatcher.holds_runs and time.monotonic() < deadline:
+        while self.holds_runs and time.monotonic() < deadline:
             time.sleep(0.02)
 
     def stop(self) -> None:

@@ -62,7 +62,7 @@ def run_json(run: Run) -> Json:
         "window_start": instant(run.window_start),
         "window_end": instant(run.window_end),
         "rerun_of": run.rerun_of,
-        "attempts": run.attempt,
+        "attempts": run.attempts_made,
         "node": run.node,
         "query_id": run.query_id,
         "error": run.error,

@@ -101,7 +101,7 @@ class ClusterControl:
             outbox.post(tx, alerts, self.now())
 
 
-def note(tx: Transaction, namespace: str, endings: Sequence[Ending], now: datetime) -> bool:
+def note_outages(tx: Transaction, namespace: str, endings: Sequence[Ending], now: datetime) -> bool:
     """True if a cluster was found down. The keeper brings it back once it answers."""
     down = {ending.unreachable: ending.error for ending in endings if ending.unreachable}
     for name, error in sorted(down.items()):

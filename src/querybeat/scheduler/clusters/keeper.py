@@ -86,19 +86,6 @@ class Keeper:
             self._control.move(cluster, ClusterState.UP)
 
 
-def admit_step(context: NodeContext, name: str) -> None:
-    """For a live run's step on another cluster than its own. Raises Unavailable: it must wait.
-
-    Once admitted it is safe: the keeper counts live runs under the same lock.
-    """
-    context.engine(name)
-    with context.store.write() as tx:
-        cluster = clusters.lock(tx, context.namespace, name)
-    if not cluster.takes_runs:
-        reason = "paused" if cluster.paused else cluster.state
-        raise Unavailable(f"Cluster '{name}' is {reason}. {cluster.error or ''}".strip())
-
-
 class OpenStatements:
     """The statements that users of this node have sent to one cluster, and wait for."""
 

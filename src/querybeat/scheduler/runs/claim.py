@@ -1,13 +1,18 @@
 """A run that this node holds, and how it takes more."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 
-from querybeat.engines.execution import Execution
-from querybeat.metastore import Clock, Transaction, clusters, leases
+from querybeat.engines.execution import Execution, LeaseLost
+from querybeat.errors import CommitInDoubt, Unavailable
+from querybeat.metastore import Transaction, clusters, leases
 from querybeat.model.run import Run
 from querybeat.scheduler.context import NodeContext
+
+_RETRY_SECONDS = 0.2
 
 
 class Stop(Enum):
@@ -21,27 +26,65 @@ class Stop(Enum):
 
 @dataclass(slots=True, eq=False)
 class Claim:
+    """What the worker, the renewer and the watchdog share. None of them changes `run`."""
+
     run: Run
-    clock: Clock
+    context: NodeContext
+    claimed_at: datetime
     lease_until: datetime
     rights: int  # The generation of users' rights at the time of the claim.
     execution: Execution = field(init=False)
     began_at: datetime | None = None  # When a worker took it up.
+    is_running: bool = False  # It has reached its engine.
     stop: Stop | None = None
 
     def __post_init__(self) -> None:
-        self.execution = Execution(lease_holds=self.lease_holds)
+        self.execution = Execution(lease_holds=self._lease_holds)
+        self.execution.ends_session = True
         if self.run.cancel_requested:
             self.ask_to_stop(Stop.REQUESTED)
 
-    def lease_holds(self) -> bool:
-        return self.stop is not Stop.LEASE_LOST and self.clock.now() < self.lease_until
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.run.id, self.run.claims
 
     def ask_to_stop(self, why: Stop) -> None:
         """The first reason stands. The workers' watchdog carries it to the engine."""
         if self.stop is None or why is Stop.LEASE_LOST:
             self.stop = why
         self.execution.cancelled = True
+
+    def write(self, change: Callable[[Transaction], None] | None = None) -> None:
+        """Renew the lease and make the change, waiting out an outage. Raises LeaseLost."""
+        store = self.context.store
+        while self.stop is not Stop.LEASE_LOST:
+            until = self.context.lease_from(store.now())
+            try:
+                with store.write() as tx:
+                    if not leases.extend(tx, self.run, until):
+                        break
+                    if change:
+                        change(tx)
+            except (Unavailable, CommitInDoubt):
+                if self.stop:
+                    break
+                time.sleep(_RETRY_SECONDS)
+                continue
+            self.lease_until = max(until, self.lease_until)
+            if store.now() < self.lease_until:
+                return
+        raise LeaseLost
+
+    def _lease_holds(self) -> bool:
+        """A lapsed lease may still be ours, and asking lets a half-done script finish."""
+        if self.stop is Stop.LEASE_LOST:
+            return False
+        if self.context.store.now() < self.lease_until:
+            return True
+        if self.execution.marker:
+            return False  # Waiting would hold the marker's lock against a rescuer.
+        self.write()
+        return True
 
 
 def take(tx: Transaction, context: NodeContext, wanted: int, now: datetime) -> list[Claim]:
@@ -70,4 +113,4 @@ def take(tx: Transaction, context: NodeContext, wanted: int, now: datetime) -> l
     until = context.lease_from(now)
     leases.start(tx, chosen, context.node, now, until)
     rights = context.access.generation(tx)
-    return [Claim(run, context.store.clock, until, rights) for run in chosen]
+    return [Claim(run, context, now, until, rights) for run in chosen]

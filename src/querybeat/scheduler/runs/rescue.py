@@ -1,32 +1,61 @@
-"""Takes over the runs of a node that went silent."""
+"""Keeps this node's leases alive, and takes over the runs of a node that went silent."""
 
 import logging
 import threading
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from querybeat.errors import QuerybeatError
 from querybeat.metastore import Transaction, leases
 from querybeat.model.run import Ending, Run, RunState
 from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.runs import settler, verdict
+from querybeat.scheduler.runs.claim import Claim, Stop
 
 log = logging.getLogger(__name__)
+
+
+class Renewer:
+    """On a thread of its own, so that no slow turn of another loop costs a lease."""
+
+    def __init__(self, context: NodeContext, working: set[Claim]) -> None:
+        self._context = context
+        self._working = working
+        self._every = min(timedelta(milliseconds=500), context.lease / 4)
+
+    def step(self) -> float:
+        """Also learns of cancels and of leases lost. A quick run ends before it needs any."""
+        old_enough = self._context.store.now() - self._every / 2
+        if claims := [each for each in list(self._working) if each.claimed_at <= old_enough]:
+            self._renew(claims)
+        return (self._every / 2 if self._working and not claims else self._every).total_seconds()
+
+    def _renew(self, claims: list[Claim]) -> None:
+        context = self._context
+        with context.store.write() as tx:
+            now = context.store.now()
+            until = context.lease_from(now)
+            free = leases.lock_free(tx, [claim.run.id for claim in claims])
+            claims = [claim for claim in claims if claim.run.id in free]
+            cancels = leases.renew(tx, list(map(_report, claims)), context.node, now, until)
+        for claim in claims:
+            if claim.key not in cancels:
+                claim.ask_to_stop(Stop.LEASE_LOST)
+                continue
+            claim.lease_until = max(until, claim.lease_until)
+            if cancels[claim.key]:
+                claim.ask_to_stop(Stop.REQUESTED)
+
+
+def _report(claim: Claim) -> leases.Report:
+    state = RunState.RUNNING if claim.is_running else RunState.STARTED
+    return leases.Report(*claim.key, state, claim.execution.query_id)
 
 
 def rescue(tx: Transaction, context: NodeContext, now: datetime) -> list[Ending]:
     """Our own runs are left alone: a lease that nobody took from us can still be renewed."""
     silent = [run for run in leases.expired(tx, context.namespace, now) if run.node != context.node]
-    return settler.settle(tx, context.config, [_verdict(run) for run in silent], now)
-
-
-def _verdict(run: Run) -> Ending:
-    why = f"Its node, {run.node}, stopped reporting."
-    if run.covered or run.job.idempotent:
-        run.in_doubt = run.covered
-        return verdict.interrupted(run, why, rescue=True)
-    error = f"{why} The outcome is unknown: check whether it took effect before you rerun it."
-    return Ending(run=run, state=RunState.LOST, error=error, rescue=True)
+    return settler.settle(tx, context.config, list(map(verdict.after_silence, silent)), now)
 
 
 def cancel_orphans(context: NodeContext, rescued: Iterable[Ending]) -> None:

@@ -34,28 +34,28 @@ def settle(
     """Returns the endings that took effect. `endings` are in the order in which they happened."""
     if not endings:
         return []
-    standings = planning.lock_schedules(tx, _schedule_ids(ending.run for ending in endings))
+    locked = planning.lock_schedules(tx, _schedule_ids(ending.run for ending in endings))
     applied = leases.end(tx, endings, now)
     final = [ending for ending in applied if ending.state is not RunState.QUEUED]
     requeued = [ending for ending in applied if ending.state is RunState.QUEUED and ending.began]
 
     outputs.add_attempts(tx, requeued, now)
     outputs.add_logs(tx, [(ending.run.id, ending.log) for ending in applied])
-    outputs.add_results(tx, [(e.run.id, e.run.step, e.result) for e in final if e.result])
+    _save_results(tx, applied)
     spans.record(tx, _slot_outcomes(final))
     outbox.post(tx, _alerts(final), now)
 
     by_schedule: dict[int, list[Ending]] = defaultdict(list)
     for ending in final:
-        if ending.run.schedule_id in standings:
+        if ending.run.schedule_id in locked:
             by_schedule[ending.run.schedule_id].append(ending)
     for schedule_id, own in by_schedule.items():
-        standing = standings[schedule_id]
-        if standing.failure_streak or any(e.state is not RunState.SUCCEEDED for e in own):
+        schedule = locked[schedule_id]
+        if schedule.failure_streak or any(e.state is not RunState.SUCCEEDED for e in own):
             failure_policy.apply(tx, config, schedule_id, own, now)
-        if standing.has_dependants:
+        if schedule.has_dependants:
             upstream.release_dependants(tx, schedule_id, own, now)
-    planning.look_again(tx, [key for key in by_schedule if standings[key].blocked], now)
+    planning.look_again(tx, [key for key in by_schedule if locked[key].blocked], now)
     return applied
 
 
@@ -69,6 +69,17 @@ def cancel(tx: Transaction, config: Config, wanted: Sequence[Run], why: str, now
     return len(flagged)
 
 
+def _save_results(tx: Transaction, applied: Iterable[Ending]) -> None:
+    answers = []
+    for ending in applied:
+        run = ending.run
+        if ending.result and ending.state is RunState.SUCCEEDED:
+            answers.append((run.id, run.step, ending.result))
+        elif ending.result:
+            outputs.keep_result(tx, run.id, run.step - 1, ending.result)
+    outputs.add_results(tx, answers)
+
+
 def _schedule_ids(of: Iterable[Run]) -> set[int]:
     return {run.schedule_id for run in of if run.schedule_id}
 
@@ -77,7 +88,7 @@ def _slot_outcomes(final: Iterable[Ending]) -> list[tuple[int, Span]]:
     outcomes = []
     for ending in final:
         run = ending.run
-        # A second go that never began says nothing new about its slot.
+        # A rerun that was cancelled before it began says nothing new about its slot.
         withdrawn = ending.state is RunState.CANCELLED and not ending.attempts_made
         if run.schedule_id and run.is_of_slot and (run.kind is RunKind.SLOT or not withdrawn):
             span = Span(run.window_start, run.nominal_time, *_OUTCOMES[ending.state])

@@ -1,94 +1,125 @@
 """What becomes of a run whose attempt did not succeed. Pure."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from querybeat import limits
 from querybeat.engines.execution import LeaseLost
-from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome, Unreachable
+from querybeat.engines.protocol import StatementFailed, Unreachable
 from querybeat.errors import Denied, Invalid, NotFound, Unavailable
+from querybeat.model.repeating import Effect, Repeat, may_repeat
 from querybeat.model.run import Ending, Run, RunState
-from querybeat.scheduler.runs.claim import Claim, Stop
+from querybeat.scheduler.runs.claim import Stop
 from querybeat.timing.durations import format_duration
 
 # A command that takes its node or its engine down with it must not do so for ever.
 _MOST_INTERRUPTIONS = 20
 _PAUSE = timedelta(seconds=1)
+_CHECK_FIRST = "The outcome is unknown: check whether it took effect before you rerun it."
+_PARTLY_COMMITTED = "Earlier statements of its script had committed, and their rows stand."
 
 
-class NotBegun(Cancelled):
-    """The run was stopped before its next step was sent."""
-
-
-def after(error: Exception, claim: Claim, *, sent: bool) -> Ending:
+def after_error(
+    run: Run, error: Exception, effect: Effect, stop: Stop | None, now: datetime
+) -> Ending:
     """By now a covered step's marker was looked for. If that failed, the run is `in_doubt`."""
-    run, text = claim.run, str(error)[: limits.ERROR_CHARS]
-    if run.in_doubt or isinstance(error, Unavailable | LeaseLost):
-        return _put_back(error, claim, sent=sent)
-    if isinstance(error, UnknownOutcome) and not (run.covered or run.job.idempotent):
-        return Ending(run=run, state=RunState.LOST, error=text)
-    if claim.stop is Stop.REQUESTED:
-        return _cancelled(run, sent=sent)
-    if claim.stop is Stop.TIMEOUT:
+    repeat = may_repeat(effect, idempotent=run.job.idempotent, covered=run.covered)
+    text = str(error)[: limits.ERROR_CHARS]
+    if isinstance(error, LeaseLost):
+        text = "The node could not renew its lease."
+    if run.in_doubt:
+        return _put_back(run, error, text, now, began=effect is not Effect.NONE)
+    if repeat is Repeat.BY_NAME:
+        return _ended(run, RunState.LOST, text)
+    if stop is Stop.REQUESTED:
+        return _ended(run, RunState.CANCELLED, "Cancelled on request.", effect is not Effect.NONE)
+    if stop is Stop.TIMEOUT:
         timeout = format_duration(run.job.timeout)
-        return _failed(claim, f"It was stopped at its timeout of {timeout}.", may_retry=True)
-    if claim.stop and isinstance(error, Cancelled):
-        return _stopped_by_node(run, between_steps=isinstance(error, NotBegun), sent=sent)
-    if isinstance(error, UnknownOutcome):
-        return interrupted(run, text)
+        return _failed(run, f"It was stopped at its timeout of {timeout}.", repeat, now)
+    if effect is Effect.NONE and isinstance(error, Unavailable | LeaseLost):
+        return _put_back(run, error, text, now, began=False)
+    if stop and effect is Effect.NONE:
+        return unsent(run)
+    if stop and repeat is Repeat.FREELY:
+        return _interrupted(run, "Its node was stopped.")
+    if stop:
+        return _failed(run, "Its node was stopped, and it may be half done.", repeat, now)
+    if effect is Effect.UNKNOWN:
+        return _interrupted(run, text)
     # A refusal or a bad macro would be the same at every retry.
-    lasting = isinstance(error, Denied | NotFound | Invalid) and not isinstance(
-        error, StatementFailed
-    )
-    return _failed(claim, text, may_retry=not lasting)
+    if isinstance(error, Denied | NotFound | Invalid) and not isinstance(error, StatementFailed):
+        return _ended(run, RunState.FAILED, text)
+    return _failed(run, text, repeat, now)
 
 
-def interrupted(run: Run, why: str, *, rescue: bool = False) -> Ending:
-    """Repeating is safe, so the run goes back to the queue without using up a retry."""
-    if run.attempt - run.retries_used >= _MOST_INTERRUPTIONS:
-        state = RunState.LOST if run.in_doubt or not run.covered else RunState.FAILED
-        error = f"It was interrupted {_MOST_INTERRUPTIONS} times. The last: {why}"
-        return Ending(run=run, state=state, error=error, rescue=rescue)
-    note = f"Attempt {run.attempt} was interrupted, and is safe to repeat: {why}\n"
-    return Ending(run=run, state=RunState.QUEUED, error=why, log=note, rescue=rescue)
+def after_silence(run: Run) -> Ending:
+    """Its lease ran out, so nobody knows how far its step got."""
+    why = f"Its node, {run.node}, stopped reporting."
+    repeat = may_repeat(Effect.UNKNOWN, idempotent=run.job.idempotent, covered=run.covered)
+    if repeat is Repeat.FREELY:
+        run.in_doubt = run.covered
+        ending = _interrupted(run, why)
+    else:
+        ending = _ended(run, RunState.LOST, f"{why} {_CHECK_FIRST}")
+    ending.rescue = True
+    return ending
 
 
-def _cancelled(run: Run, *, sent: bool) -> Ending:
-    return Ending(run=run, state=RunState.CANCELLED, error="Cancelled on request.", began=sent)
+def after_restore(run: Run, *, covered: bool) -> Ending | None:
+    """None if the run may go on, although it may have done so since the backup."""
+    if may_repeat(Effect.UNKNOWN, idempotent=run.job.idempotent, covered=covered) is Repeat.FREELY:
+        return None
+    why = "It had not run at the time of the backup, and may have since."
+    return _ended(run, RunState.LOST, f"{why} {_CHECK_FIRST}")
 
 
-def _put_back(error: Exception, claim: Claim, *, sent: bool) -> Ending:
+def unsent(run: Run) -> Ending:
+    """Back to the queue at no cost, since its step was not sent."""
+    return Ending(run=run, state=RunState.QUEUED, began=False)
+
+
+def _put_back(run: Run, error: Exception, text: str, now: datetime, *, began: bool) -> Ending:
     """The step was not sent, or its marker will tell later whether it committed."""
-    run = claim.run
-    if claim.stop is Stop.REQUESTED and not run.in_doubt:
-        return _cancelled(run, sent=sent)
     return Ending(
         run=run,
         state=RunState.QUEUED,
-        error=str(error)[: limits.ERROR_CHARS] or "The node could not renew its lease.",
-        ready_at=claim.clock.now() + _PAUSE,
-        began=sent,
+        error=text,
+        ready_at=now + _PAUSE,
+        began=began,
         unreachable=run.cluster_of_step if isinstance(error, Unreachable) else None,
     )
 
 
-def _stopped_by_node(run: Run, *, between_steps: bool, sent: bool) -> Ending:
-    why = "Its node was stopped."
-    if not sent:
-        return Ending(run=run, state=RunState.QUEUED, began=False)
-    if run.covered or run.job.idempotent or between_steps:
-        return interrupted(run, why)
-    return Ending(run=run, state=RunState.CANCELLED, error=f"{why} Rerun it if it is still needed.")
+def _interrupted(run: Run, why: str) -> Ending:
+    """Repeating is safe, so the run goes back to the queue without using up a retry."""
+    if run.attempt - run.retries_used >= _MOST_INTERRUPTIONS:
+        state = RunState.LOST if run.in_doubt or not run.covered else RunState.FAILED
+        return _ended(
+            run, state, f"It was interrupted {_MOST_INTERRUPTIONS} times. The last: {why}"
+        )
+    note = f"Attempt {run.attempt} was interrupted, and is safe to repeat: {why}\n"
+    return Ending(run=run, state=RunState.QUEUED, error=why, log=note)
 
 
-def _failed(claim: Claim, error: str, *, may_retry: bool) -> Ending:
-    run = claim.run
-    if not may_retry or run.retries_used >= run.job.retry:
-        return Ending(run=run, state=RunState.FAILED, error=error)
+def _failed(run: Run, error: str, repeat: Repeat, now: datetime) -> Ending:
+    if run.retries_used >= run.job.retry:
+        return _ended(run, RunState.FAILED, error)
+    if repeat is Repeat.WITH_NOTICE:
+        error += (
+            "\nIt was not retried, which would write rows twice. "
+            "Make each statement a step, or set idempotent = true if repeating is safe."
+        )
+        return _ended(run, RunState.FAILED, error)
     return Ending(
         run=run,
         state=RunState.QUEUED,
         error=error,
         log=f"Attempt {run.attempt} failed, and will be retried: {error}\n",
-        ready_at=claim.clock.now() + run.job.retry_delay,
+        ready_at=now + run.job.retry_delay,
         uses_retry=True,
     )
+
+
+def _ended(run: Run, state: RunState, error: str, began: bool = True) -> Ending:
+    if run.partly_committed:
+        error += f"\n{_PARTLY_COMMITTED}"
+    return Ending(run=run, state=state, error=error, began=began)

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
 
-from querybeat.model.run import Ending, RunState
+from querybeat.model.run import Ending
 from querybeat.scheduler.context import NodeContext
+from querybeat.scheduler.runs import verdict
 from querybeat.scheduler.runs.attempt import Attempt
 from querybeat.scheduler.runs.claim import Claim, Stop
 
@@ -55,7 +56,7 @@ class Workers:
         clock = self._context.store.clock
         while claim := self._inbox.get():
             claim.began_at = clock.now()
-            ending = Attempt(self._context, claim).perform()
+            ending = Attempt(claim).perform()
             quick = ending.began and clock.now() - claim.began_at < _QUICK
             self._quick_in_a_row = self._quick_in_a_row + 1 if quick else 0
             self._end(claim, ending)
@@ -70,20 +71,21 @@ class Workers:
         self._quick_in_a_row = 0
         with suppress(queue.Empty):
             while claim := self._inbox.get_nowait():
-                self._end(claim, Ending(run=claim.run, state=RunState.QUEUED, began=False))
+                self._end(claim, verdict.unsent(claim.run))
 
     def watch(self) -> None:
         """Needs no metastore, so that timeouts hold through an outage."""
         now = self._context.store.now()
         claims = list(self.working)
         for claim in claims:
-            if claim.began_at and now - claim.began_at >= claim.run.job.timeout:
+            time_left = claim.run.job.timeout - timedelta(milliseconds=claim.run.worked_ms)
+            if claim.began_at and now - claim.began_at >= time_left:
                 claim.ask_to_stop(Stop.TIMEOUT)
             if claim.stop and claim.began_at and claim not in self._stopping:
                 self._stopping.add(claim)
                 threading.Thread(target=self._cancel, args=(claim,), daemon=True).start()
-        unbegun = [claim.run.attempt_started_at for claim in claims if claim.began_at is None]
-        overdue = any(since and now - since > _HAND_BACK_AFTER for since in unbegun)
+        unbegun = [claim.claimed_at for claim in claims if claim.began_at is None]
+        overdue = any(now - since > _HAND_BACK_AFTER for since in unbegun)
         if overdue and len(claims) > self._count:
             self.hand_back()
 

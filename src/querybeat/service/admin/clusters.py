@@ -1,4 +1,4 @@
-"""Seeing, testing, pausing and resuming clusters. A cluster's URL never comes out."""
+"""Operating clusters, and draining a node. A cluster's URL never comes out."""
 
 import time
 from dataclasses import dataclass
@@ -37,6 +37,13 @@ class Trial:
     status: ClusterStatus
     error: str | None  # None when it answered.
     seconds: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NodeLoad:
+    node: str
+    draining: bool
+    live: list[int]  # The runs whose outcome it has yet to record.
 
 
 def overview(caller: Caller) -> Overview:
@@ -95,6 +102,31 @@ def resume(caller: Caller, name: str) -> ClusterStatus:
         )
         audit.record(tx, caller, "cluster.resume", name)
         return _status(tx, caller, name)
+
+
+@audit.audited("node.drain")
+def set_draining(caller: Caller, draining: bool) -> NodeLoad:
+    """A node that drains takes no more runs and lets its live ones end. It still answers."""
+    caller.principal.require(Right.MANAGE_CLUSTERS)
+    with caller.store.write() as tx:
+        action = "node.drain" if draining else "node.undrain"
+        audit.record(tx, caller, action, caller.node.context.node)
+    if draining:
+        caller.node.scheduler.stop_taking_runs()
+    else:
+        caller.node.scheduler.take_runs_again()
+    return node_load(caller)
+
+
+@audit.audited("node.drain")
+def node_load(caller: Caller) -> NodeLoad:
+    caller.principal.require(Right.MANAGE_CLUSTERS)
+    dispatcher = caller.node.scheduler.dispatcher
+    return NodeLoad(
+        node=caller.node.context.node,
+        draining=not dispatcher.taking_runs,
+        live=sorted({run_id for run_id, _ in dispatcher.runs_held}),
+    )
 
 
 def _overview(tx: Transaction, caller: Caller) -> Overview:

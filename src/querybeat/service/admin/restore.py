@@ -20,6 +20,7 @@ from querybeat.metastore import (
     Metastore,
     Transaction,
     audit,
+    backfills,
     migrations,
     nodes,
     overview,
@@ -27,17 +28,13 @@ from querybeat.metastore import (
     schedules,
 )
 from querybeat.model.filters import RunFilter
-from querybeat.model.run import Ending, Run, RunState
+from querybeat.model.run import Run, RunState
 from querybeat.model.user import ADMIN
-from querybeat.scheduler.runs import settler
+from querybeat.scheduler.runs import reruns, settler, verdict
 from querybeat.service.admin.backup import MANIFEST, METASTORE, Manifest
 from querybeat.service.schedules.missed import RESTORED
 
 _JOURNALS = ("-wal", ".wal")  # SQLite's and DuckDB's. A stray one would be replayed on the copy.
-_MAY_HAVE_RUN = (
-    "It had not run at the time of the backup, and may have since. "
-    "Check whether it took effect before you rerun it."
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +141,10 @@ def _make_safe(store: Metastore, config: Config, home: Home) -> tuple[int, int]:
                 )
             nodes.remove(tx, node.name)
         paused = schedules.pause_all(tx, RESTORED, now)
+        for namespace in namespaces:
+            while part := backfills.next_part(tx, namespace, None):
+                reruns.queue_part(tx, namespace, part, now)
+        runs.mark_restored(tx)
         lost = sum(_doubt_runs(tx, config, namespace, now) for namespace in namespaces)
         audit.append(
             tx, at=now, user=ADMIN, door="cli", action="backup.restore", target=config.namespace
@@ -155,17 +156,17 @@ def _make_safe(store: Metastore, config: Config, home: Home) -> tuple[int, int]:
 def _doubt_runs(tx: Transaction, config: Config, namespace: str, now: datetime) -> int:
     """A pause does not hold runs that exist. Live ones are left to the rescue at the next start."""
     not_begun = RunFilter(namespace=namespace, states=[RunState.WAITING, RunState.QUEUED])
-    doubted = [
-        Ending(run=run, state=RunState.LOST, error=_MAY_HAVE_RUN)
+    verdicts = [
+        verdict.after_restore(run, covered=_may_be_covered(run, config))
         for run in runs.matching(tx, not_begun)
-        if not _safe_to_repeat(run, config)
     ]
-    return len(settler.settle(tx, config, doubted, now))
+    return len(settler.settle(tx, config, list(filter(None, verdicts)), now))
 
 
-def _safe_to_repeat(run: Run, config: Config) -> bool:
-    if run.job.idempotent:
-        return True
-    clusters = [config.clusters.get(name) for name in run.job.clusters]
-    keep_markers = all(cluster and cluster.exactly_once for cluster in clusters)
-    return keep_markers and not any(step.is_process for step in run.job.steps)
+def _may_be_covered(run: Run, config: Config) -> bool:
+    """Only an engine can tell of a script, so the worker asks again before each step."""
+    for step in run.job.steps[run.step :]:
+        cluster = config.clusters.get(step.cluster or run.job.cluster)
+        if step.is_process or not (cluster and cluster.exactly_once):
+            return False
+    return True

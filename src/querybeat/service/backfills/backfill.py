@@ -1,15 +1,17 @@
 """Runs a range of past slots behind on-time work: a dry run, the start, progress and cancel."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from querybeat import limits
 from querybeat.access import Right
-from querybeat.errors import Invalid, NotFound
-from querybeat.metastore import Transaction, backfills, planning, runs, schedules
+from querybeat.errors import CommitInDoubt, Invalid, NotFound, Unavailable
+from querybeat.metastore import Transaction, backfills, runs, schedules
 from querybeat.model.backfill import EVERY_SLOT, OWED, Backfill
-from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.model.run import RunState
+from querybeat.model.schedule import Schedule
 from querybeat.scheduler.runs import reruns, settler
 from querybeat.service import lookup
 from querybeat.service.audit import audited, record
@@ -19,8 +21,6 @@ from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
 from querybeat.timing.zones import format_utc, parse_instant
 
-# Runs in one transaction: few enough that the scheduling loop never waits long for its turn.
-_BATCH = 500
 _KEPT_AT_LEAST = timedelta(days=1)
 
 
@@ -31,6 +31,7 @@ class Request:
     end: str  # Excluded.
     all: bool = False  # Also the slots that succeeded.
     downstream: bool = False  # Also the slots of other schedules that await these.
+    resume: bool = False  # Each slot starts at the step that failed.
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +58,8 @@ def dry_run(caller: Caller, request: Request) -> Report:
         schedule.refuse_if_dropped()
         start, end = read_range(schedule, request.start, request.end)
         states = selection.safe_states(schedule, EVERY_SLOT if request.all else OWED)
-        choice = selection.choose(
-            tx, caller, schedule, [selection.excluding_end(start, end)], states
-        )
+        stretch = selection.excluding_end(start, end)
+        choice = selection.choose(tx, caller, schedule, [stretch], states, resume=request.resume)
         later = (
             selection.downstream_of(tx, caller, choice, EVERY_SLOT) if request.downstream else []
         )
@@ -110,38 +110,38 @@ def queue(caller: Caller, report: Report, of: Schedule | None, words: str) -> Re
     if not report.owed:
         return report
     limits.check(report.owed, limits.BACKFILL_SLOTS, "slots at once", field="from")
-    now = caller.now()
+    now, author = caller.now(), caller.principal.name
     with caller.store.write() as tx:
         backfills.prune(tx, now - _KEPT_AT_LEAST)
-        author, schedule_id = caller.principal.name, of.id if of else None
-        backfill_id = backfills.add(tx, caller.namespace, schedule_id, author, words, now)
+        schedule_id = of.id if of else None
+        backfill_id = backfills.add(
+            tx, caller.namespace, schedule_id, author, words, report.owed, now
+        )
+        for choice in report.choices:
+            backfills.add_parts(
+                tx, backfill_id, choice.schedule.id, choice.seen_run_id, choice.reruns
+            )
         detail = f"backfill {backfill_id}: {words}"
         record(tx, caller, "backfill.start", of.name if of else "every schedule", detail)
-    for choice in report.choices:
-        _queue_choice(caller, backfill_id, choice)
-    with caller.store.read() as tx:
-        return replace(report, backfill=backfills.get(tx, caller.namespace, backfill_id))
-
-
-def _queue_choice(caller: Caller, backfill_id: int, choice: Choice) -> None:
-    seen_run_id = choice.seen_run_id
-    taken: set[datetime] = set()
-    for first in range(0, len(choice.slots), _BATCH):
-        with caller.store.write(wake=True) as tx:
-            schedule = schedules.lock(tx, choice.schedule.id)
-            if schedule is None or schedule.state is ScheduleState.DROPPED:
-                return
-            taken |= backfills.slots_run_since(tx, schedule.id, seen_run_id)
-            new = [
-                reruns.backfill_of(each, schedule, backfill_id, choice.first_rerun_number)
-                for each in choice.slots[first : first + _BATCH]
-                if each.slot.nominal_time not in taken
-            ]
-            if not backfills.grow(tx, backfill_id, len(new)):
-                return
-            runs.add(tx, caller.namespace, new, caller.now())
-            planning.look_again(tx, [schedule.id], caller.now())
-            seen_run_id = backfills.newest_run_id(tx, schedule.id)
+    # All of it is stored by now. What is cut short here, any node's patrol finishes.
+    try:
+        while reruns.queue_next_part(caller.node.context, backfill_id):
+            pass
+        with caller.store.read() as tx:
+            started = backfills.get(tx, caller.namespace, backfill_id)
+    except (Unavailable, CommitInDoubt):
+        started = Backfill(
+            id=backfill_id,
+            schedule_id=schedule_id,
+            schedule_name=of.name if of else None,
+            author=author,
+            words=words,
+            total=report.owed,
+            created_at=now,
+            cancelled_at=None,
+            runs=Counter({RunState.QUEUED: report.owed}),
+        )
+    return replace(report, backfill=started)
 
 
 @audited("backfill.read")
@@ -179,7 +179,7 @@ def cancel(caller: Caller, backfill_id: int) -> Backfill:
     """Slots whose run had not begun stay as they were. A live run ends once its engine stops."""
     with caller.store.read() as tx:
         found = _find(tx, caller, backfill_id)
-        schedule_ids = set(backfills.unfinished(tx, backfill_id).values())
+        schedule_ids = backfills.unfinished_schedules(tx, backfill_id)
         for schedule in schedules.several(tx, schedule_ids):
             caller.principal.require(Right.EXECUTE, schedule)
     if not schedule_ids:
@@ -191,11 +191,11 @@ def cancel(caller: Caller, backfill_id: int) -> Backfill:
 
     # Newest first, so that no dependant is set free by the end of the runs that it awaits.
     with caller.store.read() as tx:
-        run_ids = list(backfills.unfinished(tx, backfill_id))
+        run_ids = backfills.unfinished(tx, backfill_id)
     why = f"Backfill {backfill_id} was cancelled by {caller.principal.name}."
-    for first in range(0, len(run_ids), _BATCH):
+    for first in range(0, len(run_ids), backfills.PART_SIZE):
         with caller.store.read() as tx:
-            batch = runs.several(tx, run_ids[first : first + _BATCH])
+            batch = runs.several(tx, run_ids[first : first + backfills.PART_SIZE])
         with caller.store.write(wake=True) as tx:
             settler.cancel(tx, caller.node.config, batch, why, caller.now())
     return progress(caller, backfill_id)

@@ -32,6 +32,7 @@ class Request:
     start: str | None = None  # Nominal times, in the schedule's zone unless they have an offset.
     end: str | None = None  # Excluded.
     downstream: bool = False
+    resume: bool = False  # Each slot starts at the step that failed.
 
 
 @audited("backfill.start")
@@ -61,7 +62,9 @@ def start(caller: Caller, request: Request) -> Report:
 
 
 @audited("backfill.start")
-def of_run(caller: Caller, run_id: int, *, downstream: bool, dry: bool = False) -> Report:
+def of_run(
+    caller: Caller, run_id: int, *, downstream: bool, resume: bool = False, dry: bool = False
+) -> Report:
     """One run's slot, whatever became of it. A lost one is thereby asked for by name."""
     with caller.store.read() as tx:
         run = lookup.run(tx, caller, run_id, Right.EXECUTE)
@@ -70,7 +73,9 @@ def of_run(caller: Caller, run_id: int, *, downstream: bool, dry: bool = False) 
         schedule = lookup.schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         schedule.refuse_if_dropped()
         stretch = (run.nominal_time - _JUST, run.nominal_time)
-        choice = selection.choose(tx, caller, schedule, [stretch], EVERY_SLOT | {SlotState.LOST})
+        choice = selection.choose(
+            tx, caller, schedule, [stretch], EVERY_SLOT | {SlotState.LOST}, resume=resume
+        )
         slot = f"slot {format_utc(run.nominal_time)}"
         if not choice.slots:
             raise Invalid(f"The {slot} is under way. Wait for its end, or cancel it.")
@@ -90,7 +95,7 @@ def _choose(tx: Transaction, caller: Caller, schedule: Schedule, request: Reques
         for span in spans.between(tx, schedule.id, after, last)
         if SlotState.of(span) in states | {SlotState.LOST}
     ]
-    return selection.choose(tx, caller, schedule, stretches, states)
+    return selection.choose(tx, caller, schedule, stretches, states, resume=request.resume)
 
 
 def _of_every_schedule(tx: Transaction, caller: Caller, request: Request) -> Report:

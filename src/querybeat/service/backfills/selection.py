@@ -11,12 +11,17 @@ from querybeat.access import Right
 from querybeat.metastore import Transaction, backfills, runs, schedules
 from querybeat.metastore.schedules import name_key
 from querybeat.model.backfill import PastSlot, SlotState
+from querybeat.model.repeating import Effect, Repeat, may_repeat
+from querybeat.model.run import Rerun, Run
 from querybeat.model.schedule import Schedule
+from querybeat.scheduler.runs import reruns
 from querybeat.scheduler.slots import past, upstream
 from querybeat.service.caller import Caller
+from querybeat.service.runs import repeats
 from querybeat.timing.durations import plural
 
 _JUST = timedelta(microseconds=1)
+_ENDED_EARLY = (SlotState.FAILED, SlotState.CANCELLED, SlotState.LOST)
 
 Stretch = tuple[datetime, datetime]  # The slots in (after, last].
 
@@ -31,10 +36,25 @@ class Choice:
     under_way: list[PastSlot]
     seen_run_id: int  # A slot that gets a later run than this meanwhile is left to that run.
     first_rerun_number: int  # For a slot with no run left, above any that may have a marker.
+    half_done: dict[datetime, Run]  # By slot, an earlier run that committed part of the work.
+    resume: bool
 
     @property
     def done(self) -> int:
         return self.found[SlotState.SUCCEEDED]
+
+    @property
+    def reruns(self) -> list[Rerun]:
+        return [
+            reruns.after(each.latest, self._first_step(each))
+            if each.latest
+            else Rerun(slot=each.slot, number=self.first_rerun_number)
+            for each in self.slots
+        ]
+
+    def _first_step(self, past_slot: PastSlot) -> int:
+        earlier = self.half_done.get(past_slot.slot.nominal_time)
+        return repeats.first_step(earlier, self.schedule.definition, resume=self.resume)
 
     @property
     def notices(self) -> list[str]:
@@ -46,14 +66,38 @@ class Choice:
                 f"{name}: left alone, because the outcome is unknown: {plural(lost, 'lost slot')}. "
                 "Check whether they took effect, then rerun the state 'lost' by name."
             )
-        if taken[SlotState.SUCCEEDED] and not self.schedule.definition.idempotent:
+        if taken[SlotState.SUCCEEDED] and repeats.warrants_notice(self.schedule.definition):
             notices.append(
                 f"{name}: run again after a success: {plural(taken[SlotState.SUCCEEDED], 'slot')}. "
                 "A command that appends adds its rows again."
             )
+        notices += self._about_half_done_slots()
         start = self.schedule.definition.start or self.schedule.created_at
         if early := sum(each.slot.nominal_time < start for each in self.slots):
             notices.append(f"{name}: from before the schedule's start: {plural(early, 'slot')}.")
+        return notices
+
+    def _about_half_done_slots(self) -> list[str]:
+        name, job = self.schedule.name, self.schedule.definition
+        again: Counter[tuple[str, str]] = Counter()
+        resumed = forgotten = 0
+        for each in self.slots:
+            earlier, start = self.half_done.get(each.slot.nominal_time), self._first_step(each)
+            if earlier and (work := repeats.repeated(earlier, job, start)):
+                again[work, repeats.advice(earlier, start)] += 1
+            resumed += start > 0
+            forgotten += each.latest is None and each.state in _ENDED_EARLY
+        notices = [
+            f"{name}: repeats {work}, which committed, in {plural(count, 'slot')}. {advice}"
+            for (work, advice), count in again.items()
+        ]
+        if resumed:
+            notices.append(f"{name}: starts at the step that failed: {plural(resumed, 'slot')}.")
+        if forgotten and len(job.steps) > 1 and repeats.warrants_notice(job):
+            notices.append(
+                f"{name}: starts at step 1, which may have committed: {plural(forgotten, 'slot')}. "
+                "Retention has removed their runs."
+            )
         return notices
 
 
@@ -63,6 +107,8 @@ def choose(
     schedule: Schedule,
     stretches: Iterable[Stretch],
     states: Collection[SlotState],
+    *,
+    resume: bool = False,
 ) -> Choice:
     """`stretches` are in order and apart. What the planner has yet to reach is left out."""
     horizon = past.horizon(schedule, caller.now())
@@ -73,6 +119,9 @@ def choose(
 
     seen_run_id = backfills.newest_run_id(tx, schedule.id)
     found = [each for after, last in bounded for each in past.slots(tx, schedule, after, last)]
+    half_done: dict[datetime, Run] = {}
+    for after, last in bounded:
+        half_done |= runs.half_done(tx, schedule.id, after, last)
     return Choice(
         schedule=schedule,
         found=Counter(each.state for each in found),
@@ -80,13 +129,16 @@ def choose(
         under_way=[each for each in found if each.state is SlotState.UNDER_WAY],
         seen_run_id=seen_run_id,
         first_rerun_number=runs.highest_pruned_rerun(tx, schedule.id) + 1,
+        half_done=half_done,
+        resume=resume,
     )
 
 
 def safe_states(schedule: Schedule, states: Iterable[SlotState]) -> set[SlotState]:
     """A lost slot may have taken effect, so it counts as failed only if repeating is safe."""
     wanted = set(states)
-    if schedule.definition.idempotent and SlotState.FAILED in wanted:
+    repeat = may_repeat(Effect.UNKNOWN, idempotent=schedule.definition.idempotent)
+    if repeat is Repeat.FREELY and SlotState.FAILED in wanted:
         wanted.add(SlotState.LOST)
     return wanted
 

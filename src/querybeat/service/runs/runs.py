@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from querybeat import limits
 from querybeat.access import Right
@@ -10,19 +11,24 @@ from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, planning, runs
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
-from querybeat.model.run import UNFINISHED, NewRun, Run, RunKind
+from querybeat.model.run import UNFINISHED, NewRun, Priority, Run, RunKind
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot
-from querybeat.scheduler.runs import settler
-from querybeat.scheduler.runs.reruns import rerun_of
+from querybeat.scheduler.runs import reruns, settler
 from querybeat.scheduler.slots import position
 from querybeat.service import lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
+from querybeat.service.runs import repeats
 from querybeat.service.schedules import validation
 from querybeat.service.schedules.rehearsal import Rehearsal
 from querybeat.timing.zones import format_utc
+
+
+class Queued(NamedTuple):
+    run: Run
+    notices: list[str]
 
 
 @audited("schedule.execute")
@@ -36,7 +42,7 @@ def execute(caller: Caller, reference: Reference) -> Run:
     return run
 
 
-def _manual(schedule: Schedule, slot: Slot, rerun_of: int | None = None) -> NewRun:
+def _manual(schedule: Schedule, slot: Slot) -> NewRun:
     return NewRun(
         kind=RunKind.MANUAL,
         owner=schedule.owner,
@@ -45,13 +51,12 @@ def _manual(schedule: Schedule, slot: Slot, rerun_of: int | None = None) -> NewR
         schedule_id=schedule.id,
         version=schedule.version,
         uuid=str(uuid.uuid4()),
-        rerun_of=rerun_of,
     )
 
 
 @audited("command.submit")
-def submit(caller: Caller, job: Job) -> tuple[Run, list[str]]:
-    """A one-off command, and the notices about it."""
+def submit(caller: Caller, job: Job, *, first_step: int = 0) -> Queued:
+    """A one-off command."""
     caller.principal.require(Right.SUBMIT_COMMAND)
     validation.check_job(job)
     now = caller.now().replace(microsecond=0)
@@ -66,35 +71,51 @@ def submit(caller: Caller, job: Job) -> tuple[Run, list[str]]:
         slot=slot,
         placed=True,
         job=job,
+        step=first_step,
         uuid=str(uuid.uuid4()),
     )
     with caller.store.write(wake=True) as tx:
         run = _queue(tx, caller, new)
         record(tx, caller, "command.submit", f"run {run.id}", f"cluster: {job.cluster}")
-    return run, rehearsal.notices
+    return Queued(run, rehearsal.notices)
 
 
 @audited("run.rerun")
-def rerun(caller: Caller, run_id: int) -> Run:
+def rerun(caller: Caller, run_id: int, *, resume: bool = False) -> Queued:
     """The same slot and window, with today's definition. A one-off command is submitted anew."""
     with caller.store.read() as tx:
         run = lookup.run(tx, caller, run_id, Right.READ)
     if not run.finished:
         raise Invalid(f"Run {run.id} is still {run.state}. Wait for its end, or cancel it.")
     if run.schedule_id is None:
-        return submit(caller, run.job)[0]
+        start = repeats.first_step(run, run.job, resume=resume)
+        again = submit(caller, run.job, first_step=start).run
+        return Queued(again, _about_rerun(run, again))
     with caller.store.write(wake=True) as tx:
         schedule = lookup.locked_schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         if run.is_of_slot:
-            new = _rerun_of_slot(tx, caller, schedule, run)
+            latest, time = _latest_to_rerun(tx, caller, schedule, run), run.nominal_time
+            earlier = runs.half_done(tx, schedule.id, time, time).get(time, latest)
+            new = reruns.new_run(reruns.after(latest), schedule, Priority.ON_TIME)
         else:
-            new = _manual(schedule, run.slot, rerun_of=run.id)
-        again = _queue(tx, caller, new)
+            earlier, new = run, _manual(schedule, run.slot)
+        start = repeats.first_step(earlier, schedule.definition, resume=resume)
+        again = _queue(tx, caller, replace(new, rerun_of=run.id, step=start))
         record(tx, caller, "run.rerun", schedule.name, f"run {run.id} as run {again.id}")
-    return again
+    return Queued(again, _about_rerun(earlier, again))
 
 
-def _rerun_of_slot(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> NewRun:
+def _about_rerun(earlier: Run, again: Run) -> list[str]:
+    notices = []
+    if work := repeats.repeated(earlier, again.job, again.step):
+        advice = repeats.advice(earlier, again.step)
+        notices.append(f"It repeats {work}, which run {earlier.id} committed. {advice}")
+    if again.step:
+        notices.append(f"It starts at step {again.step + 1}, where run {earlier.id} ended.")
+    return notices
+
+
+def _latest_to_rerun(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> Run:
     time = run.nominal_time
     latest = runs.latest_of_slots(tx, schedule.id, time, time).get(time, run)
     if not latest.finished:
@@ -114,7 +135,7 @@ def _rerun_of_slot(tx: Transaction, caller: Caller, schedule: Schedule, run: Run
             f"'{schedule.name}' has reached rerun_limit, which is {limit} reruns at a time. "
             "Wait for some to end, or use a backfill."
         )
-    return replace(rerun_of(latest, schedule), rerun_of=run.id)
+    return latest
 
 
 def _queue(tx: Transaction, caller: Caller, new: NewRun) -> Run:

@@ -18,6 +18,7 @@ _TO = typer.Option("--to", help="The end, which is excluded.")
 Downstream = Annotated[
     bool, typer.Option("--downstream", help="Then run the slots that await these, in order.")
 ]
+Resume = Annotated[bool, typer.Option("--resume", help="Start at the step that failed.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count.")]
 
 
@@ -30,6 +31,7 @@ def backfill(
     end: Annotated[str, _TO],
     every: Annotated[bool, typer.Option("--all", help="Also the slots that succeeded.")] = False,
     downstream: Downstream = False,
+    resume: Resume = False,
     dry_run: DryRun = False,
     wait: Annotated[
         bool | None,
@@ -41,7 +43,9 @@ def backfill(
 ) -> None:
     """Run the slots of a range that are missing or failed, behind on-time work."""
     body = {"schedule": schedule, "from": start, "to": end, "all": every}
-    report = client.post("backfills", body | {"downstream": downstream, "dry_run": dry_run})
+    report = client.post(
+        "backfills", body | {"downstream": downstream, "resume": resume, "dry_run": dry_run}
+    )
     watched = sys.stdout.isatty() and not as_json if wait is None else wait
     _follow(client, report, wait=watched, as_json=as_json)
 
@@ -63,6 +67,7 @@ def rerun(
     start: Annotated[str | None, _FROM] = None,
     end: Annotated[str | None, _TO] = None,
     downstream: Downstream = False,
+    resume: Resume = False,
     dry_run: DryRun = False,
     wait: WaitFlag = False,
     as_json: JsonFlag = False,
@@ -73,10 +78,10 @@ def rerun(
     """
     if (target is not None) == every_schedule:
         raise typer.BadParameter("Give a run's id, a schedule's name or --every-schedule.")
-    body: dict[str, Any] = {"downstream": downstream, "dry_run": dry_run}
+    body: dict[str, Any] = {"downstream": downstream, "resume": resume, "dry_run": dry_run}
     if target and target.isascii() and target.isdecimal() and not (state or start or end):
         if not (downstream or dry_run):
-            _rerun_one(client, target, wait=wait, as_json=as_json)
+            _rerun_one(client, target, resume=resume, wait=wait, as_json=as_json)
             return
         body["run_id"] = target
     else:
@@ -86,10 +91,12 @@ def rerun(
     _follow(client, client.post("reruns", body), wait=wait, as_json=as_json)
 
 
-def _rerun_one(client: Client, run_id: str, *, wait: bool, as_json: bool) -> None:
-    run = client.post(f"runs/{run_id}/rerun")
+def _rerun_one(client: Client, run_id: str, *, resume: bool, wait: bool, as_json: bool) -> None:
+    run = client.post(f"runs/{run_id}/rerun", {"resume": resume})
     if as_json:
         print_json(run)
+    for notice in run["notices"]:
+        note(notice)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         follow_run(client, run, wait=wait)
 

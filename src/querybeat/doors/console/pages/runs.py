@@ -141,4 +141,5 @@ def cancel(request: Request, caller: Me, run_id: int) -> Response:
 
 @router.post("/runs/{run_id}/rerun")
 def rerun(request: Request, caller: Me, run_id: int) -> Response:
-    return replies.redirect(request, f"/runs/{runs.rerun(caller, run_id).id}")
+    run, notices = runs.rerun(caller, run_id)
+    return replies.redirect(request, f"/runs/{run.id}", *notices)

@@ -44,8 +44,7 @@ def kill_action(caller: Me, action_id: int) -> Json:
 @router.post("/actions/{action_id}/rerun")
 def rerun_action(caller: Me, action_id: int) -> Json:
     """A new action for the same nominal time, with the schedule's current definition."""
-    runs.rerun(caller, _action(caller, action_id).id)
-    return {"status": "rescheduled"}
+    return _rerun(caller, _action(caller, action_id))
 
 
 @router.get("/scheduler/{reference}/actions")
@@ -94,8 +93,12 @@ def instance_logs(
 
 @router.post("/scheduler/{reference}/instances/{number}/rerun")
 def rerun_instance(caller: Me, reference: str, number: Number) -> Json:
-    runs.rerun(caller, _instance(caller, reference, number).id)
-    return {"status": "rescheduled"}
+    return _rerun(caller, _instance(caller, reference, number))
+
+
+def _rerun(caller: Caller, run: Run) -> Json:
+    notices = runs.rerun(caller, run.id).notices
+    return {"status": "rescheduled"} | ({"warnings": notices} if notices else {})
 
 
 def _actions(caller: Caller, wanted: RunFilter, paging: Paging) -> Json:

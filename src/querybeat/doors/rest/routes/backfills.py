@@ -18,6 +18,7 @@ _TIME = "In the schedule's zone, unless it has an offset."
 
 class _Batch(Body):
     downstream: bool = Field(False, description="Then run the slots that await these.")
+    resume: bool = Field(False, description="Start each slot at the step that failed.")
     dry_run: bool = Field(False, description="Only count.")
 
 
@@ -45,6 +46,7 @@ def start_backfill(caller: Me, body: Range) -> Json:
         end=body.end,
         all=body.all,
         downstream=body.downstream,
+        resume=body.resume,
     )
     act = backfill.dry_run if body.dry_run else backfill.start
     return _report_json(act(caller, request), body)
@@ -58,7 +60,9 @@ def rerun_slots(caller: Me, body: Reruns) -> Json:
     if body.run_id is not None:
         if (body.states, body.start, body.end) != (None, None, None):
             raise Invalid("A run_id takes no states or times. Leave them out.", field="run_id")
-        report = reruns.of_run(caller, body.run_id, downstream=body.downstream, dry=body.dry_run)
+        report = reruns.of_run(
+            caller, body.run_id, downstream=body.downstream, resume=body.resume, dry=body.dry_run
+        )
         return _report_json(report, body)
     request = reruns.Request(
         schedule=body.schedule,
@@ -66,6 +70,7 @@ def rerun_slots(caller: Me, body: Reruns) -> Json:
         start=body.start,
         end=body.end,
         downstream=body.downstream,
+        resume=body.resume,
     )
     act = reruns.dry_run if body.dry_run else reruns.start
     return _report_json(act(caller, request), body)

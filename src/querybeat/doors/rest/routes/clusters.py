@@ -1,5 +1,7 @@
 """Clusters and nodes, in the core's own words."""
 
+from dataclasses import asdict
+
 from fastapi import APIRouter
 
 from querybeat.doors.rest.common import Me
@@ -47,6 +49,23 @@ def pause_cluster(caller: Me, name: str) -> Json:
 def resume_cluster(caller: Me, name: str) -> Json:
     """Ends a pause, and wakes a cluster that sleeps."""
     return _cluster_json(clusters.resume(caller, name))
+
+
+@router.post("/drain")
+def drain_node(caller: Me) -> Json:
+    """The node that answers takes no more runs. `live` lists those that it has yet to finish."""
+    return asdict(clusters.set_draining(caller, True))
+
+
+@router.get("/drain")
+def show_drain(caller: Me) -> Json:
+    return asdict(clusters.node_load(caller))
+
+
+@router.delete("/drain")
+def undo_drain(caller: Me) -> Json:
+    """The node that answers takes runs again."""
+    return asdict(clusters.set_draining(caller, False))
 
 
 def _cluster_json(status: ClusterStatus) -> Json:

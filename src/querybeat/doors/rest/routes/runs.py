@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
+from pydantic import Field
 
-from querybeat.doors.rest.common import Me, Paging
+from querybeat.doors.rest.common import Body, Me, Paging
 from querybeat.doors.rest.shapes import Json, attempt_json, result_json, run_json
 from querybeat.limits import MAX_ID
 from querybeat.model.filters import RunFilter
@@ -14,6 +15,10 @@ from querybeat.service.runs import outputs, runs
 from querybeat.service.schedules import schedules
 
 router = APIRouter(tags=["runs"])
+
+
+class Again(Body):
+    resume: bool = Field(default=False, description="Start at the step that failed.")
 
 
 @router.get("/runs")
@@ -62,6 +67,8 @@ def cancel_run(caller: Me, run_id: int) -> Json:
 
 
 @router.post("/runs/{run_id}/rerun")
-def rerun_run(caller: Me, run_id: int) -> Json:
-    """Answers with the new run."""
-    return run_json(runs.rerun(caller, run_id))
+def rerun_run(caller: Me, run_id: int, body: Again | None = None) -> Json:
+    """Answers with the new run. Its `notices` say which committed work it repeats."""
+    body = body or Again()
+    run, notices = runs.rerun(caller, run_id, resume=body.resume)
+    return run_json(run) | {"notices": notices, "warnings": body.warnings()}
