@@ -65,19 +65,19 @@ def test_spellings_and_users_share_one_file_probe(data, tmp_path):
     prober = prober_of(data)
     assert look(prober, "a").missing == ("a",)
     assert look(prober, f"file://{tmp_path}/a", user="bob").missing == (f"file://{tmp_path}/a",)
-    assert data.exists.call_count == 1
+    assert data.has_data.call_count == 1
 
 
 def test_a_probe_in_flight_is_not_repeated_and_holds_up_no_other(data):
     entered, release = threading.Event(), threading.Event()
 
-    def exists(location):
+    def has_data(location):
         if location.endswith("slow"):
             entered.set()
             assert release.wait(60)
         return True
 
-    data.exists.side_effect = exists
+    data.has_data.side_effect = has_data
     prober = prober_of(data)
     with ThreadPoolExecutor(4) as pool:
         looks = [pool.submit(look, prober, "slow")]
@@ -86,16 +86,16 @@ def test_a_probe_in_flight_is_not_repeated_and_holds_up_no_other(data):
         assert look(prober, "quick").ready
         release.set()
     assert [each.result().found for each in looks] == [("slow",)] * 4
-    assert data.exists.call_count == 2
+    assert data.has_data.call_count == 2
 
 
 def test_the_oldest_answers_are_forgotten(data):
     prober = prober_of(data, capacity=2)
     assert look(prober, "a", "b", "c").missing == ("a", "b", "c")
     look(prober, "c")
-    assert data.exists.call_count == 3
+    assert data.has_data.call_count == 3
     look(prober, "a")
-    assert data.exists.call_count == 4
+    assert data.has_data.call_count == 4
 
 
 def test_a_failing_bucket_is_an_error_asked_once_and_others_are_still_seen(s3):
@@ -111,7 +111,7 @@ def test_a_failing_bucket_is_an_error_asked_once_and_others_are_still_seen(s3):
         assert error.startswith(f"{label}: ")
         assert error.endswith("s3://no-such-bucket does not exist.")
     assert "outside data_roots" in report.errors[3]
-    assert data.exists.call_count == 2
+    assert data.has_data.call_count == 2
 
 
 def test_one_call_a_table_shared_by_one_user_on_one_cluster(data, engine):

@@ -42,8 +42,9 @@ class ObjectStore:
         self._create(name)
         return name
 
-    def put(self, bucket, key, data=b""):
-        _client(self, bucket).put(key, data.encode() if isinstance(data, str) else data)
+    def put(self, bucket, key, data=b"", attributes=None):
+        content = data.encode() if isinstance(data, str) else data
+        _client(self, bucket).put(key, content, attributes=attributes)
 
 
 @cache

@@ -76,7 +76,7 @@ class Prober:
 
     def _ask_storage(self, locations: Sequence[str]) -> Sequence[Answer]:
         try:
-            return [self._data.exists(location) for location in locations]
+            return [self._data.has_data(location) for location in locations]
         except Exception as error:
             return [_failure(error)] * len(locations)
 

@@ -28,7 +28,7 @@ _REACH_SECONDS = 1000 * period_seconds(Interval(1, Unit.YEAR))
 
 @dataclass(frozen=True, slots=True)
 class AwaitedFile:
-    """Arrived when the location is a file or has one under it. It ends in the done flag, if any."""
+    """Arrived when the location is a file or has data under it. It ends in any done flag."""
 
     location: str
 

@@ -8,6 +8,14 @@ from typing import Protocol
 
 from querybeat.errors import NotFound, QuerybeatError
 
+_NOT_DATA_SUFFIXES = (
+    "._COPYING_",  # `hadoop fs -put`, until the copy is whole.
+    ".tmp",  # Flume and many others, while they write.
+    ".inprogress",
+    ".filepart",
+    "_$folder$",  # Hadoop's folder marker on S3.
+)
+
 
 class StorageError(QuerybeatError):
     """Storage could not do what was asked. The text is one line and holds no secret."""
@@ -31,6 +39,16 @@ class StoredFile:
     modified: datetime
 
 
+def is_hidden(location: str, folder: str) -> bool:
+    """Whether its name makes a file no part of the folder's data.
+
+    As in Hive, that is any name on the way down from the folder that starts with `_` or `.`.
+    """
+    below = location.removeprefix(folder)
+    is_private = any(name.startswith(("_", ".")) for name in below.split("/"))
+    return is_private or below.endswith(_NOT_DATA_SUFFIXES)
+
+
 class Backend(Protocol):
     """`Storage` documents these. Every location here is canonical and within the roots."""
 
@@ -39,6 +57,11 @@ class Backend(Protocol):
     def file(self, location: str) -> StoredFile | None: ...
 
     def files_under(self, location: str, *, recursive: bool) -> list[StoredFile]: ...
+
+    def walk(self, location: str) -> Iterator[StoredFile]:
+        """All that is under it, folder markers too, listed only as far as it is read."""
+
+    def is_folder_marker(self, file: StoredFile) -> bool: ...
 
     def folders(self, location: str) -> list[str]: ...
 

@@ -62,6 +62,12 @@ class LocalFolders:
     def files_under(self, location: str, *, recursive: bool) -> list[StoredFile]:
         return list(self._walk(location, recursive=recursive))
 
+    def walk(self, location: str) -> Iterator[StoredFile]:
+        return self._walk(location, recursive=True)
+
+    def is_folder_marker(self, file: StoredFile) -> bool:
+        return False
+
     def folders(self, location: str) -> list[str]:
         return [entry.path for entry in self._entries(location) if entry.is_dir()]
 

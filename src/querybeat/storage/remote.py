@@ -43,13 +43,8 @@ class Bucket:
             ) from None
 
     def exists(self, location: str) -> bool:
-        if self.file(location):
-            return True
         # The listing also tells a missing bucket from a missing key, which HEAD does not.
-        key = _key(location)
-        with self._errors("list", location):
-            entries = (entry for page in self._client.list(key, chunk_size=1) for entry in page)
-            return any(entry["path"] != key for entry in entries)
+        return self.file(location) is not None or any(self.walk(location))
 
     def file(self, location: str) -> StoredFile | None:
         if not _key(location):
@@ -71,6 +66,28 @@ class Bucket:
         # Consoles and Hadoop mark a folder with an empty object of its name.
         folders = {key} | {str(PurePosixPath(entry["path"]).parent) for entry in entries}
         return [self._stored(e) for e in entries if e["size"] or e["path"] not in folders]
+
+    def walk(self, location: str) -> Iterator[StoredFile]:
+        key = _key(location)
+        with self._errors("list", location):
+            for page in self._client.list(key, chunk_size=1):
+                yield from (self._stored(entry) for entry in page if entry["path"] != key)
+
+    def is_folder_marker(self, file: StoredFile) -> bool:
+        """Whether it is an empty object that stands for a folder. A listing does not tell."""
+        if file.size:
+            return False
+        with self._errors("read", file.location):
+            try:
+                head = self._client.get(_key(file.location), options={"head": True})
+            except _NOT_FOUND:  # Its key ends in a slash, which the listing drops.
+                return True
+        labels = {name.lower(): value.lower() for name, value in head.attributes.items()}
+        return (
+            labels.get("hdi_isfolder") == "true"
+            or labels.get("content-type", "").startswith("application/x-directory")
+            or any(self.walk(file.location))
+        )
 
     def folders(self, location: str) -> list[str]:
         with self._errors("list", location):

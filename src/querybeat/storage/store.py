@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from querybeat.config import StorageConfig
-from querybeat.storage.backend import Backend, StorageError, StoredFile
+from querybeat.storage.backend import Backend, StorageError, StoredFile, is_hidden
 from querybeat.storage.local import LocalFolders, replacing
 from querybeat.storage.roots import Roots, is_remote, split
 
@@ -47,6 +47,17 @@ class Storage:
         """Whether it is a file, or has a file anywhere under it."""
         backend, location = self._open(location)
         return backend.exists(location)
+
+    def has_data(self, location: str) -> bool:
+        """Whether it is a file, or has one under it that is not hidden. That may be empty."""
+        backend, location = self._open(location)
+        itself = backend.file(location)
+        if itself and not backend.is_folder_marker(itself):
+            return True
+        visible = (
+            each for each in backend.walk(location) if not is_hidden(each.location, location)
+        )
+        return any(not backend.is_folder_marker(file) for file in visible)
 
     def files(self, location: str, *, recursive: bool = False) -> list[StoredFile]:
         """A folder's files in order of name, or the file itself. Empty if there is neither."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
+from querybeat.storage.backend import is_hidden as is_hidden
 from querybeat.warehouse.catalog import Table
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -17,12 +18,6 @@ def within(location: str, folder: str) -> bool:
 
 def overlap(one: str, other: str) -> bool:
     return within(one, other) or within(other, one)
-
-
-def is_hidden(location: str, folder: str) -> bool:
-    """Whether a name on the way down from the folder starts with `_` or `.`."""
-    steps = location.removeprefix(folder).split("/")
-    return any(step.startswith(("_", ".")) or step.endswith("_$folder$") for step in steps)
 
 
 def partition_name(table: Table, key: Sequence[str | None]) -> str:

@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from querybeat.storage.backend import is_hidden
 from querybeat.storage.roots import is_remote
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Field, Table
 from querybeat.warehouse.duck import literal, text_list
 from querybeat.warehouse.files import fields, text
-from querybeat.warehouse.files.locations import is_hidden
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.partitions import Partition
 from querybeat.warehouse.queries.plan import Scan
