@@ -1,8 +1,12 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from sqlalchemy import func, insert, select
 
 from querybeat.errors import NotFound
+from querybeat.metastore import outbox, tables
+from querybeat.model.alert import Alert, AlertKind
+from querybeat.model.definition import Notification
 from querybeat.service.runs import outputs, runs
 from tests.support.rig import at
 
@@ -81,3 +85,28 @@ def test_markers_outlive_the_history_and_are_pruned_later(make_rig):
     rig.jump(days=20)
     prune(rig)
     assert not engine.has_marker(marker)
+
+
+def count(rig, table):
+    with rig.node.store.read() as tx:
+        return tx.scalar(select(func.count()).select_from(table))
+
+
+def test_one_round_prunes_a_backlog_of_audit_entries_and_alerts(any_rig):
+    rig = any_rig
+    channel = {"name": "ops", "url": "json://127.0.0.1:9"}
+    channel_id = rig.api.post("notification_channels", json=channel).json()["id"]
+    recent_entries = count(rig, tables.audit_log)
+    old = at("2020-01-01")
+    entry = {"at": old, "user_name": "a", "door": "sql", "action": "x", "target": "", "detail": ""}
+    alert = Alert(kind=AlertKind.FAILED, notification=Notification())
+    with rig.node.store.write() as tx:
+        tx.execute(insert(tables.audit_log), [entry | {"refused": False}] * 12_000)
+        outbox.add(tx, [outbox.Posting(channel_id, alert)] * 10_001, old)
+        tx.execute(tables.outbox.update().values(sent_at=old))
+        outbox.add(tx, [outbox.Posting(channel_id, alert)], old)
+
+    prune(rig)
+
+    assert count(rig, tables.audit_log) == recent_entries
+    assert count(rig, tables.outbox) == 1  # The one that is not delivered yet.

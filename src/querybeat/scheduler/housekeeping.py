@@ -1,13 +1,16 @@
 """Retention of history and of markers."""
 
 import logging
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from querybeat.errors import QuerybeatError
-from querybeat.metastore import audit, clusters, nodes, outbox, retention
+from querybeat.metastore import Transaction, audit, clusters, nodes, outbox, retention
 from querybeat.scheduler.context import NodeContext
 
 log = logging.getLogger(__name__)
+
+PruneBatch = Callable[[Transaction, datetime], int]  # Returns how many rows it deleted.
 
 _EPOCH = datetime.fromisoformat("1970-01-01T00:00:00Z")
 _MARKERS_OUTLIVE_HISTORY_BY = timedelta(days=30)
@@ -15,6 +18,8 @@ _AUDIT_AT_LEAST = timedelta(days=365)
 
 
 class Housekeeper:
+    """Each batch has a transaction of its own, so that the dispatcher never waits long."""
+
     def __init__(self, context: NodeContext) -> None:
         self._context = context
         self._keep = timedelta(days=context.config.retention_days)
@@ -34,7 +39,6 @@ class Housekeeper:
         return min(max(abs(self._keep).total_seconds() / 10, 1), 60)
 
     def _prune_runs(self, before: datetime) -> None:
-        """A transaction for each batch, so that the loop never waits long."""
         context = self._context
         since: datetime | None = self._pruned_to
         while since:
@@ -42,13 +46,19 @@ class Housekeeper:
                 since = retention.prune_runs(tx, context.namespace, since, before)
         self._pruned_to = before
 
+    def _prune_all(self, prune_batch: PruneBatch, before: datetime) -> None:
+        while True:
+            with self._context.store.write() as tx:
+                if not prune_batch(tx, before):
+                    return
+
     def _prune_the_rest(self, now: datetime) -> None:
         context, before = self._context, now - self._keep
+        self._prune_all(outbox.prune, before)
+        self._prune_all(audit.prune, now - max(self._keep, _AUDIT_AT_LEAST))
         with context.store.write() as tx:
             retention.prune_dropped(tx, context.namespace, before)
             retention.prune_auto_disables(tx, context.namespace, before)
-            outbox.prune(tx, before)
-            audit.prune(tx, now - max(self._keep, _AUDIT_AT_LEAST))
             nodes.forget_silent(tx, now - timedelta(days=1))
             needed_from = min(before, retention.oldest_unfinished(tx) or before)
             serving = [
