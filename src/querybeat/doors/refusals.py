@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from querybeat.engines.protocol import UnknownOutcome
 from querybeat.errors import (
     CommitInDoubt,
     Conflict,
@@ -22,6 +23,7 @@ _STATUSES = (
     (Conflict, 409),
     (Unavailable, 503),
     (CommitInDoubt, 504),
+    (UnknownOutcome, 504),
 )
 
 
