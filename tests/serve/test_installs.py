@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from tests.support.network import eventually
-from tests.support.server import COMMAND, Server
+from tests.support.server import Server
 
 CHECKOUT = Path(__file__).parents[2]
 UV = shutil.which("uv") or CHECKOUT / ".tools/uv/bin/uv"
@@ -49,17 +49,22 @@ def test_an_installed_package_runs_a_job_every_second(source, tmp_path):
 
 
 @pytest.mark.services
-def test_the_demo_fills_a_home_that_it_throws_away(tmp_path):
+def test_what_the_demo_prints_works_when_pasted_and_its_home_is_thrown_away(tmp_path):
     output = tmp_path / "output"
+    # As under `make demo`, the program is on the demo's PATH and not on the user's.
+    demos = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.defpath}"}
+    users = os.environ | {"PATH": os.defpath, "QUERYBEAT_URL": "http://127.0.0.1:9"}
     with output.open("w") as file:
-        demo = subprocess.Popen([*COMMAND, "demo", "--port", "0"], stdout=file, stderr=file)
+        command = ["querybeat", "demo", "--port", "0"]
+        demo = subprocess.Popen(command, stdout=file, stderr=file, env=demos)
     try:
-        found = eventually(lambda: re.search(r"QUERYBEAT_HOME=(\S+)", output.read_text()))
-        environment = os.environ | {"QUERYBEAT_HOME": found[1]}
-        command = [*COMMAND, "sql", "--format", "csv", "-e", "SELECT count(*) > 0 FROM revenue"]
-        eventually(lambda: b"true" in subprocess.check_output(command, env=environment), every=1)
+        shown = eventually(lambda: re.search(r"terminal:(.*_SUCCESS)", output.read_text(), re.S))[1]
+        pasted = "\n".join(line for line in shown.splitlines() if line.startswith("  "))
+        done = subprocess.run(["sh", "-ec", pasted], env=users, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        assert "take_orders" in done.stdout
         demo.send_signal(signal.SIGINT)
         assert demo.wait(60) == 0
     finally:
         demo.kill()
-    assert not Path(found[1]).exists()
+    assert not Path(re.search(r"QUERYBEAT_HOME=(\S+)", shown)[1]).exists()

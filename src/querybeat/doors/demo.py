@@ -1,7 +1,6 @@
 """A throw-away node with sample data and live schedules."""
 
 import shlex
-import shutil
 import socket
 import sys
 import tempfile
@@ -43,12 +42,16 @@ def _fill(node: Node) -> None:
     print(_what_to_try(admin), flush=True)
 
 
+def _folder_of_the_program() -> Path:
+    """`python -m querybeat` has the program beside its Python."""
+    started = Path(sys.argv[0])
+    return started.absolute().parent if started.name == "querybeat" else Path(sys.executable).parent
+
+
 def _what_to_try(admin: Caller) -> str:
     home = admin.node.home
-    program = Path(sys.executable).with_name("querybeat")
-    set_up = f"export QUERYBEAT_HOME={shlex.quote(str(home.path))}"
-    if program.exists() and shutil.which("querybeat") != str(program):
-        set_up += f" PATH={shlex.quote(str(program.parent))}:$PATH"
+    # Whatever this process has on its PATH, the user's other terminal may not.
+    programs = shlex.quote(str(_folder_of_the_program()))
     feed = shlex.quote(str(home.data / "partner_feed"))
     link = sign_ins.make_link(admin.node, home.admin_token.read_text().strip())
     return f"""
@@ -60,7 +63,8 @@ Open the console. This link signs you in, once:
 
 In another terminal:
 
-  {set_up}
+  export QUERYBEAT_HOME={shlex.quote(str(home.path))} PATH={programs}:"$PATH"
+  unset QUERYBEAT_URL QUERYBEAT_TOKEN
 
   querybeat list
   querybeat runs take_orders
