@@ -130,6 +130,8 @@ REST = {
         "POST roles": {"name": "{fresh}", "policies": []},
         "PUT roles/{role}": {"name": "{fresh}"},
         "DELETE roles/{role}": None,
+        "POST roles/{role}/policies": {"policy": {"rights": ["read"]}},
+        "DELETE roles/{role}/policies/{position}": None,
         "POST roles/{role}/duplicate": {"name": "{fresh}"},
         "PUT scheduler/{reference}/owner": {"new_owner_email": "{user}"},
         "POST users/invite_new": {"name": "{fresh}"},

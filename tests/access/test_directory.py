@@ -1,6 +1,7 @@
 """Users, groups, roles, policies and the audit log, over REST."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from querybeat.access import Right
 from tests.access.people import allow, deny, ok, refusal, sign_up
@@ -31,6 +32,21 @@ def test_a_change_holds_at_once_on_every_node(any_rig, make_rig):
     ]
     assert ok(other.api.get("audit", params={"since": "2027-01-05"}))["entries"] == []
     assert ok(other.api.get("audit", params={"action": "%"}))["entries"] == []
+
+
+def test_rules_that_are_added_at_once_are_all_kept(any_rig):
+    rights = ["alter", "drop", "execute", "read_audit", "read_metrics", "read_output"]
+    ok(any_rig.api.post("roles", json=role_with()))
+
+    def add(right):
+        return ok(any_rig.api.post("roles/r/policies", json={"policy": deny(right)}))
+
+    with ThreadPoolExecutor(len(rights)) as pool:
+        list(pool.map(add, rights))
+    rules = ok(any_rig.api.get("roles/r"))["rules"]
+    assert sorted(rules) == [f"deny {right}" for right in rights]
+    assert ok(any_rig.api.delete("roles/r/policies/1"))["rules"] == rules[1:]
+    assert "no rule 0" in refusal(any_rig.api.delete("roles/r/policies/0"), 404)
 
 
 def role_with(*policies):

@@ -42,7 +42,7 @@ class Scene:
     """What one operation acts on. Each thing is made when a rule first names it."""
 
     _numbers = itertools.count()
-    name, table, sequence_id, number = "other", "owned", 1, 1
+    name, table, sequence_id, number, position = "other", "owned", 1, 1, 1
 
     def __init__(self, world, operation):
         self._world, self._rig, self._owner = world, world.rig, world.api[Role.OWNER]
@@ -110,7 +110,7 @@ class Scene:
 
     @cached_property
     def role(self):
-        self._made("roles", name=self._own, policies=[])
+        self._made("roles", name=self._own, policies=[{"rights": ["read"]}])
         return self._own
 
     @cached_property

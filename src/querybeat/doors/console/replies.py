@@ -2,10 +2,8 @@
 
 import re
 import zlib
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Generic, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import Request, Response
@@ -15,10 +13,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from querybeat.access import Right
 from querybeat.doors.console import cookies, wording
 from querybeat.doors.console.highlighting import highlighted
+from querybeat.doors.paging import Paged as Paged
 from querybeat.timing.durations import format_duration
 from querybeat.timing.zones import format_utc
-
-T = TypeVar("T")
 
 STATIC = Path(__file__).with_name("static")
 HEADERS = {
@@ -71,23 +68,6 @@ def own_path(wanted: str | None, default: str) -> str:
 def link(path: str, **query: object) -> str:
     given = {key.rstrip("_"): value for key, value in query.items() if value}
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
-
-
-@dataclass(frozen=True, slots=True)
-class Paged(Generic[T]):
-    items: list[T]
-    previous: str | None
-    next: str | None
-
-    @classmethod
-    def of(cls, request: Request, fetched: list[T], number: int, size: int) -> "Paged[T]":
-        """`fetched` has one item more than a page if there is another page."""
-
-        def to(other: int) -> str:
-            return f"{request.url.path}?{request.url.include_query_params(page=other).query}"
-
-        previous = to(number - 1) if number > 1 else None
-        return cls(fetched[:size], previous, to(number + 1) if len(fetched) > size else None)
 
 
 @cache

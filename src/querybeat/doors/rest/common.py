@@ -1,18 +1,16 @@
 """What every route uses: the caller, request bodies and pages."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Request
 from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from querybeat import limits
+from querybeat.doors.paging import Pager as Pager
+from querybeat.doors.paging import Paging as Paging
 from querybeat.service.caller import Caller
 
 PREFIX = "/api/v1.2"
-
-T = TypeVar("T")
 
 _TOKEN = APIKeyHeader(name="X-AUTH-TOKEN", auto_error=False)
 
@@ -45,40 +43,3 @@ class Body(BaseModel):
                 if isinstance(part, Body):
                     found += part.warnings(f"{path}{name}.")
         return found
-
-
-@dataclass(frozen=True, slots=True)
-class Page(Generic[T]):
-    items: list[T]
-    paging_info: dict[str, int | None]
-
-
-@dataclass(frozen=True, slots=True)
-class Pager:
-    """Fetch `limit` items from `offset`, which is one more than a page, and pass them to `cut`."""
-
-    page: Annotated[int, Query(ge=1, le=10**9)] = 1
-    per_page: Annotated[int, Query(ge=1, description=f"Cut to {limits.PAGE_SIZE}.")] = 10
-
-    @property
-    def size(self) -> int:
-        return min(self.per_page, limits.PAGE_SIZE)
-
-    @property
-    def offset(self) -> int:
-        return (self.page - 1) * self.size
-
-    @property
-    def limit(self) -> int:
-        return self.size + 1
-
-    def cut(self, fetched: list[T]) -> Page[T]:
-        paging_info = {
-            "next_page": self.page + 1 if len(fetched) > self.size else None,
-            "previous_page": self.page - 1 or None,
-            "per_page": self.size,
-        }
-        return Page(fetched[: self.size], paging_info)
-
-
-Paging = Annotated[Pager, Depends()]

@@ -1,20 +1,11 @@
 """Users, groups and roles as JSON."""
 
-from typing import TypeVar
-
-from querybeat.doors.rest.common import Page, Paging
 from querybeat.doors.rest.rules import role_statement
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.model.directory import Directory
 from querybeat.model.user import Group, Role, User
 
-T = TypeVar("T")
-
 SUCCESS = {"status": "success"}
-
-
-def page_of(everything: list[T], paging: Paging) -> Page[T]:
-    return paging.cut(everything[paging.offset : paging.offset + paging.limit])
 
 
 def user_json(user: User, known: Directory) -> Json:

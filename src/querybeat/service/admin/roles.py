@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from querybeat.errors import Invalid, suggest
+from querybeat import limits
+from querybeat.errors import Invalid, NotFound, suggest
 from querybeat.metastore import clusters, users
 from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.model.rights import OWNED_RIGHTS, Right, Rule
@@ -44,9 +45,28 @@ def update(caller: Caller, reference: str, name: str | None, rules: Sequence[Rul
         role = _own_role(change, reference)
         name = role.name if name is None else free_name(change.before.roles, name, own_id=role.id)
         kept = role.rules if rules is None else _checked(caller, change, rules)
-        users.update_role(change.tx, role.id, name, kept)
-        renamed = "" if name == role.name else f"renamed to: {name}; "
-        record(change.tx, caller, "role.update", role.name, renamed + _describe(kept))
+        _save(caller, change, role, name, kept)
+    return change.after.roles.get(role.id)
+
+
+@audited("role.update")
+def add_rule(caller: Caller, reference: str, rule: Rule) -> Role:
+    with changing(caller) as change:
+        role = _own_role(change, reference)
+        _save(caller, change, role, role.name, role.rules + _checked(caller, change, [rule]))
+    return change.after.roles.get(role.id)
+
+
+@audited("role.update")
+def remove_rule(caller: Caller, reference: str, number: int) -> Role:
+    """Rules are numbered from 1."""
+    with changing(caller) as change:
+        role = _own_role(change, reference)
+        if not 1 <= number <= len(role.rules):
+            raise NotFound(
+                f"Role {role.name} has no rule {number}. `querybeat role list` numbers them."
+            )
+        _save(caller, change, role, role.name, role.rules[: number - 1] + role.rules[number:])
     return change.after.roles.get(role.id)
 
 
@@ -62,6 +82,15 @@ def _add(caller: Caller, change: DirectoryEdit, name: str, rules: tuple[Rule, ..
     name = free_name(change.before.roles, name)
     record(change.tx, caller, "role.create", name, _describe(rules))
     return users.add_role(change.tx, name, rules)
+
+
+def _save(
+    caller: Caller, change: DirectoryEdit, role: Role, name: str, rules: tuple[Rule, ...]
+) -> None:
+    limits.check(len(rules), limits.RULES, "rules in a role")
+    users.update_role(change.tx, role.id, name, rules)
+    renamed = "" if name == role.name else f"renamed to: {name}; "
+    record(change.tx, caller, "role.update", role.name, renamed + _describe(rules))
 
 
 def _own_role(change: DirectoryEdit, reference: str) -> Role:

@@ -6,7 +6,6 @@ import typer
 
 from querybeat.doors.cli.client import Client, segment, with_client
 from querybeat.doors.cli.output import JsonFlag, print_json, print_table, say
-from querybeat.errors import NotFound
 from querybeat.model.rights import Right
 
 app = typer.Typer(name="role", help="Name sets of rights, for groups to hold.")
@@ -57,7 +56,7 @@ def allow(
     client: Client, name: RoleName, rights: Rights, owner: Owners = None, cluster: Clusters = None
 ) -> None:
     """Add a rule that allows."""
-    _save(client, name, [*_policies(client, name), _statement("allow", rights, owner, cluster)])
+    _add_rule(client, name, _statement("allow", rights, owner, cluster))
 
 
 @app.command()
@@ -66,7 +65,7 @@ def deny(
     client: Client, name: RoleName, rights: Rights, owner: Owners = None, cluster: Clusters = None
 ) -> None:
     """Add a rule that denies. It beats what any role allows."""
-    _save(client, name, [*_policies(client, name), _statement("deny", rights, owner, cluster)])
+    _add_rule(client, name, _statement("deny", rights, owner, cluster))
 
 
 @app.command()
@@ -77,11 +76,7 @@ def forget(
     number: Annotated[int, typer.Argument(min=1, help="As `querybeat role list` shows it.")],
 ) -> None:
     """Take one rule out."""
-    policies = _policies(client, name)
-    if number > len(policies):
-        raise NotFound(f"Role {name} has no rule {number}. `querybeat role list` numbers them.")
-    del policies[number - 1]
-    _save(client, name, policies)
+    _print([client.delete(f"roles/{segment(name)}/policies/{number}")])
 
 
 @app.command()
@@ -99,12 +94,8 @@ def _statement(
     return {"access": access, "rights": ",".join(rights), "condition": condition}
 
 
-def _policies(client: Client, name: str) -> list[Any]:
-    return list(client.get(f"roles/{segment(name)}")["policies"])
-
-
-def _save(client: Client, name: str, policies: list[Any]) -> None:
-    _print([client.put(f"roles/{segment(name)}", {"policies": policies})])
+def _add_rule(client: Client, name: str, statement: dict[str, Any]) -> None:
+    _print([client.post(f"roles/{segment(name)}/policies", {"policy": statement})])
 
 
 def _print(roles: list[Any]) -> None:

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from fastapi import APIRouter
 
 from querybeat.doors.rest.common import Body, Me, Paging
-from querybeat.doors.rest.people import page_of
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.service.admin import channels
 from querybeat.service.admin.channels import ChannelStatus
@@ -37,7 +36,7 @@ def _channel_json(status: ChannelStatus) -> Json:
 
 @router.get("")
 def list_channels(caller: Me, paging: Paging) -> Json:
-    page = page_of(channels.statuses(caller), paging)
+    page = paging.page_of(channels.statuses(caller))
     return {
         "notification_channels": [_channel_json(status) for status in page.items],
         "paging_info": page.paging_info,

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from querybeat.doors.rest.common import Body, Me, Paging
-from querybeat.doors.rest.people import SUCCESS, group_json, page_of, role_json, user_json
+from querybeat.doors.rest.people import SUCCESS, group_json, role_json, user_json
 from querybeat.doors.rest.rules import Names
 from querybeat.doors.rest.shapes import Json
 from querybeat.service.admin import directory, groups
@@ -36,7 +36,7 @@ def _reply(saved: Saved, body: Body) -> Json:
 @router.get("")
 def list_groups(caller: Me, paging: Paging) -> Json:
     known = directory.read(caller)
-    page = page_of(known.groups.all(), paging)
+    page = paging.page_of(known.groups.all())
     return {
         "groups": [group_json(group, known) for group in page.items],
         "paging_info": page.paging_info,

@@ -4,8 +4,8 @@ from fastapi import APIRouter
 from pydantic import AliasChoices, Field
 
 from querybeat.doors.rest.common import Body, Me, Paging
-from querybeat.doors.rest.people import SUCCESS, group_json, page_of, role_json
-from querybeat.doors.rest.rules import Names, RoleStatements
+from querybeat.doors.rest.people import SUCCESS, group_json, role_json
+from querybeat.doors.rest.rules import Names, RoleStatement, RoleStatements
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.rights import Rule
 from querybeat.model.user import Role
@@ -18,6 +18,10 @@ class NewRole(Body):
     name: str
     policies: RoleStatements
     groups: Names = ()
+
+
+class NewPolicy(Body):
+    policy: RoleStatement
 
 
 class RoleChange(Body):
@@ -42,7 +46,7 @@ def _reply(role: Role, body: Body) -> Json:
 
 @router.get("")
 def list_roles(caller: Me, paging: Paging) -> Json:
-    page = page_of(directory.read(caller).roles.all(), paging)
+    page = paging.page_of(directory.read(caller).roles.all())
     return {"roles": [role_json(role) for role in page.items], "paging_info": page.paging_info}
 
 
@@ -68,6 +72,18 @@ def change_role(caller: Me, role: str, body: RoleChange | None = None) -> Json:
 def delete_role(caller: Me, role: str) -> Json:
     roles.delete(caller, role)
     return SUCCESS
+
+
+@router.post("/{role}/policies")
+def add_policy(caller: Me, role: str, body: NewPolicy) -> Json:
+    """Adds one, and keeps what others add at the same time."""
+    return _reply(roles.add_rule(caller, role, body.policy.rule()), body)
+
+
+@router.delete("/{role}/policies/{position}")
+def remove_policy(caller: Me, role: str, position: int) -> Json:
+    """The first is at position 1."""
+    return role_json(roles.remove_rule(caller, role, position))
 
 
 @router.post("/{role}/duplicate")

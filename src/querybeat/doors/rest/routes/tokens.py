@@ -4,7 +4,6 @@ from fastapi import APIRouter
 
 from querybeat.doors.rest.common import Body, Me, Paging
 from querybeat.doors.rest.moments import time_or_duration
-from querybeat.doors.rest.people import page_of
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.model.user import Token
 from querybeat.service.admin import tokens
@@ -40,7 +39,7 @@ def list_tokens(
     caller: Me, paging: Paging, user: str | None = None, everyone: bool = False
 ) -> Json:
     """The caller's own, unless an admin asks for others."""
-    page = page_of(tokens.listed(caller, user, everyone=everyone), paging)
+    page = paging.page_of(tokens.listed(caller, user, everyone=everyone))
     return {
         "tokens": [_token_json(caller, token) for token in page.items],
         "paging_info": page.paging_info,

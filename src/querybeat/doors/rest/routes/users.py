@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from querybeat.doors.rest.common import Body, Me, Paging
-from querybeat.doors.rest.people import SUCCESS, page_of, user_json
+from querybeat.doors.rest.people import SUCCESS, user_json
 from querybeat.doors.rest.rules import Names
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.user import UserKind
@@ -33,7 +33,7 @@ def show_caller(caller: Me) -> Json:
 @router.get("/users")
 def list_users(caller: Me, paging: Paging) -> Json:
     known = directory.read(caller)
-    page = page_of(known.users.all(), paging)
+    page = paging.page_of(known.users.all())
     return {
         "users": [user_json(user, known) for user in page.items],
         "paging_info": page.paging_info,
