@@ -3,9 +3,11 @@
 import json
 import shlex
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.gates import Gate
 from tests.support.network import eventually
 from tests.support.server import Server
 
@@ -72,3 +74,19 @@ def test_a_backup_of_a_busy_node_is_restored_paused_and_doubles_nothing(server, 
         eventually(lambda: restored.rows(gaps)[0][0] > before + 1)
         [counts] = restored.rows(gaps)
         assert len(set(counts)) == 1
+
+
+@pytest.mark.services
+def test_drain_waits_for_a_run_that_a_stop_would_cancel(make_server, tmp_path):
+    node, gate = make_server(drain_seconds=0), Gate(tmp_path)
+    node.sql(f"CREATE SCHEDULED QUERY slow EVERY 2 DAYS AS {gate.command}")
+    eventually(lambda: gate.entered)
+    with ThreadPoolExecutor(1) as pool:
+        drained = pool.submit(output, node, "drain")
+        eventually(lambda: not node.api.get("clusters").json()["nodes"][0]["executes"])
+        assert not drained.done()
+        gate.open()
+        assert "safe to stop" in drained.result()
+    assert [run["state"] for run in node.runs()] == ["succeeded"]
+    output(node, "drain", "--undo")
+    assert "succeeded" in output(node, "execute", "slow", "--wait")
