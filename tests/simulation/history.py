@@ -1,0 +1,195 @@
+"""What a seed stands for: clusters, schedules, and what users and operators do, and when.
+
+Times are seconds from `START`. Every schedule ends, so every history can come to rest.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from random import Random
+
+START = datetime(2027, 1, 4, tzinfo=UTC)
+MINUTE = 60
+TICK = 10  # The clock moves in steps of this, so each loop of a busy node turns once in a step.
+LEASE = 20
+NODES = ("a", "b")
+
+
+def instant(seconds):
+    return START + timedelta(seconds=seconds)
+
+
+def written(seconds):
+    return f"{instant(seconds):%Y-%m-%d %H:%M:%S}"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    markers: bool
+    max_running: int | None = None
+    nodes: tuple[str, ...] = NODES
+
+
+@dataclass(frozen=True)
+class Step:
+    cluster: str
+    statements: int
+    writes_files: bool  # No marker can cover it.
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: str
+    period: int
+    last_slot: int
+    steps: tuple[Step, ...]
+    names_its_slot: bool
+    after: str | None
+    idempotent: bool
+    retry: int
+    retry_delay: int
+    concurrency: int
+    catch_up: str | None
+    timeout: int | None
+    # What the target makes of it. A flaw is a statement, by step and place, that it rejects.
+    flaw: tuple[int, int] | None
+    rejections: int
+    slow: tuple[int, int] | None
+
+    @property
+    def slots(self):
+        return range(0, self.last_slot + 1, self.period)
+
+    def script(self, number):
+        """Each statement's row says which run wrote it, and from where in the command."""
+        step = self.steps[number]
+        table = "files" if step.writes_files else "target"
+        slot = ", '$nominal_time$'" if self.names_its_slot else ""
+        return "; ".join(
+            f"INSERT INTO {table} VALUES ('{self.name}', $run_id$, {number}, {place}{slot})"
+            for place in range(step.statements)
+        )
+
+    @property
+    def sql(self):
+        options = {
+            "cluster": self.steps[0].cluster,
+            "notify": "ops",
+            "idempotent": self.idempotent or None,
+            "retry": self.retry or None,
+            "retry_delay": f"{self.retry_delay} seconds" if self.retry else None,
+            "concurrency": self.concurrency if self.concurrency > 1 else None,
+            "catch_up": self.catch_up,
+            "timeout": self.timeout and f"{self.timeout} seconds",
+            "wait_timeout": self.after and "90 seconds",
+        }
+        given = ", ".join(f"{key} = {value!r}" for key, value in options.items() if value)
+        scripts = [self.script(number).replace("'", "''") for number in range(len(self.steps))]
+        steps = ", ".join(
+            f"(text = '{script}', cluster = '{step.cluster}')"
+            for script, step in zip(scripts, self.steps, strict=True)
+        )
+        command = f"STEPS ({steps})" if len(scripts) > 1 else f"SCRIPT '{scripts[0]}'"
+        after = f" AFTER {self.after}" if self.after else ""
+        return (
+            f"CREATE OR REPLACE SCHEDULED QUERY {self.name} EVERY {self.period // MINUTE} MINUTES "
+            f"STARTING '{written(0)}' ENDING '{written(self.last_slot)}'{after} "
+            f"WITH ({given}) AS {command}"
+        )
+
+
+@dataclass(frozen=True)
+class Action:
+    at: int
+    kind: str  # A function of `users`, or one of `OPERATIONS`.
+    node: str
+    schedule: Schedule  # For an edit, what it becomes.
+    dice: int  # Seeds whatever can only be chosen when the time has come.
+
+
+@dataclass(frozen=True)
+class History:
+    seed: int
+    workers: int
+    clusters: tuple[Cluster, ...]
+    schedules: tuple[Schedule, ...]
+    actions: tuple[Action, ...]
+    fault_rate: float
+
+    @property
+    def calm_from(self):
+        """No fault is injected from then on."""
+        slots = [schedule.last_slot for schedule in self.schedules]
+        return max(slots + [action.at for action in self.actions]) + MINUTE
+
+
+REQUESTS = ("backfill", "bulk_rerun", "rerun", "execute", "cancel", "edit", "pause")
+OPERATIONS = ("stop", "kill", "freeze", "stall", "clock jump")
+
+
+def generate(seed):
+    random = Random(f"history {seed}")
+    clusters = [Cluster("default", random.random() < 0.5, random.choice([None, None, 1, 2]))]
+    if random.random() < 0.35:
+        nodes = random.choice([NODES, ("b",)])
+        clusters.append(Cluster("side", random.random() < 0.5, random.choice([None, 1]), nodes))
+    last_slot = random.choice([0, 0, 1, 1, 2]) * MINUTE
+    schedules = []
+    for name in ("one", "two", "three")[: random.choice([1, 1, 1, 2, 2, 3])]:
+        upstream = schedules[-1] if schedules and random.random() < 0.6 else None
+        schedules.append(_schedule(random, name, clusters, last_slot, upstream))
+    actions = []
+    for _ in range(random.choice([0, 1, 1, 2, 3])):
+        actions += _actions(random, random.choice(schedules), clusters)
+    return History(
+        seed=seed,
+        workers=random.choice([1, 2, 4]),
+        clusters=tuple(clusters),
+        schedules=tuple(schedules),
+        actions=tuple(sorted(actions, key=lambda action: action.at)),
+        fault_rate=random.choice([0.05, 0.1, 0.2]),
+    )
+
+
+def _schedule(random, name, clusters, last_slot, upstream):
+    steps = _steps(random, clusters)
+
+    def some_statement():
+        number = random.randrange(len(steps))
+        return number, random.randrange(steps[number].statements)
+
+    return Schedule(
+        name=name,
+        period=random.choice([1, 1, 2] if upstream else [1]) * MINUTE,
+        last_slot=last_slot,
+        steps=steps,
+        names_its_slot=random.random() < 0.7,
+        after=upstream and upstream.name,
+        idempotent=random.random() < 0.2,
+        retry=random.choice([0, 0, 1, 2]),
+        retry_delay=random.choice([0, 0, 15]),
+        concurrency=random.choice([1, 1, 2]),
+        catch_up=random.choice([None, "all", "all", "latest", "none"]),
+        timeout=random.choice([None] * 7 + [15]),
+        flaw=some_statement() if random.random() < 0.35 else None,
+        rejections=random.choice([1, 1, 2, 4]),
+        slow=some_statement() if random.random() < 0.2 else None,
+    )
+
+
+def _steps(random, clusters):
+    return tuple(
+        Step(random.choice(clusters).name, random.choice([1, 2, 2, 3]), random.random() < 0.1)
+        for _ in range(random.choice([1, 1, 2, 2, 3]))
+    )
+
+
+def _actions(random, schedule, clusters):
+    at = random.randrange(0, schedule.last_slot + 4 * TICK, TICK)
+    kind = random.choice(REQUESTS * 2 + OPERATIONS)
+    if kind == "edit":
+        schedule = replace(schedule, steps=_steps(random, clusters), retry=random.choice([0, 1]))
+    action = Action(at, kind, random.choice(NODES), schedule, random.getrandbits(32))
+    if kind == "pause":
+        return [action, replace(action, kind="resume", at=at + random.choice([TICK, 13 * TICK]))]
+    return [action]

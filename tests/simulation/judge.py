@@ -1,0 +1,281 @@
+"""Judges a history that has come to rest, by the promises of the manual.
+
+It imports nothing of the product. It reads the target's rows, each change of each run, the
+requests that users made, and the metastore's tables. Each rule yields what breaks it.
+"""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tests.simulation.history import START
+
+LIVE = {"started", "running"}
+BAD = {"failed", "expired", "lost"}
+ENDED = BAD | {"succeeded", "cancelled"}
+
+
+def seconds_of(microseconds):
+    return round(microseconds / 1e6 - START.timestamp())
+
+
+@dataclass
+class Run:
+    id: int
+    schedule: str
+    slot: int | None  # None for a manual run.
+    kind: str
+    state: str
+    error: str | None
+    backfill_id: int | None
+    clusters: list[str]  # Of each step.
+    rows: list[list[int]]  # How often each statement of each step took effect.
+    covered: bool  # Every step commits with a marker.
+    first_step: int  # Above 0 if it resumes an earlier run.
+    created: int  # Counted in commits, as is `ended`.
+    ended: int | None
+    began: bool
+
+    @property
+    def counts(self):
+        return [count for step in self.rows[self.first_step :] for count in step]
+
+    def __str__(self):
+        return f"Run {self.id} of {self.schedule} is {self.state}, with rows {self.rows}"
+
+
+class Judge:
+    def __init__(self, history, record, query):
+        self.history = history
+        self.record = record
+        self.query = query
+        self.schedules = {schedule.name: schedule for schedule in history.schedules}
+        self.clusters = {cluster.name: cluster for cluster in history.clusters}
+        self.stored = {row["name"]: row for row in query("SELECT * FROM schedules")}
+        self.changes = defaultdict(list)
+        for change in record.changes:
+            self.changes[change.run].append(change)
+        self.runs = {row["id"]: self._run(row) for row in query(_RUNS)}
+        self.of_slot = defaultdict(list)
+        for run in self.runs.values():
+            if run.slot is not None:
+                self.of_slot[run.schedule, run.slot].append(run)
+
+    def _run(self, row):
+        job, changes = json.loads(row["definition"]), self.changes[row["id"]]
+        written = Counter()
+        for each, count in self.record.rows.items():
+            if each.run == row["id"]:
+                written[each.step, each.place] = count
+        clusters = [step.get("cluster", job.get("cluster", "default")) for step in job["steps"]]
+        texts = [step["text"] for step in job["steps"]]
+        return Run(
+            id=row["id"],
+            schedule=row["name"],
+            slot=None if row["kind"] == "manual" else seconds_of(row["nominal_time"]),
+            kind=row["kind"],
+            state=row["state"],
+            error=row["error"],
+            backfill_id=row["backfill_id"],
+            clusters=clusters,
+            rows=[
+                [written[number, place] for place in range(text.count("INSERT"))]
+                for number, text in enumerate(texts)
+            ],
+            covered=all(self.clusters[name].markers for name in clusters)
+            and not any("INTO files" in text for text in texts),
+            first_step=changes[0].step,
+            created=changes[0].commit,
+            ended=changes[-1].commit if row["state"] in ENDED else None,
+            began=row["attempt"] > 0,
+        )
+
+    def problems(self):
+        """Each as the rule's name and what breaks it."""
+        rules = [
+            *(self.doubled, self.missing, self.untrue, self.unasked, self.too_early),
+            *(self.stuck, self.unaccounted, self.partial_backfill, self.unalerted),
+            *(self.over_limit, self.went_back),
+        ]
+        return [(rule.__name__.replace("_", " "), words) for rule in rules for words in rule()]
+
+    def deciding_run(self, schedule, slot, before=float("inf")):
+        """A slot stands as its latest run left it. A second go that never began says nothing."""
+        deciding = None
+        for run in self.of_slot[schedule, slot]:
+            withdrawn = run.state == "cancelled" and not run.began and run.kind != "slot"
+            if run.ended and run.ended <= before and not withdrawn:
+                deciding = run
+        return deciding
+
+    # Each slot's rows are there once, or its state says truly why not.
+
+    def doubled(self):
+        for run in self.runs.values():
+            may_repeat = self.schedules[run.schedule].idempotent and not run.covered
+            if max(run.counts) > 1 and not may_repeat:
+                yield f"{run}."
+
+    def missing(self):
+        for run in self.runs.values():
+            if run.state == "succeeded" and min(run.counts) == 0:
+                yield f"{run}."
+
+    def untrue(self):
+        faults = {kind for _, kind in self.record.faults}
+        for run in self.runs.values():
+            schedule = self.schedules[run.schedule]
+            says_not_done = run.state in ("failed", "cancelled", "expired")
+            if says_not_done and min(run.counts) > 0 and not schedule.idempotent:
+                yield f"{run}: all of its work is there."
+            if run.state == "expired" and max(run.counts) > 0:
+                yield f"{run}: it ran."
+            if run.state == "lost" and (run.covered or not faults):
+                yield f"{run}: its outcome could be known."
+            if run.state == "cancelled" and not self._was_cancelled(run):
+                yield f"{run}: nobody cancelled it."
+            has_cause = run.id in self.record.rejected or schedule.timeout
+            could_go_on = not faults or run.covered or schedule.idempotent
+            if run.state == "failed" and not has_cause and could_go_on:
+                yield f"{run}: nothing was wrong with it. {run.error}"
+
+    def _was_cancelled(self, run):
+        cancelled = "SELECT 1 FROM backfills WHERE id = ? AND cancelled_at IS NOT NULL"
+        return run.id in self.record.cancelled or self.query(cancelled, run.backfill_id)
+
+    def unasked(self):
+        """A slot runs once, and again only at a user's request."""
+        asked = Counter(request.kind for request in self.record.requests)
+        by_backfill = {each.backfill_id: each for each in self.record.requests if each.backfill_id}
+        for (name, slot), runs in list(self.of_slot.items()):
+            for place, run in enumerate(runs):
+                before = self.deciding_run(name, slot, before=run.created)
+                state = before.state if before else None
+                if place and (runs[place - 1].ended or float("inf")) > run.created:
+                    yield f"{run}: it was made while run {runs[place - 1].id} was under way."
+                if run.kind == "slot" and place:
+                    yield f"{run}: its slot had run already."
+                elif run.kind == "rerun" and state != "expired":
+                    asked["rerun"] -= 1
+                elif run.kind == "backfill":
+                    request = by_backfill[run.backfill_id]
+                    repeats = request.repeats or name != request.schedule
+                    if state == "succeeded" and not repeats:
+                        yield f"{run}: a {request.kind} repeated a slot that had succeeded."
+                    if state == "lost" and not self.schedules[name].idempotent:
+                        yield f"{run}: a {request.kind} repeated a lost slot."
+        manual = sum(run.kind == "manual" for run in self.runs.values())
+        if asked["rerun"] < 0 or manual > asked["execute"] + asked["rerun"]:
+            yield "There are more reruns or manual runs than requests."
+
+    def too_early(self):
+        """A run writes nothing until the upstream slots in its window have succeeded."""
+        for run in self.runs.values():
+            schedule, began = self.schedules[run.schedule], self.record.first_row_at.get(run.id)
+            if not schedule.after or run.slot is None or began is None:
+                continue
+            upstream = self.schedules[schedule.after]
+            done = {
+                each.slot
+                for each in self.runs.values()
+                if each.schedule == upstream.name and each.slot is not None
+                if each.state == "succeeded" and each.ended <= began
+            }
+            for slot in upstream.slots:
+                covered = not upstream.names_its_slot and any(later > slot for later in done)
+                if run.slot - schedule.period < slot <= run.slot and not (slot in done or covered):
+                    yield f"{run}: slot {slot} of {upstream.name} had not succeeded."
+
+    # Nothing is stuck, and every bad ending was alerted.
+
+    def stuck(self):
+        for run in self.runs.values():
+            if run.state not in ENDED:
+                yield f"{run}. {run.error}"
+
+    def unaccounted(self):
+        for name, schedule in self.schedules.items():
+            stored = self.stored[name]
+            spans = self.query("SELECT * FROM slot_spans WHERE schedule_id = ?", stored["id"])
+            ran = {slot for each, slot in self.of_slot if each == name and self.of_slot[each, slot]}
+            for slot in sorted(ran | set(schedule.slots)):
+                entries = [
+                    span["reason"] if span["outcome"] == "failed" else span["outcome"]
+                    for span in spans
+                    if seconds_of(span["after_time"]) < slot <= seconds_of(span["last_time"])
+                ]
+                if any(not run.ended for run in self.of_slot[name, slot]):
+                    continue
+                if run := self.deciding_run(name, slot):
+                    allowed = [[run.state]]
+                elif slot < 0:
+                    allowed = [[]]
+                else:
+                    allowed = [] if schedule.catch_up == "all" else [["skipped"]]
+                    allowed += [[]] if stored["state"] != "enabled" else []
+                if entries not in allowed:
+                    yield f"Slot {slot} of {name} is {entries} in the ledger, not one of {allowed}."
+
+    def partial_backfill(self):
+        """All of it, or none of it."""
+        for request in self.record.requests:
+            if request.backfill_id is None:
+                if request.answered and request.promised:
+                    yield f"A {request.kind} of {request.schedule} was answered and not saved."
+                continue
+            (stored,) = self.query("SELECT * FROM backfills WHERE id = ?", request.backfill_id)
+            if stored["cancelled_at"]:
+                continue
+            own = [run for run in self.runs.values() if run.backfill_id == request.backfill_id]
+            if len(own) != stored["total"]:
+                yield f"Backfill {stored['id']} counts {stored['total']} of {len(own)} runs."
+            for name, slot in request.promised:
+                if not any(run.created > request.at_commit for run in self.of_slot[name, slot]):
+                    yield f"Backfill {stored['id']} left out slot {slot} of {name}."
+            for slot in request.slots:
+                if not self.of_slot[request.schedule, slot]:
+                    yield f"Backfill {stored['id']} did not choose slot {slot}."
+
+    def unalerted(self):
+        alerts = [json.loads(alert) for (alert,) in self.query("SELECT alert FROM outbox")]
+        told = Counter((alert.get("run_id"), alert["kind"]) for alert in alerts)
+        for run in self.runs.values():
+            endings = Counter(change.state for change in self.changes[run.id])
+            expected = endings["failed"] + endings["expired"], endings["lost"]
+            if (found := (told[run.id, "failed"], told[run.id, "lost"])) != expected:
+                yield f"{run}: its alerts of failure and of loss are {found}, not {expected}."
+
+    def over_limit(self):
+        """After every commit."""
+        live, changes = {}, self.record.changes
+        for change, following in zip(changes, [*changes[1:], None], strict=False):
+            live.pop(change.run, None)
+            if change.state in LIVE:
+                live[change.run] = self.runs[change.run].clusters[change.step]
+            if following and following.commit == change.commit:
+                continue
+            for name, count in Counter(self.runs[run].schedule for run in live).items():
+                if count > self.schedules[name].concurrency:
+                    yield f"{name} has {count} live runs, among {sorted(live)}."
+            for name, count in Counter(live.values()).items():
+                if count > (self.clusters[name].max_running or count):
+                    yield f"Cluster {name} has {count} live runs, among {sorted(live)}."
+
+    def went_back(self):
+        for run_id, changes in self.changes.items():
+            for before, after in pairwise(changes):
+                if after.attempt < before.attempt or after.step < before.step:
+                    yield f"Run {run_id} went back in its attempts or steps."
+                if before.state in ENDED - {"expired"}:
+                    yield f"Run {run_id} was {before.state}, and then {after.state}."
+
+
+_RUNS = """
+    SELECT runs.*, schedules.name, versions.definition
+    FROM runs
+    JOIN schedules ON schedules.id = runs.schedule_id
+    JOIN schedule_versions versions
+        ON versions.schedule_id = runs.schedule_id AND versions.number = runs.version
+    ORDER BY runs.id
+"""

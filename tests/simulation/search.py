@@ -1,0 +1,62 @@
+"""Plays histories and judges them, with faults at random or at every point in turn."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.simulation.history import History, generate
+from tests.simulation.judge import Judge
+from tests.simulation.world import FAULTS, Record, World
+
+
+@dataclass(frozen=True)
+class Verdict:
+    history: History
+    faults: dict[int, str] | None
+    record: Record
+    states: Counter
+    problems: list[tuple[str, str]]
+
+    @property
+    def rules_broken(self):
+        return {rule for rule, _ in self.problems}
+
+    @property
+    def command(self):
+        faults = "".join(f" --fault '{at}:{kind}'" for at, kind in (self.faults or {}).items())
+        calm = " --calm" if self.faults == {} else ""
+        return f"python -m tests.simulation --seed {self.history.seed}{faults}{calm}"
+
+    def __str__(self):
+        history = self.history
+        lines = [
+            self.command,
+            f"{history.workers} workers on each node",
+            *map(str, history.clusters),
+        ]
+        lines += self.record.trace
+        lines += [f"BROKEN ({rule}): {words}" for rule, words in dict.fromkeys(self.problems)]
+        return "\n".join(lines)
+
+
+def play(bench, history, faults=None):
+    """`faults` maps numbers of fault points to kinds. Without it, the seed chooses."""
+    with World(bench, history, faults).played() as world:
+        judge = Judge(history, world.record, bench.query)
+        problems = world.record.problems + judge.problems()
+    states = Counter(run.state for run in judge.runs.values())
+    return Verdict(history, faults, world.record, states, problems)
+
+
+def at_random(bench, seeds):
+    for seed in seeds:
+        yield play(bench, generate(seed))
+
+
+def sweep(bench, history, kinds=None):
+    """With no fault, and then with each kind of fault at each point that it reached."""
+    calm = play(bench, history, {})
+    yield calm
+    for number, site in enumerate(calm.record.points):
+        for kind in FAULTS[site]:
+            if kinds is None or kind in kinds:
+                yield play(bench, history, {number: kind})

@@ -1,0 +1,194 @@
+"""An engine in memory, written against the plug-in protocol. Its rows are the judge's truth."""
+
+import re
+from collections import Counter
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from math import inf
+
+from querybeat.engines import scripts
+from querybeat.engines.protocol import (
+    ALREADY_COMMITTED,
+    Cancelled,
+    StatementFailed,
+    UnknownOutcome,
+    Unreachable,
+)
+from querybeat.model.result import Result
+from querybeat.sql.splitter import Quoting
+from tests.simulation.history import LEASE, TICK
+
+_VALUES = re.compile(r"\('(\w+)', (\d+), (\d+), (\d+)")
+_SLOW = 25
+
+
+@dataclass(frozen=True)
+class Row:
+    schedule: str
+    run: int
+    step: int
+    place: int
+
+    @classmethod
+    def of(cls, statement):
+        name, *numbers = _VALUES.search(statement).groups()
+        return cls(name, *map(int, numbers))
+
+    def __str__(self):
+        return f"run {self.run}, step {self.step + 1}, statement {self.place + 1}"
+
+
+@dataclass(eq=False)
+class Query:
+    """One script on its way through the engine."""
+
+    row: Row
+    marker: str | None
+    process: object
+    pending: list[Row] = field(default_factory=list)
+    stopped: bool = False  # By its own node.
+    aborted: bool = False  # By the engine, or by another node.
+
+    @property
+    def is_open(self):
+        return not (self.aborted or self.process.dead)
+
+
+class Target:
+    """One cluster, which both nodes reach. Without markers, each statement commits by itself."""
+
+    quoting = Quoting.STANDARD
+    database = None
+
+    def __init__(self, world, cluster):
+        self.world = world
+        self.cluster = cluster
+        self.down_until = -inf
+        self.queries = {}
+        self._markers = set()
+        self._numbers = count(1)
+        self._rejected = Counter()
+
+    def connect(self, options):
+        return self
+
+    def check(self, script):
+        pass
+
+    def close(self):
+        pass
+
+    def ping(self):
+        if self.world.baton.now < self.down_until:
+            raise Unreachable(f"Cluster {self.cluster.name} is down.")
+
+    def cancel_orphan(self, query_id):
+        with self._call(f"cancel query {query_id}", harmless=True):
+            if query := self.queries.get(query_id):
+                query.aborted = True
+        return True
+
+    def covers(self, script, options):
+        return "INTO files" not in script
+
+    def has_marker(self, marker):
+        with self._call("look for a marker", harmless=True):
+            self._wait_out(marker)
+            return marker in self._markers
+
+    def prune_markers(self, before):
+        return 0
+
+    def execute(self, script, execution):
+        statements = scripts.statements(script, self.quoting)
+        query = Query(Row.of(script), execution.marker, self.world.process)
+        if query.marker:
+            with self._call(f"begin run {query.row.run}", query, harmless=True):
+                self._wait_out(query.marker)
+            if query.marker in self._markers:
+                return ALREADY_COMMITTED
+        query_id = execution.query_id = f"{self.cluster.name}-{next(self._numbers)}"
+        self.queries[query_id] = query
+        try:
+            with execution.stoppable(lambda: setattr(query, "stopped", True)):
+                result = scripts.run_in_order(
+                    statements,
+                    execution,
+                    lambda statement, _: self._insert(query, Row.of(statement.text)),
+                    in_transaction=lambda: bool(query.marker),
+                )
+            if query.marker:
+                self._commit(query)
+            return result
+        finally:
+            del self.queries[query_id]
+
+    def _insert(self, query, row):
+        schedule = self.world.schedules[row.schedule]
+        with self._call(str(row), query) as fault:
+            self.world.note_query(self, query)
+            if fault in ("slow", "slow in a stall") or schedule.slow == (row.step, row.place):
+                self.world.baton.wait(lambda: query.stopped or query.aborted, _SLOW)
+            if query.stopped:
+                raise Cancelled("It was cancelled.")
+            self._refuse_if_aborted(query)
+            flawed = schedule.flaw == (row.step, row.place)
+            if fault == "rejected" or (
+                flawed and self._rejected[row.schedule] < schedule.rejections
+            ):
+                self._rejected[row.schedule] += 1
+                self.world.note_rejection(row)
+                raise StatementFailed("The target rejects it.")
+            if query.marker:
+                query.pending.append(row)
+            else:
+                self.world.note_rows([row])
+        return Result()
+
+    def _commit(self, query):
+        try:
+            with self._call(f"commit run {query.row.run}", query):
+                self._refuse_if_aborted(query)
+                self._markers.add(query.marker)
+                self.world.note_rows(query.pending)
+        except Unreachable as error:
+            raise UnknownOutcome(str(error)) from None
+
+    def _refuse_if_aborted(self, query):
+        if query.aborted:
+            raise UnknownOutcome("The engine ended the connection.")
+
+    def _wait_out(self, marker):
+        """As PostgreSQL does, it ends a transaction whose client has gone quiet."""
+
+        def holders():
+            return [
+                each for each in self.queries.values() if each.marker == marker and each.is_open
+            ]
+
+        if holders():
+            self.world.baton.wait(lambda: not holders(), LEASE / 2)
+        for query in holders():
+            query.aborted = True
+
+    @contextmanager
+    def _call(self, words, query=None, *, harmless=False):
+        """One round trip, which is a fault point. A harmless one can be repeated at no cost."""
+        world = self.world
+        world.baton.offer()
+        fault = world.reach("engine", words)
+        no_answer = Unreachable if harmless else UnknownOutcome
+        if fault == "cluster down":
+            self.down_until = world.baton.now + 2.5 * TICK
+        world.strike_before(fault)
+        self.ping()
+        if fault == "refused":
+            raise Unreachable("The connection was refused.")
+        if fault == "request lost":
+            raise no_answer("The connection dropped.")
+        yield fault
+        world.strike_after(fault, query and query.row.run)
+        if fault == "answer lost":
+            raise no_answer("The connection dropped.")
+        world.baton.offer()
