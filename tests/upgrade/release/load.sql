@@ -1,0 +1,1 @@
+INSERT INTO facts VALUES ('scripted', '$window_start$')
