@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 from querybeat.metastore import spans
-from querybeat.model.ledger import Outcome, Span, span_holding
+from querybeat.model.ledger import SlotState, Span, span_holding
 from tests.support.rig import at
 
 
@@ -22,7 +22,9 @@ def test_spans_agree_with_a_map_and_stay_joined(any_rig):
             for _ in range(chance.randint(1, 4)):
                 after = chance.randrange(60)
                 last = after + chance.choice([1, 1, 1, 2, 7])
-                outcome = chance.choice([Outcome.SUCCEEDED, Outcome.SUCCEEDED, Outcome.FAILED])
+                outcome = chance.choice(
+                    [SlotState.SUCCEEDED, SlotState.SUCCEEDED, SlotState.FAILED]
+                )
                 batch.append((1, Span(hour(after), hour(last), outcome)))
                 expected |= dict.fromkeys(range(after + 1, last + 1), outcome)
             spans.record(tx, batch)

@@ -91,8 +91,11 @@ class _Families(Collector):
         yield _by("state", "schedules", "Schedules.", totals)
         broken = sum(each.broken for each in counts.values())
         yield _single("schedules_broken", "Schedules that cannot be planned.", broken)
-        failing = sum(each.failing for each in counts.values())
-        yield _single("schedules_failing", "Schedules whose latest run failed.", failing)
+        failing, to_mend = self._reading.failing, self._reading.to_mend
+        yield _single("schedules_failing", "Broken, or their latest outcome is bad.", failing)
+        yield _single(
+            "schedules_to_mend", "With a failed, expired or lost slot, or a gap.", to_mend
+        )
         enabled = counts.get(ScheduleState.ENABLED)
         behind = self._age(enabled.oldest_next_slot if enabled else None)
         yield _single("behind_seconds", "The age of the oldest slot that has no run yet.", behind)

@@ -1,17 +1,33 @@
 """What is going on now. Runs are read through partial indexes, so history costs nothing."""
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, Select, func, select, text
 
+from querybeat.metastore import codecs
 from querybeat.metastore import runs as run_rows
-from querybeat.metastore.tables import CLAIMABLE, LEASED, TROUBLED, UNPLACED, runs, schedules
+from querybeat.metastore import schedules as schedule_rows
+from querybeat.metastore.db.batch import among
+from querybeat.metastore.tables import (
+    AUTO_DISABLED,
+    CLAIMABLE,
+    LEASED,
+    TROUBLED,
+    UNPLACED,
+    runs,
+    schedules,
+    versions,
+)
+from querybeat.model.definition import Definition
+from querybeat.model.filters import RunFilter
 from querybeat.model.run import Priority, Run, RunState
-from querybeat.model.schedule import ScheduleState
+from querybeat.model.schedule import Schedule, ScheduleState
 
 _WAITING_WITHOUT_PLACE = "probe_at IS NOT NULL AND NOT placed"
+_UNFINISHED = ("placed", _WAITING_WITHOUT_PLACE, UNPLACED)  # Each part has its own index.
 
 
 class Load(NamedTuple):
@@ -38,8 +54,14 @@ def live_runs(tx: Connection, namespace: str) -> list[tuple[str, str]]:
 
 def load_of(tx: Connection, schedule_id: int) -> Load:
     own = select(func.count()).where(runs.c.schedule_id == schedule_id)
-    parts = ("placed", _WAITING_WITHOUT_PLACE, UNPLACED)
-    return Load(*(tx.execute(own.where(text(part))).scalar_one() for part in parts))
+    return Load(*(tx.execute(own.where(text(part))).scalar_one() for part in _UNFINISHED))
+
+
+def slots_under_way(tx: Connection, schedule_id: int) -> set[datetime]:
+    slots = select(runs.c.nominal_time).where(
+        runs.c.schedule_id == schedule_id, runs.c.uuid.is_(None)
+    )
+    return {slot for part in _UNFINISHED for slot in tx.scalars(slots.where(text(part)))}
 
 
 def active_runs(tx: Connection, schedule_id: int, limit: int) -> list[Run]:
@@ -64,7 +86,7 @@ def unfinished_counts(tx: Connection, namespace: str) -> Counter[tuple[str, RunS
     query = select(runs.c.cluster, runs.c.state, func.count(), runs.c.namespace).group_by(
         runs.c.cluster, runs.c.state, runs.c.namespace
     )
-    for part in ("placed", _WAITING_WITHOUT_PLACE, UNPLACED):
+    for part in _UNFINISHED:
         # The namespace is left to the end, or a database might choose an index that begins with it.
         for cluster, state, count, of_namespace in tx.execute(query.where(text(part))):
             if of_namespace == namespace:
@@ -95,7 +117,6 @@ class ScheduleCounts(NamedTuple):
 
     total: int
     broken: int
-    failing: int
     oldest_next_slot: datetime | None
 
 
@@ -105,8 +126,86 @@ def schedule_counts(tx: Connection, namespace: str) -> dict[ScheduleState, Sched
         column.state,
         func.count(),
         func.count(column.broken),
-        func.count().filter(column.failure_streak > 0),
         func.min(column.next_slot),
     ).where(column.namespace == namespace, column.name_key.is_not(None))
     rows = tx.execute(query.group_by(column.state))
     return {row[0]: ScheduleCounts(*row[1:]) for row in rows}
+
+
+def endings(
+    tx: Connection, namespace: str, hidden: Collection[int], start: datetime, end: datetime
+) -> tuple[int, int]:
+    """How many runs ended in [start, end), and how many of those failed, expired or were lost."""
+    ended = select(func.count()).where(
+        runs.c.namespace == namespace, runs.c.finished_at >= start, runs.c.finished_at < end
+    )
+    if hidden:
+        ended = ended.where(runs.c.schedule_id.is_(None) | ~among(runs.c.schedule_id, hidden))
+    both = select(ended.scalar_subquery(), ended.where(text(TROUBLED)).scalar_subquery())
+    total, failed = tx.execute(both).one()
+    return total, failed
+
+
+def firing(tx: Connection, namespace: str, hidden: Collection[int]) -> list[Definition]:
+    """Of every schedule that will fire again."""
+    query = (
+        select(versions.c.definition)
+        .join_from(schedules, versions, schedule_rows.CURRENT_VERSION)
+        .where(schedules.c.namespace == namespace, schedules.c.state == ScheduleState.ENABLED)
+        .where(schedules.c.next_slot.is_not(None), schedules.c.broken.is_(None))
+        .where(~among(schedules.c.id, hidden))
+    )
+    # Past the cache of definitions, which the scheduler needs for its own.
+    return [codecs.load_or_unreadable(codecs.DEFINITION, each) for each in tx.scalars(query).all()]
+
+
+def auto_disabled(tx: Connection, visible: RunFilter, limit: int) -> list[Schedule]:
+    ids = _schedules(visible).where(text(AUTO_DISABLED))
+    return schedule_rows.several(tx, tx.scalars(ids.order_by(schedules.c.id.desc()).limit(limit)))
+
+
+def overdue(tx: Connection, visible: RunFilter, before: datetime, limit: int) -> list[Schedule]:
+    """Those that a planner should have looked at."""
+    ids = _schedules(visible).where(
+        schedules.c.due_at < before, schedules.c.state == ScheduleState.ENABLED
+    )
+    return schedule_rows.several(tx, tx.scalars(ids.order_by(schedules.c.due_at).limit(limit)))
+
+
+def _schedules(visible: RunFilter) -> Select[int]:
+    return select(schedules.c.id).where(
+        schedules.c.namespace == visible.namespace, ~among(schedules.c.id, visible.hidden)
+    )
+
+
+def failures(tx: Connection, wanted: RunFilter, offset: int, limit: int) -> list[Run]:
+    """The last to end comes first."""
+    query = _runs(wanted).where(text(TROUBLED)).order_by(runs.c.finished_at.desc())
+    found = _first(tx, query.offset(offset), limit)
+    return sorted(found, key=lambda run: run.finished_at or run.created_at, reverse=True)
+
+
+def waiting(tx: Connection, visible: RunFilter, limit: int) -> list[Run]:
+    query = _runs(visible).where(runs.c.probe_at.is_not(None)).order_by(runs.c.probe_at)
+    return _first(tx, query, limit)
+
+
+def live(tx: Connection, visible: RunFilter, started_before: datetime, limit: int) -> list[Run]:
+    query = _runs(visible).where(text(LEASED), runs.c.started_at < started_before)
+    return _first(tx, query.order_by(runs.c.cluster), limit)
+
+
+def unclaimed(tx: Connection, visible: RunFilter, ready_before: datetime, limit: int) -> list[Run]:
+    """Backfill comes last by design, so it is never late."""
+    query = _runs(visible).where(text(CLAIMABLE), runs.c.ready_at < ready_before)
+    query = query.where(runs.c.backfill_id.is_(None))
+    return _first(tx, query.order_by(runs.c.cluster, runs.c.priority, runs.c.ready_at), limit)
+
+
+def _runs(wanted: RunFilter) -> Select[int]:
+    return run_rows.filtered(select(runs.c.id), wanted)
+
+
+def _first(tx: Connection, ids: Select[Any], limit: int) -> list[Run]:
+    found = tx.scalars(ids.limit(limit)).all()
+    return run_rows.several(tx, found) if found else []

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection, Iterable
 from dataclasses import fields
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -22,13 +22,14 @@ from sqlalchemy import (
 
 from querybeat.errors import Conflict
 from querybeat.limits import MAX_ID
-from querybeat.metastore import codecs
+from querybeat.metastore import codecs, health
 from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import links, runs, schedules, versions
 from querybeat.model.definition import Definition
 from querybeat.model.filters import ScheduleFilter
 from querybeat.model.run import RunKind
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState, Version
+from querybeat.model.trigger_history import Edit, TriggerHistory
 
 _FIELDS = [field.name for field in fields(Schedule) if field.name != "definition"]
 CURRENT_VERSION = (versions.c.schedule_id == schedules.c.id) & (
@@ -43,6 +44,7 @@ _BY_NAME = SELECT.where(
 _ANY_NAME = func.coalesce(schedules.c.name_key, func.lower(schedules.c.name))
 _INSERT = insert(schedules).returning(schedules.c.id)
 _INSERT_VERSION = insert(versions)
+_NO_SLOT = datetime(1970, 1, 1, tzinfo=UTC)  # As `slots_after`, where NULL means "not recorded".
 _LINKS_LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
 
 
@@ -105,7 +107,10 @@ def matching(
 
 
 def count(tx: Connection, wanted: ScheduleFilter) -> int:
-    in_namespace = select(func.count()).where(schedules.c.namespace == wanted.namespace)
+    # An expression, so that SQLite starts from the few that are unwell and not from every name.
+    unwell = wanted.failing or wanted.to_mend
+    namespace = schedules.c.namespace + "" if unwell else schedules.c.namespace
+    in_namespace = select(func.count()).where(namespace == wanted.namespace)
     return tx.execute(_filtered(in_namespace, wanted)).scalar_one()
 
 
@@ -135,8 +140,10 @@ def _filtered(query: Select[int], wanted: ScheduleFilter) -> Select[int]:
         done = column.next_slot.is_(None) & ~under_way.exists()
         query = query.where(done if wanted.done else ~done)
     if wanted.failing is not None:
-        failing = (column.failure_streak > 0) | column.broken.is_not(None)
-        query = query.where(failing if wanted.failing else ~failing)
+        query = query.where(health.IS_FAILING if wanted.failing else ~health.IS_FAILING)
+    if wanted.to_mend is not None:
+        to_mend = health.HAS_SLOTS_TO_MEND
+        query = query.where(to_mend if wanted.to_mend else ~to_mend)
     if wanted.hidden:
         query = query.where(~among(column.id, wanted.hidden))
     return query
@@ -175,11 +182,20 @@ def add_version(tx: Connection, schedule_id: int, schedule: Schedule, author: st
         "schedule_id": schedule_id,
         "number": schedule.version,
         "definition": codecs.DEFINITION.dump(schedule.definition),
-        "slots_after": schedule.last_slot,
+        "slots_after": schedule.last_slot or _newest_backfilled(tx, schedule_id, schedule),
+        "first_slot": schedule.last_slot and schedule.next_slot,
         "author": author,
         "created_at": schedule.updated_at,
     }
     tx.execute(_INSERT_VERSION, version)
+
+
+def _newest_backfilled(tx: Connection, schedule_id: int, schedule: Schedule) -> datetime:
+    """A backfill can run slots before the planner has reached any."""
+    if schedule.version == 1:
+        return _NO_SLOT
+    of_slots = (runs.c.schedule_id == schedule_id) & runs.c.rerun_number.is_not(None)
+    return tx.scalar(select(func.max(runs.c.nominal_time)).where(of_slots)) or _NO_SLOT
 
 
 def save(tx: Connection, schedule: Schedule) -> None:
@@ -229,6 +245,15 @@ def history(tx: Connection, schedule_id: int) -> list[Version]:
         Version(row.number, definition_from(row.definition), row.author, row.created_at)
         for row in tx.execute(query.order_by(versions.c.number.desc()))
     ]
+
+
+def trigger_history(tx: Connection, schedule_id: int) -> TriggerHistory:
+    query = select(versions).where(versions.c.schedule_id == schedule_id)
+    # Versions from before revision 0007 have no `slots_after`.
+    return TriggerHistory(
+        Edit(definition_from(row.definition), row.slots_after or row.created_at, row.first_slot)
+        for row in tx.execute(query.order_by(versions.c.number.desc()))
+    )
 
 
 def lock_links(tx: Connection) -> None:

@@ -1,15 +1,19 @@
 """The ledger of slot outcomes. Writers hold the schedule's lock."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select, text
 
-from querybeat.metastore.db.batch import Batch
+from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.db.columns import instant_of
+from querybeat.metastore.tables import TO_MEND
+from querybeat.metastore.tables import spans as table
 from querybeat.model import ledger
-from querybeat.model.ledger import Outcome, Span
+from querybeat.model.ledger import SlotState, Span
+
+_SPAN = (table.c.after_time, table.c.last_time, table.c.outcome, table.c.reason)
 
 # The lower bound keeps the lookup short however many spans a schedule has.
 _TOUCHING = Batch(
@@ -50,17 +54,41 @@ _DELETE = Batch(
 
 def _touching(
     tx: Connection, ranges: Sequence[tuple[int, datetime, datetime]]
-) -> dict[int, set[Span]]:
-    found: dict[int, set[Span]] = defaultdict(set)
-    for schedule_id, after, last, outcome, reason in _TOUCHING.execute(tx, ranges).all():
-        found[schedule_id].add(Span(instant_of(after), instant_of(last), Outcome(outcome), reason))
+) -> dict[int, list[Span]]:
+    """By schedule, oldest first."""
+    found: dict[int, list[Span]] = defaultdict(list)
+    rows = {tuple(row) for row in _TOUCHING.execute(tx, ranges).all()}
+    for schedule_id, after, last, outcome, reason in sorted(rows):
+        span = Span(instant_of(after), instant_of(last), SlotState(outcome), reason)
+        found[schedule_id].append(span)
     return found
 
 
 def between(tx: Connection, schedule_id: int, after: datetime, last: datetime) -> list[Span]:
     """The spans that touch this stretch of time, oldest first."""
-    spans = _touching(tx, [(schedule_id, after, last)])[schedule_id]
-    return sorted(spans, key=lambda span: span.after)
+    return _touching(tx, [(schedule_id, after, last)])[schedule_id]
+
+
+def newest(
+    tx: Connection, schedule_id: int, after: datetime, last: datetime, limit: int
+) -> list[Span]:
+    """Like `between`, but the oldest are left out."""
+    own = table.c.schedule_id == schedule_id
+    first = tx.scalar(select(func.max(table.c.after_time)).where(own, table.c.after_time < after))
+    query = select(*_SPAN).where(own, table.c.after_time.between(first or after, last))
+    rows = tx.execute(query.order_by(table.c.after_time.desc()).limit(limit)).all()
+    return [Span(*row) for row in reversed(rows)]
+
+
+def to_mend(tx: Connection, schedule_ids: Collection[int]) -> dict[int, list[Span]]:
+    """By schedule, oldest first."""
+    query = select(table.c.schedule_id, *_SPAN).where(
+        among(table.c.schedule_id, schedule_ids), text(TO_MEND)
+    )
+    found: dict[int, list[Span]] = defaultdict(list)
+    for schedule_id, *span in tx.execute(query.order_by(table.c.schedule_id, table.c.after_time)):
+        found[schedule_id].append(Span(*span))
+    return found
 
 
 def record(tx: Connection, outcomes: Sequence[tuple[int, Span]]) -> None:

@@ -19,7 +19,7 @@ from querybeat.metastore import codecs
 from querybeat.metastore.db.columns import Codec, Id, Instant, Json, Word, metadata
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.cluster import ClusterState
-from querybeat.model.ledger import Outcome
+from querybeat.model.ledger import SlotState
 from querybeat.model.rights import PolicyEntry, Rule
 from querybeat.model.run import RunKind, RunState
 from querybeat.model.schedule import ScheduleState
@@ -29,8 +29,13 @@ from querybeat.model.user import UserKind
 CLAIMABLE = "state = 'queued' AND placed"
 LEASED = "lease_until IS NOT NULL"
 UNSENT = "sent_at IS NULL"
-UNMENDED = "outcome IN ('failed', 'lost')"
-AILING = "(failure_streak > 0 OR broken IS NOT NULL)"
+TO_MEND = (
+    "(outcome IN ('failed', 'lost') AND reason <> 'cancelled'"
+    " OR reason = 'missed, which leaves a gap in its windows')"
+)
+BROKEN = "broken IS NOT NULL"
+AUTO_DISABLED = "state = 'auto_disabled'"
+MANUAL = "kind = 'manual'"
 UNPLACED = "NOT placed AND finished_at IS NULL AND probe_at IS NULL"
 TROUBLED = "state IN ('failed', 'expired', 'lost')"
 
@@ -66,7 +71,8 @@ schedules = Table(
     Column("created_at", Instant, nullable=False),
     Column("updated_at", Instant, nullable=False),
     Index("schedules_name", "namespace", "name_key", unique=True),
-    partial_index("schedules_ailing", "namespace", "id", where=AILING),
+    partial_index("schedules_broken", "id", where=BROKEN),
+    partial_index("schedules_auto_disabled", "namespace", "id", where=AUTO_DISABLED),
     partial_index("schedules_due", "namespace", "due_at", where="due_at IS NOT NULL"),
     partial_index(
         "schedules_deadline", "namespace", "deadline_at", where="deadline_at IS NOT NULL"
@@ -81,6 +87,7 @@ versions = Table(
     Column("number", Integer, primary_key=True),
     Column("definition", Text, nullable=False),
     Column("slots_after", Instant),  # The newest slot that earlier versions planned or skipped.
+    Column("first_slot", Instant),  # The one that follows it, by this version.
     Column("author", Text, nullable=False),
     Column("created_at", Instant, nullable=False),
 )
@@ -99,9 +106,9 @@ spans = Table(
     Column("schedule_id", BigInteger, primary_key=True),
     Column("after_time", Instant, primary_key=True),
     Column("last_time", Instant, nullable=False),
-    Column("outcome", Word(Outcome), nullable=False),
+    Column("outcome", Word(SlotState), nullable=False),
     Column("reason", Text, nullable=False),
-    partial_index("slot_spans_unmended", "after_time", where=UNMENDED),
+    partial_index("slot_spans_to_mend", "schedule_id", "after_time", where=TO_MEND),
     sqlite_with_rowid=False,
 )
 
@@ -171,6 +178,7 @@ runs = Table(
     partial_index("runs_probe", "namespace", "probe_at", where="probe_at IS NOT NULL"),
     partial_index("runs_finished", "namespace", "finished_at", where="finished_at IS NOT NULL"),
     partial_index("runs_troubled", "namespace", "finished_at", where=TROUBLED),
+    partial_index("runs_manual", "schedule_id", "id", where=MANUAL),
     partial_index("runs_backfill", "backfill_id", where="backfill_id IS NOT NULL"),
     sqlite_autoincrement=True,
 )

@@ -3,33 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum
 
-from querybeat.model.ledger import Outcome, Span
+from querybeat.model.ledger import EVERY_SLOT, FAILED, OWED, SlotState
 from querybeat.model.run import FAILURES, UNFINISHED, Run, RunState
 from querybeat.model.slot import Slot
 
-
-class SlotState(StrEnum):
-    SUCCEEDED = "succeeded"
-    MISSING = "missing"  # Nothing is on record, as before the schedule was made.
-    SKIPPED = "skipped"
-    FAILED = "failed"
-    EXPIRED = "expired"
-    CANCELLED = "cancelled"
-    LOST = "lost"
-    UNDER_WAY = "under_way"
-
-    @classmethod
-    def of(cls, span: Span | None) -> "SlotState":
-        if span is None:
-            return cls.MISSING
-        return cls(span.reason if span.outcome is Outcome.FAILED else span.outcome.value)
-
-
-FAILED = frozenset({SlotState.FAILED, SlotState.EXPIRED})
-OWED = FAILED | {SlotState.MISSING, SlotState.SKIPPED, SlotState.CANCELLED}
-EVERY_SLOT = OWED | {SlotState.SUCCEEDED}
+__all__ = ["EVERY_SLOT", "FAILED", "OWED", "Backfill", "PastSlot", "SlotState"]
 
 
 @dataclass(frozen=True, slots=True)

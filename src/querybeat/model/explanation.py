@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from querybeat.model.schedule import Schedule
-
 
 @dataclass(frozen=True, slots=True)
 class Finding:
@@ -11,10 +9,4 @@ class Finding:
     text: str
     fix: str | None = None  # A command for a shell.
     run_id: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    schedule: Schedule
-    findings: tuple[Finding, ...]  # Never empty. What stops the whole schedule comes first.
-    blocks: tuple[str, ...]  # The schedules that have a run waiting for this one.
+    slots: int | None = None  # How many are left to mend, if that is its subject.

@@ -20,7 +20,8 @@ class ScheduleFilter:
     states: Collection[ScheduleState] | None = None  # Default: all but dropped.
     ended: bool | None = None  # It has no more slots.
     done: bool | None = None  # It has ended, and so have the runs of its last slots.
-    failing: bool | None = None  # It is broken, or its latest run failed.
+    failing: bool | None = None  # It is broken, or its latest outcome is bad.
+    to_mend: bool | None = None  # It has a failed, expired or lost slot, or a gap.
     hidden: Collection[int] = ()
     by_name: bool = False  # The order of the answer. Default: by id.
 

@@ -1,6 +1,7 @@
 """The outcomes of a schedule's slots, kept as spans of time that outlive the runs."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
@@ -8,11 +9,26 @@ from enum import StrEnum
 from querybeat.timing.timetable import Timetable
 
 
-class Outcome(StrEnum):
+class SlotState(StrEnum):
     SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    LOST = "lost"
+    MISSING = "missing"  # Nothing is on record, as before the schedule was made.
     SKIPPED = "skipped"
+    FAILED = "failed"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    LOST = "lost"
+    UNDER_WAY = "under_way"
+
+    @classmethod
+    def of(cls, span: "Span | None") -> "SlotState":
+        return span.state if span else cls.MISSING
+
+
+Outcome = SlotState
+
+FAILED = frozenset({SlotState.FAILED, SlotState.EXPIRED})
+OWED = FAILED | {SlotState.MISSING, SlotState.SKIPPED, SlotState.CANCELLED}
+EVERY_SLOT = OWED | {SlotState.SUCCEEDED}
 
 
 class Skip(StrEnum):
@@ -27,27 +43,49 @@ class Skip(StrEnum):
     GAP = "missed, which leaves a gap in its windows"
 
 
+GAP = "gap"  # What users see for slots that were skipped with `Skip.GAP`.
+
+
 @dataclass(frozen=True, slots=True)
 class Span:
     """The slots in (after, last]. Windows tile, so neighbours join without knowing the trigger."""
 
     after: datetime
     last: datetime
-    outcome: Outcome
+    outcome: SlotState  # As stored: expired and cancelled slots are FAILED, with that as `reason`.
     reason: str = ""  # Why they were skipped, or the state in which they failed.
 
     @property
+    def state(self) -> SlotState:
+        if self.outcome is SlotState.FAILED and self.reason:
+            return SlotState(self.reason)
+        return self.outcome
+
+    @property
+    def to_mend(self) -> bool:
+        """`tables.TO_MEND` says the same in SQL."""
+        return self.state in FAILED or self.state is SlotState.LOST or self.reason == Skip.GAP
+
+    @property
+    def label(self) -> str:
+        """Its state, but a gap is told apart from the skips that a user chose."""
+        return GAP if self.reason == Skip.GAP else self.state.value
+
+    @property
     def words(self) -> str:
-        if self.outcome is Outcome.SKIPPED:
-            return f"skipped: {self.reason}"
-        return self.reason or self.outcome.value
+        return f"skipped: {self.reason}" if self.state is SlotState.SKIPPED else self.state.value
 
     def holds(self, slot: datetime) -> bool:
         return self.after < slot <= self.last
 
 
-def record(spans: Iterable[Span], new: Span) -> list[Span]:
-    """The spans in order, with `new` laid over them and equal neighbours joined."""
+def record(spans: Sequence[Span], new: Span) -> list[Span]:
+    """The spans, oldest first, with `new` laid over them and equal neighbours joined."""
+    if new.state is SlotState.CANCELLED:
+        earlier = span_holding(spans, new.last)
+        if earlier and earlier.to_mend:
+            return list(spans)  # A rerun that is cancelled mends nothing.
+
     pieces = [new]
     for span in spans:
         if span.after < new.after:
@@ -66,8 +104,10 @@ def record(spans: Iterable[Span], new: Span) -> list[Span]:
     return joined
 
 
-def span_holding(spans: Iterable[Span], slot: datetime) -> Span | None:
-    return next((span for span in spans if span.holds(slot)), None)
+def span_holding(spans: Sequence[Span], slot: datetime) -> Span | None:
+    """`spans` are oldest first."""
+    place = bisect_left(spans, slot, key=lambda span: span.last)
+    return spans[place] if place < len(spans) and spans[place].holds(slot) else None
 
 
 def not_succeeded(
@@ -75,7 +115,7 @@ def not_succeeded(
 ) -> Iterator[datetime]:
     """The slots in (after, last] that no success covers. `spans` are oldest first."""
     for span in spans:
-        if span.outcome is Outcome.SUCCEEDED and span.last > after:
+        if span.outcome is SlotState.SUCCEEDED and span.last > after:
             yield from timetable.between(after, min(span.after, last))
             after = span.last
     yield from timetable.between(after, last)

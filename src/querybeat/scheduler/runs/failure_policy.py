@@ -6,12 +6,12 @@ from datetime import datetime
 
 from querybeat.alerts import outbox
 from querybeat.config import Config
-from querybeat.metastore import Transaction, planning, schedules
+from querybeat.metastore import Transaction, health, planning, schedules
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.run import FAILURES, Ending, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule, ScheduleState
 
-# Mending the past must not stop the present.
+# A failed rerun or backfill run does not count toward auto-disable or back-off.
 _COUNTED = (RunKind.SLOT, RunKind.MANUAL)
 
 
@@ -23,7 +23,7 @@ def apply(
     if schedule is None or schedule.state is ScheduleState.DROPPED:
         return
     for ending in endings:
-        if ending.state is RunState.SUCCEEDED and not _is_of_the_past(ending.run, schedule):
+        if ending.state is RunState.SUCCEEDED and _ends_the_streak(tx, ending.run, schedule):
             schedule = replace(schedule, failure_streak=0, skips_left=0)
         elif ending.state in FAILURES and ending.run.kind in _COUNTED:
             schedule = _after_failure(tx, config, schedule, ending, now)
@@ -31,9 +31,9 @@ def apply(
         planning.save_failures(tx, schedule)
 
 
-def _is_of_the_past(run: Run, schedule: Schedule) -> bool:
-    """A backfill shows that the schedule works again only when it reaches the newest slot."""
-    return run.kind is RunKind.BACKFILL and run.nominal_time != schedule.last_slot
+def _ends_the_streak(tx: Transaction, run: Run, schedule: Schedule) -> bool:
+    """A backfill's success does so only once the schedule has stopped failing."""
+    return run.kind is not RunKind.BACKFILL or not health.failing(tx, [schedule.id])
 
 
 def _after_failure(

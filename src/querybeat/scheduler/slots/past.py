@@ -1,17 +1,15 @@
 """What became of a schedule's past slots, by its runs and its ledger."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from querybeat.metastore import Transaction, backfills, runs, spans
-from querybeat.model.backfill import PastSlot, SlotState
-from querybeat.model.ledger import Span
+from querybeat.metastore import Transaction, backfills, runs, schedules, spans
+from querybeat.model.backfill import PastSlot
+from querybeat.model.ledger import SlotState, span_holding
 from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot
-from querybeat.scheduler.slots.catch_up import window_start
-from querybeat.timing.timetable import Timetable
+from querybeat.model.trigger_history import TriggerHistory
 
 _JUST = timedelta(microseconds=1)
 
@@ -25,18 +23,18 @@ def horizon(schedule: Schedule, now: datetime) -> datetime:
 
 
 def slots(tx: Transaction, schedule: Schedule, after: datetime, last: datetime) -> list[PastSlot]:
-    """Those in (after, last], oldest first. The trigger is followed back beyond its start."""
+    """Those in (after, last], oldest first. Each follows the trigger that was in force."""
     following = backfills.first_run_slot_after(tx, schedule.id, last)
     # Runs first: one that ends between the two reads is then in the ledger.
     latest = runs.latest_of_slots(tx, schedule.id, after + _JUST, following or last)
     recorded = spans.between(tx, schedule.id, after, last)
     ran = [latest[time] for time in sorted(latest)]
-    timetable = schedule.definition.timetable.unbounded()
+    triggers = schedules.trigger_history(tx, schedule.id)
 
     found = []
-    for slot in _tiled(timetable, ran, after, last):
+    for slot in _tiled(triggers, ran, after, last):
         run = latest.get(slot.nominal_time)
-        state = SlotState.of(_span_holding(recorded, slot.nominal_time))
+        state = SlotState.of(span_holding(recorded, slot.nominal_time))
         if run and not run.finished:
             state = SlotState.UNDER_WAY
         found.append(PastSlot(slot, state, run))
@@ -44,21 +42,16 @@ def slots(tx: Transaction, schedule: Schedule, after: datetime, last: datetime) 
 
 
 def _tiled(
-    timetable: Timetable, ran: Sequence[Run], after: datetime, last: datetime
+    triggers: TriggerHistory, ran: Sequence[Run], after: datetime, last: datetime
 ) -> Iterator[Slot]:
-    """Runs keep their windows, even those of an earlier trigger. New slots fill the gaps."""
+    """Runs keep their windows. The triggers give the slots that have no run."""
     reached: datetime | None = None
     for run in [*ran, None]:
         gap_end = min(run.window_start, last) if run else last
-        for nominal in timetable.between(reached or after, gap_end):
-            yield Slot(nominal, reached or window_start(timetable, nominal), nominal)
+        for nominal in triggers.between(reached or after, gap_end):
+            yield Slot(nominal, reached or triggers.window_start(nominal), nominal)
             reached = nominal
         if run is None or run.nominal_time > last:
             return
         yield run.slot
         reached = run.nominal_time
-
-
-def _span_holding(recorded: Sequence[Span], slot: datetime) -> Span | None:
-    place = bisect_left(recorded, slot, key=lambda span: span.last)
-    return recorded[place] if place < len(recorded) and recorded[place].holds(slot) else None

@@ -1,26 +1,27 @@
-"""What needs a person's attention, grouped by cause. It reads a bounded amount at any scale."""
+"""What needs a person's attention, grouped by cause. It reads a bounded number of schedules."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, clusters, trouble
-from querybeat.metastore import runs as run_rows
-from querybeat.model.cluster import Cluster
+from querybeat.metastore import Transaction, overview, schedules
 from querybeat.model.definition import Definition
-from querybeat.model.filters import RunFilter
-from querybeat.model.run import FAILURES, Run, RunKind
-from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.model.filters import RunFilter, ScheduleFilter
+from querybeat.model.ledger import GAP
+from querybeat.model.run import Run, RunKind
+from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
+from querybeat.service.diagnosis import health
+from querybeat.service.diagnosis.capacity import Capacity
+from querybeat.service.diagnosis.health import Health, ToMend
+from querybeat.service.diagnosis.why_health import of_gaps
+from querybeat.service.diagnosis.why_runs import deadline_of, first_line
 from querybeat.service.runs import runs
 
 MOST_OF_A_KIND = 40
-_LOOKS_BACK = timedelta(days=3)  # A weekend.
 _GRACE = timedelta(minutes=1)
-_JUST = timedelta(microseconds=1)
 
 
 class Trouble(StrEnum):
@@ -31,6 +32,7 @@ class Trouble(StrEnum):
     LOST = "lost"
     FAILED = "failed"
     EXPIRED = "expired"
+    GAP = "gap"
     LATE = "late"
     WAITING = "waiting"
 
@@ -45,7 +47,8 @@ class Case:
     time_zone: str
     run: Run | None = None  # The newest that is affected.
     slots: int = 1
-    first_slot: datetime | None = None  # The oldest that failed.
+    to_mend: ToMend | None = None
+    fix: str | None = None  # A command for a shell.
 
 
 @dataclass(slots=True)
@@ -58,31 +61,32 @@ class Cause:
 @dataclass(frozen=True, slots=True)
 class Attention:
     causes: list[Cause]
+    count: int  # The schedules and one-off commands in them, and unwell schedules beyond them.
     partial: bool  # Some kind of trouble has more cases than were read.
 
 
-Finding = tuple[Trouble, str, Case]
+_Symptom = tuple[Trouble, str, Case]
 
 
 def needed(caller: Caller) -> Attention:
-    """A paused schedule's failures are left out, since someone has seen to it."""
     visible = runs.visible(caller, RunFilter(namespace=caller.namespace))
     with caller.store.read() as tx:
         search = _Search(tx, visible, caller.now())
-        findings = [*search.disabled(), *search.failures(), *search.held_up()]
+        symptoms = [*search.disabled(), *search.unwell(), *search.held_up()]
+        unshown = search.count_unwell_beyond([case for _, _, case in symptoms])
 
     causes: dict[tuple[Trouble, str], Cause] = {}
-    for kind, text, case in findings:
-        words = text.strip().partition("\n")[0][:300]
+    for kind, text, case in symptoms:
+        words = first_line(text)
         # Errors that differ only in their dates, ids and line numbers have one cause.
         cause = causes.setdefault((kind, re.sub(r"\b\d+", "", words)), Cause(kind, words))
         known = cause.cases.setdefault(case.name, case)
-        if known is not case:
+        if known is not case and not known.to_mend:
             known.slots += case.slots
-            known.first_slot = case.first_slot or known.first_slot
     gravity = list(Trouble).index
     ordered = sorted(causes.values(), key=lambda each: (gravity(each.trouble), -len(each.cases)))
-    return Attention(ordered, search.partial)
+    shown = {case.name for _, _, case in symptoms}
+    return Attention(ordered, len(shown) + unshown, search.partial)
 
 
 class _Search:
@@ -90,44 +94,51 @@ class _Search:
         self._tx = tx
         self._visible = visible
         self._now = now
+        every = ScheduleFilter(namespace=visible.namespace, hidden=visible.hidden)
+        # Apart, so that old slots to mend never crowd out a schedule that is failing now.
+        self._unwell = (replace(every, failing=True), replace(every, failing=False, to_mend=True))
         self.partial = False
 
-    def disabled(self) -> Iterator[Finding]:
-        stopped = self._ailing(ScheduleState.AUTO_DISABLED)
-        latest = trouble.latest_failures(self._tx, [schedule.id for schedule in stopped])
-        last_runs = {run.schedule_id: run for run in latest}
+    def disabled(self) -> Iterator[_Symptom]:
+        stopped = overview.auto_disabled(self._tx, self._visible, MOST_OF_A_KIND)
+        self._note(len(stopped))
         for schedule in stopped:
-            run = last_runs.get(schedule.id)
-            words = (run and run.error) or schedule.state_reason or ""
-            yield Trouble.AUTO_DISABLED, words, _of_schedule(schedule, run)
+            yield Trouble.AUTO_DISABLED, schedule.state_reason or "", _of_schedule(schedule)
 
-    def failures(self) -> Iterator[Finding]:
-        """Recent slots that are not mended, and schedules that have not succeeded since failing."""
-        spans = trouble.unmended(self._tx, self._visible, MOST_OF_A_KIND)
-        spans = [span for span in spans if span.last > self._now - _LOOKS_BACK]
-        self._note(len(spans))
-        found = run_rows.several(self._tx, [span.run_id for span in spans if span.run_id])
-        by_id: dict[int | None, Run] = {run.id: run for run in found}
-        seen = {run.schedule_id for run in found}
-        for span in spans:
-            run = by_id.get(span.run_id)
-            if run and run.state in FAILURES:  # Otherwise it is being run again.
-                yield _failure(run, span)
+    def unwell(self) -> Iterator[_Symptom]:
+        for wanted in self._unwell:
+            found = schedules.matching(self._tx, wanted, limit=MOST_OF_A_KIND)
+            self._note(len(found))
+            healths = health.read(self._tx, found)
+            for schedule in found:
+                yield from self._symptoms(schedule, healths[schedule.id])
 
-        ailing = self._ailing(ScheduleState.ENABLED)
-        for schedule in ailing:
-            if schedule.broken:
-                yield Trouble.BROKEN, schedule.broken, _of_schedule(schedule)
-        unseen = [each.id for each in ailing if each.id not in seen and not each.broken]
-        for run in trouble.latest_failures(self._tx, unseen):
-            yield _failure(run, None)
+    def count_unwell_beyond(self, shown: list[Case]) -> int:
+        if not self.partial:
+            return 0
+        hidden = [*self._visible.hidden, *(case.schedule_id for case in shown if case.schedule_id)]
+        return sum(schedules.count(self._tx, replace(each, hidden=hidden)) for each in self._unwell)
 
-    def held_up(self) -> Iterator[Finding]:
+    def _symptoms(self, schedule: Schedule, its_health: Health) -> Iterator[_Symptom]:
+        if schedule.broken:
+            yield Trouble.BROKEN, schedule.broken, _of_schedule(schedule)
+        for to_mend in its_health.to_mend:
+            case = replace(_of_schedule(schedule), slots=to_mend.slots, to_mend=to_mend)
+            if to_mend.label == GAP:
+                case.fix = next(of_gaps(self._tx, schedule, to_mend, ())).fix
+                yield Trouble.GAP, "Slots were missed, and no run has read their windows.", case
+            else:
+                case.run = health.latest_run(self._tx, schedule, to_mend)
+                yield Trouble(to_mend.label), _error_of(case.run), case
+        if run := its_health.failed_manual_run:
+            yield Trouble(run.state.value), _error_of(run), _of_run(run)
+
+    def held_up(self) -> Iterator[_Symptom]:
         tx, visible, a_while_ago = self._tx, self._visible, self._now - _GRACE
-        waiting = trouble.waiting(tx, visible, MOST_OF_A_KIND)
-        unclaimed = trouble.unclaimed(tx, visible, a_while_ago, MOST_OF_A_KIND)
-        live = trouble.live(tx, visible, a_while_ago, MOST_OF_A_KIND)
-        overdue = trouble.overdue(tx, visible, a_while_ago, MOST_OF_A_KIND)
+        waiting = overview.waiting(tx, visible, MOST_OF_A_KIND)
+        unclaimed = overview.unclaimed(tx, visible, a_while_ago, MOST_OF_A_KIND)
+        live = overview.live(tx, visible, a_while_ago, MOST_OF_A_KIND)
+        overdue = overview.overdue(tx, visible, a_while_ago, MOST_OF_A_KIND)
         self._note(max(len(waiting), len(unclaimed), len(overdue)))
 
         for run in waiting:
@@ -137,9 +148,10 @@ class _Search:
                     yield Trouble.LATE, f"Past its deadline, and waiting for {words}", _of_run(run)
                 else:
                     yield Trouble.WAITING, words, _of_run(run)
-        known = clusters.all_in(tx, visible.namespace) if unclaimed else {}
-        for run in unclaimed:
-            yield Trouble.LATE, _why_unclaimed(run, known), _of_run(run)
+        if unclaimed:
+            capacity = Capacity.read(tx, visible.namespace, self._now)
+            for run in unclaimed:
+                yield Trouble.LATE, capacity.why_queued(run.cluster).text, _of_run(run)
         for run in live:
             if self._past_deadline(run):
                 yield Trouble.LATE, "Past its deadline, and still running.", _of_run(run)
@@ -149,18 +161,12 @@ class _Search:
             words = "Due, but no node has planned it. Start a node that executes."
             yield Trouble.LATE, words, _of_schedule(schedule)
 
-    def _ailing(self, state: ScheduleState) -> list[Schedule]:
-        found = trouble.ailing(self._tx, self._visible, state, MOST_OF_A_KIND)
-        self._note(len(found))
-        return found
-
     def _note(self, count: int) -> None:
         self.partial |= count >= MOST_OF_A_KIND
 
     def _past_deadline(self, run: Run) -> bool:
-        if run.kind is not RunKind.SLOT or not isinstance(run.job, Definition):
-            return False
-        return run.job.deadline is not None and run.nominal_time + run.job.deadline < self._now
+        deadline = deadline_of(run)
+        return deadline is not None and deadline <= self._now
 
     def _overruns(self, run: Run) -> bool:
         if run.kind is not RunKind.SLOT or not isinstance(run.job, Definition):
@@ -169,23 +175,10 @@ class _Search:
         return self._now - (run.started_at or self._now) > room
 
 
-def _why_unclaimed(run: Run, known: Mapping[str, Cluster]) -> str:
-    cluster = known.get(run.cluster)
-    if cluster is None or cluster.takes_runs:
-        return f"Queued for over a minute: no worker is free for cluster {run.cluster}."
-    return f"Cluster {cluster.name} is {'paused' if cluster.paused else cluster.state}."
-
-
-def _failure(run: Run, span: trouble.Unmended | None) -> Finding:
-    case = _of_run(run)
-    if span and isinstance(run.job, Definition):
-        try:
-            timetable = run.job.timetable.unbounded()
-            case.slots = max(timetable.count(span.after, span.last), 1)
-            case.first_slot = min(timetable.next_after(span.after) or span.last, span.last)
-        except Invalid:
-            case.first_slot = span.after + _JUST
-    return Trouble(run.state.value), run.error or "No error was recorded.", case
+def _error_of(run: Run | None) -> str:
+    if run is None:
+        return "Retention has removed the run, and its error with it."
+    return run.error or "No error was recorded."
 
 
 def _of_run(run: Run) -> Case:
@@ -193,5 +186,5 @@ def _of_run(run: Run) -> Case:
     return Case(run.schedule_id, name, run.owner, run.job.time_zone, run)
 
 
-def _of_schedule(schedule: Schedule, run: Run | None = None) -> Case:
-    return Case(schedule.id, schedule.name, schedule.owner, schedule.definition.time_zone, run)
+def _of_schedule(schedule: Schedule) -> Case:
+    return Case(schedule.id, schedule.name, schedule.owner, schedule.definition.time_zone)

@@ -1,7 +1,7 @@
-"""The nodes and clusters of a namespace at one moment, and how they hold runs up."""
+"""Why a run is queued, from the nodes and clusters of a namespace at one moment."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -38,21 +38,44 @@ class Capacity:
             Counter(node for _, node in live),
         )
 
-    def obstacles(self, name: str) -> Iterator[Finding]:
-        """What keeps every run on this cluster from starting."""
-        serve = advice.command("serve")
+    def why_queued(self, name: str) -> Finding:
+        """Why a run that is ready has not started on this cluster."""
+        if obstacles := [each.text for each in self.obstacles([name])]:
+            return Finding("queued", " ".join(obstacles))
+        cluster, serving = self.clusters.get(name), self._nodes_with(name)
+        if cluster and cluster.max_running and self.live_on_cluster[name] >= cluster.max_running:
+            text = (
+                f"Cluster '{name}' is at its max_running of {cluster.max_running}. "
+                "Wait, or raise that in querybeat.toml."
+            )
+            return Finding("max_running", text)
+        if all(self.live_on_node[node.name] >= node.workers for node in serving):
+            workers = plural(sum(node.workers for node in serving), "worker")
+            text = (
+                f"Every node that has cluster '{name}' is busy, with {workers} in all. "
+                "Wait, raise workers in querybeat.toml, or add a node."
+            )
+            return Finding("workers", text)
+        return Finding("queued", f"A worker is free for cluster '{name}', and should take it.")
+
+    def obstacles(self, names: Iterable[str]) -> Iterator[Finding]:
+        """What keeps every run on these clusters from starting."""
         if not self.nodes:
             text = (
-                f"No node executes runs in namespace '{self.namespace}'. "
+                f"No node executes runs in namespace '{self.namespace}'; one that drains does not. "
                 "Start one whose querybeat.toml has that namespace, without execute = false."
             )
-            yield Finding("no_node", text, serve)
-        elif not self._nodes_with(name):
+            yield Finding("no_node", text, advice.command("serve"))
+        for name in sorted(names):
+            yield from self._obstacles_of(name)
+
+    def _obstacles_of(self, name: str) -> Iterator[Finding]:
+        if self.nodes and not self._nodes_with(name):
             text = (
-                f"No live node has cluster '{name}'. "
+                f"No node that executes runs has cluster '{name}'. "
                 f"Start one whose querybeat.toml has [clusters.{name}]."
             )
-            yield Finding("no_cluster", text, serve)
+            yield Finding("no_cluster", text, advice.command("serve"))
         cluster = self.clusters.get(name)
         if cluster is None:
             return
@@ -67,27 +90,6 @@ class Capacity:
             yield Finding("cluster_down", text.strip())
         elif cluster.state in _ASLEEP:
             yield Finding("cluster_asleep", f"Cluster '{name}' {_ASLEEP[cluster.state]}")
-
-    def queue_reason(self, name: str) -> tuple[str, str]:
-        """Why a run that is ready has not started: a code, and words to follow "is queued: "."""
-        cluster, serving = self.clusters.get(name), self._nodes_with(name)
-        if cluster is None or not serving:
-            return "queued", f"it needs a node that has cluster '{name}'."
-        if not cluster.takes_runs:
-            standing = "paused" if cluster.paused else cluster.state.value
-            return "queued", f"cluster '{name}' is {standing}."
-        if cluster.max_running and self.live_on_cluster[name] >= cluster.max_running:
-            return "max_running", (
-                f"cluster '{name}' is at its max_running of {cluster.max_running}. "
-                "Wait, or raise that in querybeat.toml."
-            )
-        if all(self.live_on_node[node.name] >= node.workers for node in serving):
-            workers = plural(sum(node.workers for node in serving), "worker")
-            return "workers", (
-                f"every node that has cluster '{name}' is busy, with {workers} in all. "
-                "Wait, raise workers in querybeat.toml, or add a node."
-            )
-        return "queued", "it is about to start."
 
     def _nodes_with(self, cluster: str) -> list[NodeInfo]:
         return [node for node in self.nodes if cluster in node.clusters]

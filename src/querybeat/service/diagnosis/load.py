@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, tallies
+from querybeat.metastore import Transaction, overview
 from querybeat.service import lookup
 from querybeat.service.caller import Caller
 from querybeat.timing.timetable import Timetable
@@ -82,13 +82,13 @@ class _Counts:
         while since < until:
             hour = _hour_of(since)
             end = min(hour + HOUR, until)
-            ended, failed = tallies.endings(tx, self._namespace, self._hidden, since, end)
+            ended, failed = overview.endings(tx, self._namespace, self._hidden, since, end)
             counts[hour] = (counts[hour][0] + ended, counts[hour][1] + failed)
             since = end
         return counts
 
     def _forecast(self, tx: Transaction, now: datetime) -> None:
-        definitions = tallies.firing(tx, self._namespace, self._hidden)
+        definitions = overview.firing(tx, self._namespace, self._hidden)
         timetables: Counter[Timetable] = Counter()
         for definition in definitions:
             with suppress(Invalid):

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from querybeat.access import Right
-from querybeat.metastore import outbox, overview
+from querybeat.metastore import outbox, overview, schedules
 from querybeat.metastore.outbox import Backlog
 from querybeat.metastore.overview import ScheduleCounts
+from querybeat.model.filters import ScheduleFilter
 from querybeat.model.run import RunState
 from querybeat.model.schedule import ScheduleState
 from querybeat.scheduler.runs.meter import Meter
@@ -25,6 +26,8 @@ class Reading:
     oldest_ready: dict[str, datetime]  # By cluster.
     troubled_lately: Counter[RunState]
     schedules: dict[ScheduleState, ScheduleCounts]
+    failing: int  # Schedules.
+    to_mend: int  # Schedules too.
     capacity: Capacity
     outbox: Backlog
     meter: Meter  # This node's alone.
@@ -41,6 +44,8 @@ def read(caller: Caller) -> Reading:
             oldest_ready=overview.oldest_ready(tx, namespace, now),
             troubled_lately=overview.troubled_counts(tx, namespace, now - _LATELY),
             schedules=overview.schedule_counts(tx, namespace),
+            failing=schedules.count(tx, ScheduleFilter(namespace=namespace, failing=True)),
+            to_mend=schedules.count(tx, ScheduleFilter(namespace=namespace, to_mend=True)),
             capacity=Capacity.read(tx, namespace, now),
             outbox=outbox.backlog(tx, now),
             meter=caller.node.scheduler.dispatcher.meter,

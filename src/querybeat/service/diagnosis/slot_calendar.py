@@ -1,5 +1,6 @@
 """A schedule's slots by the hour or the day of its own zone, read from the ledger."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from enum import StrEnum
 from itertools import pairwise
 
 from querybeat.access import Right
-from querybeat.metastore import tallies
-from querybeat.model.ledger import Span
+from querybeat.metastore import overview, schedules, spans
+from querybeat.model.ledger import SlotState, Span
 from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.model.trigger_history import TriggerHistory
 from querybeat.service.caller import Caller
+from querybeat.service.diagnosis import health
 from querybeat.timing.zones import to_instant
 
 _MOST_SPANS = 2000
@@ -23,17 +26,19 @@ class Scale(StrEnum):
     DAYS = "days"  # A row is a week.
 
 
-class Fate(StrEnum):
-    """What became of a slot. A cell shows the first that it has."""
-
-    FAILED = "failed"
-    LOST = "lost"
-    MISSING = "missing"  # Its time has come, and it has neither a run nor an outcome.
-    SKIPPED = "skipped"
-    UNDER_WAY = "under way"
-    SUCCEEDED = "succeeded"
-    UNREAD = "not shown"  # Behind more changes of outcome than one page reads.
-    UPCOMING = "upcoming"
+_UNREAD = "not shown"  # Behind more changes of outcome than one page reads.
+_UPCOMING = "upcoming"
+# A cell shows the first of these that it has.
+_LABELS = (
+    *health.LABELS,
+    SlotState.MISSING,
+    SlotState.CANCELLED,
+    SlotState.SKIPPED,
+    SlotState.UNDER_WAY,
+    SlotState.SUCCEEDED,
+    _UNREAD,
+    _UPCOMING,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +46,10 @@ class Cell:
     local: datetime  # Its start on the wall clock.
     start: datetime
     end: datetime  # Excluded.
-    slots: dict[Fate, int]
+    slots: dict[str, int]
 
     @property
-    def fate(self) -> Fate | None:
+    def label(self) -> str | None:
         return next(iter(self.slots), None)
 
 
@@ -56,10 +61,10 @@ class Calendar:
     later: date | None
 
     @property
-    def totals(self) -> dict[Fate, int]:
+    def totals(self) -> dict[str, int]:
         cells = [cell for row in self.rows for cell in row]
-        sums = {fate: sum(cell.slots.get(fate, 0) for cell in cells) for fate in Fate}
-        return {fate: count for fate, count in sums.items() if count}
+        sums = {label: sum(cell.slots.get(label, 0) for cell in cells) for label in _LABELS}
+        return {label: count for label, count in sums.items() if count}
 
 
 def calendar(
@@ -85,9 +90,10 @@ def calendar(
 
     with caller.store.read() as tx:
         # Read first: a run that ends between the two reads is then in the ledger.
-        under_way = tallies.slots_under_way(tx, schedule.id, _MOST_SPANS)
-        spans = tallies.newest_spans(tx, schedule.id, edges[0] - _JUST, edges[-1], _MOST_SPANS)
-    reader = _Reader(schedule, spans, under_way, now)
+        under_way = overview.slots_under_way(tx, schedule.id)
+        recorded = spans.newest(tx, schedule.id, edges[0] - _JUST, edges[-1], _MOST_SPANS)
+        triggers = schedules.trigger_history(tx, schedule.id)
+    reader = _Reader(schedule, triggers, recorded, sorted(under_way), now)
     cells = [
         Cell(wall, start, end, reader.slots_in(start - _JUST, end - _JUST))
         for wall, (start, end) in zip(walls, pairwise(edges), strict=False)
@@ -100,41 +106,47 @@ class _Reader:
     """Each stretch of time is (after, last], as in the ledger."""
 
     def __init__(
-        self, schedule: Schedule, spans: Sequence[Span], under_way: set[datetime], now: datetime
+        self,
+        schedule: Schedule,
+        triggers: TriggerHistory,
+        recorded: Sequence[Span],
+        under_way: Sequence[datetime],
+        now: datetime,
     ) -> None:
-        self._timetable = schedule.definition.timetable
-        self._every_firing = self._timetable.unbounded()
-        self._spans = spans
+        self._triggers = triggers
+        self._spans = recorded
         self._under_way = under_way
         start = schedule.definition.start
         self._began = start - _JUST if start else schedule.created_at
+        self._ends = schedule.definition.end or datetime.max.replace(tzinfo=UTC)
         self._fires = schedule.enabled
         self._now = schedule.updated_at if schedule.state is ScheduleState.DROPPED else now
-        cut = len(spans) == _MOST_SPANS
-        self._read_from = spans[0].after if cut else datetime.min.replace(tzinfo=UTC)
+        cut = len(recorded) == _MOST_SPANS
+        self._read_from = recorded[0].after if cut else datetime.min.replace(tzinfo=UTC)
 
-    def slots_in(self, after: datetime, last: datetime) -> dict[Fate, int]:
-        slots: Counter[Fate] = Counter()
+    def slots_in(self, after: datetime, last: datetime) -> dict[str, int]:
+        slots: Counter[str] = Counter()
         open_from = max(after, self._began)
         if open_from < self._read_from:
-            slots[Fate.UNREAD] = self._timetable.count(open_from, min(last, self._read_from))
+            slots[_UNREAD] = self._triggers.count(open_from, min(last, self._read_from))
             open_from = self._read_from
         for span in self._spans:
             if span.after < last and span.last > after:
                 self._add_open(slots, open_from, span.after)
-                count = self._every_firing.count(max(span.after, after), min(span.last, last))
-                # A slot of an earlier version's trigger is known only as the end of its span.
-                slots[Fate(span.outcome.value)] += count or int(span.last <= last)
+                count = self._triggers.count(max(span.after, after), min(span.last, last))
+                # A span ends at a slot, even if the trigger of that time is unreadable.
+                slots[span.label] += count or int(span.last <= last)
                 open_from = max(open_from, span.last)
         self._add_open(slots, open_from, last)
-        return {fate: slots[fate] for fate in Fate if slots[fate] > 0}
+        return {label: slots[label] for label in _LABELS if slots[label] > 0}
 
-    def _add_open(self, slots: Counter[Fate], after: datetime, last: datetime) -> None:
+    def _add_open(self, slots: Counter[str], after: datetime, last: datetime) -> None:
         """Slots with no outcome."""
         if after >= last:
             return
-        under_way = sum(after < slot <= last for slot in self._under_way)
-        slots[Fate.UNDER_WAY] += under_way
-        slots[Fate.MISSING] += self._timetable.count(after, min(last, self._now)) - under_way
+        under_way = bisect_right(self._under_way, last) - bisect_right(self._under_way, after)
+        slots[SlotState.UNDER_WAY] += under_way
+        last = min(last, self._ends)
+        slots[SlotState.MISSING] += self._triggers.count(after, min(last, self._now)) - under_way
         if self._fires:
-            slots[Fate.UPCOMING] += self._timetable.count(max(after, self._now), last)
+            slots[_UPCOMING] += self._triggers.count(max(after, self._now), last)

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 
 from querybeat.access import Right
 from querybeat.errors import Denied, Invalid, NotFound
 from querybeat.limits import storable
-from querybeat.metastore import Transaction, overview, runs, schedules
+from querybeat.metastore import Transaction, overview, schedules
 from querybeat.model import advice
-from querybeat.model.explanation import Explanation, Finding
-from querybeat.model.filters import RunFilter
-from querybeat.model.run import UNFINISHED, RunKind, RunState
+from querybeat.model.explanation import Finding
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler.slots import upstream
 from querybeat.scheduler.slots.catch_up import forecast
 from querybeat.service import lookup
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
+from querybeat.service.diagnosis import health
 from querybeat.service.diagnosis.capacity import Capacity
+from querybeat.service.diagnosis.health import Health
+from querybeat.service.diagnosis.why_health import of_health
 from querybeat.service.diagnosis.why_runs import first_line, of_unfinished_runs
 from querybeat.service.lookup import Reference
 from querybeat.sql.quoting import quote_string
@@ -27,23 +29,33 @@ from querybeat.timing.zones import format_utc
 _WAITING_RUNS_ASKED = 20
 
 
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    schedule: Schedule
+    health: Health
+    findings: tuple[Finding, ...]  # Never empty. What stops the whole schedule comes first.
+    blocks: tuple[str, ...]  # The schedules that have a run waiting for this one.
+
+
 @audited("schedule.read")
 def explain(caller: Caller, reference: Reference) -> Explanation:
     with caller.store.read() as tx:
         schedule = _find(tx, caller, reference)
+        its_health = health.read(tx, [schedule])[schedule.id]
         if schedule.state is ScheduleState.DROPPED:
             dropped = Finding("dropped", f"It was dropped at {format_utc(schedule.updated_at)}.")
-            return Explanation(schedule, (dropped,), ())
+            return Explanation(schedule, its_health, (dropped,), ())
         capacity = Capacity.read(tx, schedule.namespace, caller.now())
         findings = [
             *_of_its_state(caller, schedule),
             *_of_its_owner(caller, schedule),
-            *capacity.obstacles(schedule.definition.cluster),
+            *capacity.obstacles(schedule.definition.clusters),
             *of_unfinished_runs(tx, caller, schedule, capacity),
-            *_of_its_last_run(tx, schedule),
+            *of_health(tx, schedule, its_health),
             *_of_its_next_slot(caller, schedule),
         ]
-        return Explanation(schedule, tuple(findings), tuple(_blocked(tx, caller, schedule)))
+        blocks = tuple(_blocked(tx, caller, schedule))
+        return Explanation(schedule, its_health, tuple(findings), blocks)
 
 
 def _find(tx: Transaction, caller: Caller, reference: Reference) -> Schedule:
@@ -86,22 +98,6 @@ def _of_its_owner(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
     except (Denied, NotFound) as error:
         take_over = advice.alter(schedule, f"EXECUTED AS {quote_string(caller.principal.name)}")
         yield Finding("owner_refused", f"Its runs fail. {error}", take_over)
-
-
-def _of_its_last_run(tx: Transaction, schedule: Schedule) -> Iterator[Finding]:
-    finished = RunFilter(
-        namespace=schedule.namespace,
-        schedule_id=schedule.id,
-        kinds=[RunKind.SLOT, RunKind.RERUN, RunKind.MANUAL],
-        states=set(RunState) - UNFINISHED,
-    )
-    for run in runs.matching(tx, finished, limit=1):
-        text = f"Its last run, {run.id} for {format_utc(run.nominal_time)}, ended as {run.state}"
-        if run.state is RunState.SUCCEEDED:
-            yield Finding("succeeded", f"{text}.", run_id=run.id)
-        else:
-            text += f": {first_line(run.error or '')}"
-            yield Finding(run.state.value, text, advice.command("rerun", run.id), run.id)
 
 
 def _of_its_next_slot(caller: Caller, schedule: Schedule) -> Iterator[Finding]:

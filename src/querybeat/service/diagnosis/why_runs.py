@@ -8,10 +8,10 @@ from querybeat.access import Right
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, overview, schedules
 from querybeat.model import advice
-from querybeat.model.backfill import OWED, SlotState
 from querybeat.model.definition import Definition
 from querybeat.model.explanation import Finding
 from querybeat.model.inputs import InputReport
+from querybeat.model.ledger import OWED, SlotState
 from querybeat.model.run import Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.scheduler.slots import upstream
@@ -42,7 +42,7 @@ def of_unfinished_runs(
             yield from _of_upstreams(tx, caller, schedule, run)
         else:
             yield _queued(run, capacity, caller.now())
-        if (due := _deadline(run)) and due <= caller.now():
+        if (due := deadline_of(run)) and due <= caller.now():
             text = f"{_called(run)} missed its deadline, {format_utc(due)}."
             yield Finding("late", text, run_id=run.id)
 
@@ -65,14 +65,14 @@ def _called(run: Run) -> str:
     return f"Run {run.id} for {format_utc(run.nominal_time)}"
 
 
-def _deadline(run: Run) -> datetime | None:
+def deadline_of(run: Run) -> datetime | None:
     deadline = run.job.deadline if isinstance(run.job, Definition) else None
     return run.nominal_time + deadline if deadline and run.kind is RunKind.SLOT else None
 
 
 def _live(run: Run, now: datetime) -> Finding:
     since = format_utc(run.attempt_started_at or now)
-    text = f"{_called(run)} has been running on cluster '{run.cluster_of_step}' since {since}."
+    text = f"{_called(run)} has been running on cluster '{run.cluster}' since {since}."
     if run.cancel_requested:
         text += " It is being cancelled."
     return Finding("running", text, run_id=run.id)
@@ -85,8 +85,8 @@ def _queued(run: Run, capacity: Capacity, now: datetime) -> Finding:
             f"{format_utc(run.ready_at)}. It failed with: {first_line(run.error or '')}"
         )
         return Finding("retry", text, advice.command("run", "log", run.id), run.id)
-    code, reason = capacity.queue_reason(run.cluster)
-    return Finding(code, f"{_called(run)} is queued: {reason}", run_id=run.id)
+    reason = capacity.why_queued(run.cluster)
+    return Finding(reason.code, f"{_called(run)} is queued. {reason.text}", run_id=run.id)
 
 
 def _waiting(run: Run) -> Finding:

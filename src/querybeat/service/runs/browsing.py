@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from querybeat.access import Right
-from querybeat.metastore import history, schedules, trouble
+from querybeat.metastore import history, overview, schedules
 from querybeat.metastore import runs as run_rows
 from querybeat.model.filters import JobTest, RunFilter
 from querybeat.model.run import FAILURES, Run
@@ -25,7 +25,7 @@ def page_of_runs(caller: Caller, wanted: RunFilter, offset: int, limit: int) -> 
         return runs.search(caller, wanted, offset=offset, limit=limit)
     visible = runs.visible(caller, replace(wanted, states=None))
     with caller.store.read() as tx:
-        return trouble.failures(tx, visible, offset, limit)
+        return overview.failures(tx, visible, offset, limit)
 
 
 def neighbours(caller: Caller, schedule: Schedule) -> Neighbours:

@@ -26,19 +26,23 @@ def list_schedules(
         str | None, typer.Option(help="enabled, paused, auto_disabled or dropped.")
     ] = None,
     failing: Annotated[
-        bool, typer.Option("--failing", help="Broken, or failed last time.")
+        bool, typer.Option("--failing", help="Broken, or its latest outcome is bad.")
+    ] = False,
+    to_mend: Annotated[
+        bool, typer.Option("--to-mend", help="With a failed, expired or lost slot, or a gap.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """List schedules."""
     filters = {"name": name, "owner": owner, "cluster": cluster, "state": state}
-    found = list(client.every("schedules", "schedules", failing=failing or None, **filters))
+    flags = {"failing": failing or None, "to_mend": to_mend or None}
+    found = list(client.every("schedules", "schedules", **flags, **filters))
     if as_json:
         print_json(found)
     elif found:
-        columns = ["id", "name", "state", "owner", "fires", "next", "last run"]
+        columns = ["id", "name", "state", "owner", "fires", "next", "last run", "health"]
         print_table(columns, map(_schedule_row, found))
-    elif failing or any(filters.values()):
+    elif failing or to_mend or any(filters.values()):
         note("No schedule matches.")
     else:
         note("There are no schedules yet. CREATE SCHEDULED QUERY in `querybeat sql` makes one.")
@@ -51,7 +55,15 @@ def _schedule_row(schedule: dict[str, Any]) -> list[object]:
         *(schedule[key] for key in ("id", "name", "state", "owner", "fires")),
         next_slot,
         last_run,
+        _health_words(schedule["health"]),
     ]
+
+
+def _health_words(health: dict[str, Any]) -> str:
+    words = ["failing"] if health["failing"] else []
+    if counts := [f"{slots} {label}" for label, slots in health["to_mend"].items()]:
+        words.append(f"slots to mend: {', '.join(counts)}")
+    return "; ".join(words) or "well"
 
 
 @app.command()
@@ -112,6 +124,7 @@ def show(
         print_json(found)
         return
     facts = [(key.capitalize(), found[key]) for key in ("name", "id", "state", "reason", "owner")]
+    facts.append(("Health", _health_words(found["health"])))
     next_times = ", ".join(found["next_times"]) if found["state"] == "enabled" else None
     print_facts(
         [*facts, ("Version", found["version"]), ("Fires", found["fires"]), ("Next", next_times)]

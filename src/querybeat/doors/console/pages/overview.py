@@ -1,7 +1,5 @@
 """What needs attention, the load, and the state of clusters and nodes."""
 
-from datetime import timedelta
-
 from fastapi import APIRouter, Request, Response
 
 from querybeat.access import Right
@@ -16,7 +14,6 @@ from querybeat.service.diagnosis import attention
 from querybeat.service.diagnosis.attention import Case, Cause, Trouble
 from querybeat.service.diagnosis.load import Meter
 from querybeat.service.schedules import schedules
-from querybeat.timing.zones import format_utc
 
 router = APIRouter()
 
@@ -29,7 +26,7 @@ def overview(request: Request, caller: Me) -> Response:
         request,
         "overview.html",
         attention=needed,
-        troubled=len({name for cause in needed.causes for name in cause.cases}),
+        troubled=needed.count,
         is_new=not needed.causes and not schedules.search(caller, every, limit=1),
         fleet=clusters.overview(caller),
         rerun_link=lambda cause: _rerun_link(caller, cause),
@@ -52,16 +49,11 @@ def _may(caller: Caller, right: Right, case: Case) -> bool:
 
 def _rerun_link(caller: Caller, cause: Cause) -> str | None:
     """To the dry run of this cause's slots. A lost slot needs a look before it is run again."""
-    cases = [
-        case for case in cause.cases.values() if case.run and _may(caller, Right.EXECUTE, case)
+    ids = [
+        case.schedule_id
+        for case in cause.cases.values()
+        if case.to_mend and _may(caller, Right.EXECUTE, case)
     ]
-    slots = [case.run.nominal_time for case in cases if case.run and case.run.is_of_slot]
-    if cause.trouble not in (Trouble.FAILED, Trouble.EXPIRED) or not slots:
+    if cause.trouble not in (Trouble.FAILED, Trouble.EXPIRED) or not ids:
         return None
-    first = min(*slots, *(case.first_slot or slots[0] for case in cases))
-    return replies.link(
-        "/rerun",
-        schedule=[case.schedule_id for case in cases],
-        from_=format_utc(first),
-        to=format_utc(max(slots) + timedelta(seconds=1)),
-    )
+    return replies.link("/rerun", schedule=ids, state=cause.trouble)

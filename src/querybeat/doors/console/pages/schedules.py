@@ -14,6 +14,7 @@ from querybeat.errors import Denied, Invalid, NotFound, suggest
 from querybeat.model.filters import ScheduleFilter
 from querybeat.model.schedule import ScheduleState
 from querybeat.service.admin import clusters, users
+from querybeat.service.diagnosis import health
 from querybeat.service.runs import runs
 from querybeat.service.schedules import schedules
 
@@ -24,6 +25,7 @@ _STRIP = 12
 _STATES: dict[str, dict[str, Any]] = {
     "enabled": {"states": [ScheduleState.ENABLED], "ended": False},
     "failing": {"failing": True},
+    "to_mend": {"to_mend": True},
     "paused": {"states": [ScheduleState.PAUSED]},
     "auto_disabled": {"states": [ScheduleState.AUTO_DISABLED]},
     "ended": {"ended": True},
@@ -57,6 +59,7 @@ def listing(
         "schedules.html",
         paged=paged,
         recent=runs.recent(caller, paged.items, _STRIP),
+        healths=health.of(caller, paged.items),
         changeable=[
             schedule.id
             for schedule in paged.items

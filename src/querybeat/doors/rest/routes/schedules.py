@@ -6,7 +6,10 @@ from querybeat.doors.rest.common import Me, Paging
 from querybeat.doors.rest.shapes import Json, instant, run_json, schedule_json
 from querybeat.doors.sql.scheduled import create_statement
 from querybeat.model.filters import ScheduleFilter
-from querybeat.model.schedule import ScheduleState
+from querybeat.model.run import Run
+from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.service.diagnosis import health
+from querybeat.service.diagnosis.health import Health
 from querybeat.service.runs import runs
 from querybeat.service.schedules import schedules
 from querybeat.service.schedules.schedules import next_times
@@ -25,8 +28,12 @@ def list_schedules(
     cluster: str | None = None,
     state: ScheduleState | None = None,
     failing: bool | None = None,
+    to_mend: bool | None = None,
 ) -> Json:
-    """`name` matches any part of one. `failing` means broken, or that the latest run failed."""
+    """`name` matches any part of one. `failing` means broken, or that the latest outcome is bad.
+
+    `to_mend` means that it has a failed, expired or lost slot, or a gap.
+    """
     wanted = ScheduleFilter(
         namespace=caller.namespace,
         name_contains=name,
@@ -34,10 +41,12 @@ def list_schedules(
         cluster=cluster,
         states=[state] if state else None,
         failing=failing,
+        to_mend=to_mend,
     )
     page = paging.cut(schedules.search(caller, wanted, offset=paging.offset, limit=paging.limit))
     recent = runs.recent(caller, page.items, 1)
-    listed = [schedule_json(each, next(iter(recent[each.id]), None)) for each in page.items]
+    healths = health.of(caller, page.items)
+    listed = [_summary(each, recent[each.id], healths[each.id]) for each in page.items]
     return {"schedules": listed, "paging_info": page.paging_info}
 
 
@@ -46,8 +55,21 @@ def show_schedule(caller: Me, reference: str) -> Json:
     """By id or name."""
     schedule = schedules.get(caller, reference)
     recent = runs.recent(caller, [schedule], _RECENT_RUNS)[schedule.id]
-    return schedule_json(schedule, next(iter(recent), None)) | {
+    return _summary(schedule, recent, health.of(caller, [schedule])[schedule.id]) | {
         "sql": create_statement(schedule),
         "next_times": [instant(time) for time in next_times(schedule, caller.now())],
         "recent_runs": [run_json(run) for run in recent],
+    }
+
+
+def _summary(schedule: Schedule, recent: list[Run], its_health: Health) -> Json:
+    last_run = recent[0] if recent else None
+    return schedule_json(schedule, last_run) | {"health": health_json(its_health)}
+
+
+def health_json(its_health: Health) -> Json:
+    return {
+        "well": its_health.well,
+        "failing": its_health.failing,
+        "to_mend": its_health.slots_to_mend,
     }

@@ -16,7 +16,8 @@ def upgrade() -> None:
         op.add_column(
             "runs", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
         )
-    op.add_column("schedule_versions", sa.Column("slots_after", sa.BigInteger(), nullable=True))
+    for name in ("slots_after", "first_slot"):
+        op.add_column("schedule_versions", sa.Column(name, sa.BigInteger(), nullable=True))
     op.create_table(
         "backfill_parts",
         sa.Column("id", ID, nullable=False),
@@ -41,6 +42,25 @@ def upgrade() -> None:
     )
     op.create_index("request_keys_age", "request_keys", ["created_at"])
     _key_outages_by_namespace()
+    _index_health()
+
+
+def _index_health() -> None:
+    op.drop_index("schedules_ailing", "schedules")
+    op.drop_index("slot_spans_unmended", "slot_spans")
+    to_mend = (
+        "(outcome IN ('failed', 'lost') AND reason <> 'cancelled'"
+        " OR reason = 'missed, which leaves a gap in its windows')"
+    )
+    indexes = (
+        ("schedules_broken", "schedules", ["id"], "broken IS NOT NULL"),
+        ("schedules_auto_disabled", "schedules", ["namespace", "id"], "state = 'auto_disabled'"),
+        ("slot_spans_to_mend", "slot_spans", ["schedule_id", "after_time"], to_mend),
+        ("runs_manual", "runs", ["schedule_id", "id"], "kind = 'manual'"),
+    )
+    for name, table, columns, condition in indexes:
+        where = sa.text(condition)
+        op.create_index(name, table, columns, sqlite_where=where, postgresql_where=where)
 
 
 def _key_outages_by_namespace() -> None:

@@ -1,0 +1,77 @@
+"""A schedule's slots through all its edits, each by the trigger that was in force."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from querybeat.errors import Invalid
+from querybeat.model.definition import Definition
+from querybeat.timing.timetable import Timetable
+
+_JUST = timedelta(microseconds=1)
+_EARLIEST = datetime(1969, 1, 1, tzinfo=UTC)
+_LATEST = datetime(2201, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Where one version took over. Its first slot's window reaches back to `slots_after`."""
+
+    definition: Definition
+    slots_after: datetime  # The newest slot of earlier versions.
+    first_slot: datetime | None  # None if it is simply the next firing.
+
+
+@dataclass(frozen=True, slots=True)
+class _Period:
+    """The slots in (after, last] are this timetable's."""
+
+    after: datetime
+    last: datetime
+    timetable: Timetable
+
+
+class TriggerHistory:
+    """It has no start or end: the first trigger is followed back, and the newest one on."""
+
+    def __init__(self, newest_first: Iterable[Edit]) -> None:
+        periods: list[_Period] = []
+        last = _LATEST
+        for edit in newest_first:
+            try:
+                timetable = edit.definition.timetable.unbounded()
+            except Invalid:
+                if not periods:
+                    continue
+                timetable = periods[-1].timetable  # The edit that mended it is the best guess.
+            after = edit.first_slot - _JUST if edit.first_slot else edit.slots_after
+            periods.append(_Period(after, last, timetable))
+            last = min(last, after, edit.slots_after)
+        if periods:
+            periods[-1] = _Period(_EARLIEST, periods[-1].last, periods[-1].timetable)
+        self._periods = periods[::-1]
+
+    def between(self, after: datetime, last: datetime) -> Iterator[datetime]:
+        """The slots in (after, last], oldest first."""
+        for period in self._within(after, last):
+            yield from period.timetable.between(period.after, period.last)
+
+    def count(self, after: datetime, last: datetime) -> int:
+        return sum(
+            each.timetable.count(each.after, each.last) for each in self._within(after, last)
+        )
+
+    def window_start(self, slot: datetime) -> datetime:
+        """The slot before. A cron with none gets a second, so that its window is not empty."""
+        for period in reversed(self._within(_EARLIEST, slot - _JUST)):
+            previous = period.timetable.latest(period.last)
+            if previous and previous > period.after:
+                return previous
+        return slot - timedelta(seconds=1)
+
+    def _within(self, after: datetime, last: datetime) -> list[_Period]:
+        return [
+            _Period(max(period.after, after), min(period.last, last), period.timetable)
+            for period in self._periods
+            if max(period.after, after) < min(period.last, last)
+        ]
