@@ -9,7 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import sqlglot
+import sqlglot.optimizer.simplify
 from sqlglot import exp
+from sqlglot.dialects.hive import Hive
+from sqlglot.dialects.presto import Presto
+from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.parser import Parser
 from sqlglot.parsers.hive import HiveParser
@@ -78,16 +82,19 @@ class _Presto(_Faithful, PrestoParser):
     ARRAY_CONSTRUCTORS = {"ARRAY": exp.Array}  # noqa: RUF012
 
 
-_PARSERS: dict[Dialect, type[Parser]] = {
-    Dialect.HIVE: _Hive,
-    Dialect.SPARK: _Spark,
-    Dialect.PRESTO: _Presto,
+# Imported here, before any worker starts. Left to itself, SQLGlot loads a dialect at first use and
+# registers it half built, so that a second thread would read "text" as a column's name.
+_GRAMMARS: dict[Dialect, tuple[type[sqlglot.Dialect], type[Parser]]] = {
+    Dialect.HIVE: (Hive, _Hive),
+    Dialect.SPARK: (Spark, _Spark),
+    Dialect.PRESTO: (Presto, _Presto),
 }
 
 
 def parse(text: str, dialect: Dialect) -> exp.Expr:
     """One statement. What SQLGlot has no grammar for comes back as an `exp.Command`."""
-    grammar = sqlglot.Dialect.get_or_raise(dialect.value)
+    grammar_class, parser_class = _GRAMMARS[dialect]
+    grammar = grammar_class()
     tokenizer = grammar.tokenizer()
     try:
         tokens = tokenizer.tokenize(text)
@@ -97,7 +104,7 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
     if dialect is Dialect.HIVE:
         tokens = list(_with_interval_keywords(tokens))
     try:
-        trees = _PARSERS[dialect](dialect=grammar).parse(tokens, text)
+        trees = parser_class(dialect=grammar).parse(tokens, text)
     except ParseError as error:
         raise _syntax_error(error) from None
     except RecursionError:
