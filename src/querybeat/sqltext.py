@@ -1,5 +1,5 @@
 """Where engine plug-ins find the type of `Engine.quoting`."""
 
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 
 __all__ = ["Quoting"]

@@ -123,3 +123,19 @@ def test_the_memory_limit_takes_effect(make_rig):
         AS SELECT len(list(n)) FROM range(50000000) t(n)""")
     rig.advance(hours=1)
     assert "memory_limit" in rig.runs("greedy")[0].error
+
+
+@pytest.mark.parametrize(
+    ("literal", "text"),
+    [("'it''s'", "it's"), ('"a""b\'\'"', "a\"b''"), (r"'it\'s\u00e9\101'", "it'séA")],
+)
+def test_a_string_reads_the_same_in_ddl_as_in_a_schedule(rig, literal, text):
+    script = f"{literal[0]}SELECT 1 -- {literal[1:]}"
+    rig.sql(f"CREATE TABLE t (a int COMMENT {literal})")
+    rig.sql(f"CREATE SCHEDULED QUERY q EVERY HOUR DISABLED AS SCRIPT {script}")
+    assert rig.rows("DESCRIBE t") == [("a", "int", text)]
+    assert rig.schedule("q").definition.steps[0].text == f"SELECT 1 -- {text}"
+
+
+def test_in_an_expression_adjacent_strings_are_joined_as_in_hive(rig):
+    assert rig.rows("SELECT 'it''s'") == [("its",)]

@@ -8,7 +8,7 @@ import pytest
 from querybeat.engines import scripts
 from querybeat.engines.execution import Execution, LeaseLost
 from querybeat.engines.protocol import SessionOptions, StatementFailed
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 from tests.support.clusters import ALICE, marked, run
 
 AS_ADMIN = SessionOptions(identity=replace(ALICE, is_admin=True))

@@ -4,7 +4,7 @@ from querybeat.engines import scripts
 from querybeat.engines.database.postgres import traits
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import StatementFailed, UnknownOutcome, Unreachable
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 
 
 def statements(script):

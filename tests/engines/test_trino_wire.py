@@ -5,9 +5,10 @@ from urllib.parse import quote
 
 import pytest
 
-from querybeat.engines.protocol import UnknownOutcome, Unreachable
+from querybeat.engines.execution import Execution
+from querybeat.engines.protocol import StatementFailed, UnknownOutcome, Unreachable
 from querybeat.errors import Denied
-from tests.support.clusters import run
+from tests.support.clusters import check, run
 from tests.support.recording import LoopbackServer, QuietHandler, certificate
 
 PASSWORD = "hünter2/@:%✓"
@@ -63,3 +64,15 @@ def test_a_statement_is_sent_once(cluster, scheme, status, kind):
         run(cluster(f"{scheme}://etl@127.0.0.1:{server.port}"), "INSERT INTO t VALUES (1)")
     ((_, headers),) = server.received
     assert headers[f"X-{scheme}-User"] == "etl"
+
+
+def test_nothing_is_sent_of_a_run_that_would_never_commit(cluster):
+    script, execution = "START TRANSACTION; INSERT INTO t VALUES (1)", Execution()
+    execution.ends_session = True
+    with coordinator() as server:
+        engine = cluster(f"trino://etl@127.0.0.1:{server.port}")
+        with pytest.raises(StatementFailed, match="Add COMMIT"):
+            check(engine, script)
+        with pytest.raises(StatementFailed, match="Add COMMIT"):
+            run(engine, script, execution)
+    assert server.received == []

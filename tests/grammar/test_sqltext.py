@@ -2,7 +2,8 @@
 
 import pytest
 
-from querybeat.sql.splitter import Quoting, leading_words, position, split
+from querybeat.sql.quoting import Quoting
+from querybeat.sql.splitter import code_of, leading_words, position, split
 
 EITHER = [
     "SELECT 'a;b'",
@@ -12,14 +13,19 @@ EITHER = [
     "SELECT /* it's; fine */ 1",
     "SELECT '--', '/*'",
     "SELECT '$d$', '$.a' WHERE 'ab' LIKE 'a%'",
+    "SELECT `a;'b`",
+    "CREATE TRIGGER t BEGIN SELECT CASE WHEN a THEN ';' END; c; /* done */ END",
+    "CREATE TABLE t (function int, begin date)",
 ]
-HIVE = [r"SELECT 'a\';b'", r"SELECT 'a\\'", "SELECT `a;'b`", "SELECT $d$"]
+HIVE = [r"SELECT 'a\';b'", r"SELECT 'a\\'", "SELECT $d$"]
 STANDARD = [
     r"SELECT 'a\'",
     r"SELECT E'a\';b'",
     "DO $$ BEGIN PERFORM 1; END $$",
     "SELECT $a$ it's; $b$ $$ $a$",
     "SELECT a$b$c",
+    "CREATE FUNCTION f() RETURNS int AS $$ BEGIN RETURN 1; END $$ LANGUAGE plpgsql",
+    "CREATE FUNCTION f() BEGIN ATOMIC END",
 ]
 
 
@@ -44,6 +50,12 @@ def test_a_dollar_tag_that_never_closes_opens_nothing():
 @pytest.mark.parametrize("rest", ["/* oops; SELECT 2", "SELECT 'oops; SELECT 2"])
 def test_what_is_never_closed_is_left_for_the_engine_to_refuse(rest):
     assert [statement.text for statement in split(f"SELECT 1; {rest}")] == ["SELECT 1", rest]
+
+
+def test_code_has_nothing_that_is_quoted():
+    text = """SELECT $$it's$$, e'\\'', "a""b"/* ' */FROM t_$day$ -- $day$"""
+    assert code_of(text, Quoting.STANDARD, ["day"]) == """SELECT '', '', "" FROM t_$day$  """
+    assert code_of('`a`.b = "c"', Quoting.HIVE, keep_names=True) == "`a`.b = ''"
 
 
 def test_leading_words_skip_comments():

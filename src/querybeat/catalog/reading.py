@@ -10,12 +10,12 @@ from querybeat.catalog.views import VIEWS, View
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.sql import splitter
+from querybeat.sql.quoting import Quoting
 from querybeat.warehouse import hiveql
 
 _TABLE = r"`?scheduled_(?:queries|executions)\b"
 _QUALIFIED = re.compile(rf"\b(?:information_schema|sys)`?\s*\.\s*{_TABLE}", re.IGNORECASE)
 _BARE = re.compile(_TABLE, re.IGNORECASE)
-_STRING_OR_COMMENT = re.compile(r"'(?:[^'\\]|\\.)*+'?|--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,9 @@ def may_name_system_table(text: str) -> bool:
 def catalog_query(statement: str, database: str | None) -> CatalogQuery | None:
     """None if it names no system table. `database` is set after `USE sys`, or the like."""
     mention = _BARE if database else _QUALIFIED
-    if not mention.search(statement) or not mention.search(_STRING_OR_COMMENT.sub(" ", statement)):
+    if not mention.search(statement):
+        return None
+    if not mention.search(splitter.code_of(statement, Quoting.HIVE, keep_names=True)):
         return None
     limits.check(len(statement), limits.STATEMENT_CHARS, "characters in a statement")
     tree = hiveql.parse(statement, Dialect.HIVE)

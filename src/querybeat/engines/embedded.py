@@ -12,7 +12,7 @@ from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import EngineSetup, SessionOptions, Unreachable
 from querybeat.errors import Invalid
 from querybeat.model.identity import Identity
-from querybeat.sql import splitter
+from querybeat.sql.quoting import Quoting
 from querybeat.warehouse import partitions
 from querybeat.warehouse.bookkeeping import MARKERS
 from querybeat.warehouse.catalog import Name, Privilege
@@ -26,7 +26,7 @@ _SCHEME = "duckdb:///"
 
 
 class EmbeddedEngine:
-    quoting = splitter.Quoting.HIVE
+    quoting = Quoting.HIVE
 
     def __init__(self, path: Path, setup: EngineSetup) -> None:
         self._warehouse = Warehouse(path, setup)

@@ -15,10 +15,10 @@ from querybeat.engines.protocol import (
     UnknownOutcome,
     Unreachable,
 )
-from querybeat.engines.scripts import Statement
 from querybeat.errors import Denied
 from querybeat.model.identity import Identity
 from querybeat.model.result import Row
+from querybeat.sql.statements import Statement
 
 # Stands for the account in the cluster's URL, even under `run_as_owner`.
 OURSELVES = SessionOptions(identity=Identity(user=""))

@@ -11,7 +11,7 @@ from querybeat.errors import Invalid, QuerybeatError, Unavailable
 from querybeat.model.command import Dialect
 from querybeat.model.identity import Identity
 from querybeat.model.result import Result
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 from querybeat.storage import Storage
 
 
@@ -53,11 +53,13 @@ class Session(Protocol):
         """Run the statements in order and answer for the last.
 
         Raises StatementFailed, Denied, Unreachable, UnknownOutcome or Cancelled. With
-        `execution.marker` set, see `ExactlyOnce`.
+        `execution.marker` set, see `ExactlyOnce`. With `execution.ends_session` set, work that is
+        left in an open transaction is a StatementFailed. An engine should call
+        `execution.note_sent` and `execution.note_committed`, as `scripts.run_in_order` does.
         """
 
     def check(self, script: str) -> None:
-        """Raise what `execute` would, as far as can be known without running anything."""
+        """Raise what a run of it would, as far as can be known without running anything."""
 
     def close(self) -> None:
         """Give the connection back, with none of its state left for the next user."""

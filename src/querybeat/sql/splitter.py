@@ -1,50 +1,54 @@
-"""Splits a script into statements without parsing them."""
+"""Finds the strings, comments and statements of a script without parsing it."""
 
 import fnmatch
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from enum import Enum
 from functools import lru_cache
+from typing import NamedTuple
 
-_LINE_COMMENT = r"--[^\r\n]*"
-_BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
-_COMMENTS = rf"{_LINE_COMMENT}|{_BLOCK_COMMENT}"
+from querybeat.sql.quoting import Quoting as Quoting
+from querybeat.sql.quoting import quoted_pattern
+
+_LINE_COMMENT = r"--[^\r\n]*+"
 # A comment that never closes is not blank: it would hide the rest of a script without a word.
-_LEADING = re.compile(rf"(?:[\s\ufeff]+|{_LINE_COMMENT}|/\*.*?\*/)*+", re.DOTALL)
+_BLANK = re.compile(rf"(?:[\s\ufeff]+|{_LINE_COMMENT}|/\*.*?\*/)*+", re.DOTALL)
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-
-
-def _escaped(quote: str) -> str:
-    return rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}?"
-
-
-def _plain(quote: str) -> str:
-    return rf"{quote}[^{quote}]*+{quote}?"
-
-
-def _tokens(*quoted: str) -> re.Pattern[str]:
-    return re.compile("|".join([_COMMENTS, *quoted, ";"]), re.DOTALL)
-
-
 _TAG_NAME = r"(?:[A-Za-z_]\w*+)?"
+_CREATED = re.compile(r"\b(?:(?P<routine>TRIGGER|FUNCTION|PROCEDURE)|TABLE|VIEW|INDEX|SCHEDULED)\b")
+_BEGIN = re.compile(r"\bBEGIN\b")
 
 
-class Quoting(Enum):
-    """How a family of engines ends a quoted string."""
+def _span_pattern(quoting: Quoting) -> re.Pattern[str]:
+    """What never closes runs to the end of the script, for the engine to refuse."""
+    rules = quoting.value
+    strings = f"{quoting.string_pattern}|[{rules.string_quotes}].*"
+    if rules.postgres_strings:
+        escaped = quoted_pattern("'", escapes=True)
+        strings = rf"(?<!\w)[eE](?:{escaped}|'.*)|(?<![\w$])\$(?P<tag>{_TAG_NAME})\$|{strings}"
+    kinds = {
+        "comment": rf"{_LINE_COMMENT}|/\*.*?(?:\*/|\Z)",
+        "string": strings,
+        "name": f"{quoting.name_pattern}|[{rules.name_quotes}].*",
+        "semicolon": ";",
+    }
+    choices = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items())
+    # The look-ahead passes over plain text several times faster than the choices would.
+    return re.compile(rf"(?=[-/;'\"`$eE])(?:{choices})", re.DOTALL)
 
-    HIVE = _tokens(_escaped("'"), _escaped('"'), _plain("`"))
-    STANDARD = _tokens(
-        r"(?<!\w)[eE]" + _escaped("'"),
-        _plain("'"),
-        _plain('"'),
-        rf"(?<![\w$])\$(?P<tag>{_TAG_NAME})\$",
-    )
+
+_SPANS = {quoting: _span_pattern(quoting) for quoting in Quoting}
+
+
+class Span(NamedTuple):
+    kind: str  # "comment", "string", "name" or "semicolon".
+    start: int
+    end: int
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
-    """One statement without its `;`, and where it starts in the script."""
+class Piece:
+    """One statement's text without its `;`, and where it starts in the script."""
 
     text: str
     offset: int
@@ -54,9 +58,48 @@ class Statement:
         return self.offset + len(self.text)
 
 
+def spans(
+    script: str, quoting: Quoting, offset: int = 0, macros: Collection[str] = ()
+) -> Iterator[Span]:
+    """Each comment, string, quoted name and semicolon from `offset` on.
+
+    `macros` are names whose `$name$` is yet to be filled in, and so opens no dollar quote.
+    """
+    pattern = _SPANS[quoting]
+    while found := pattern.search(script, offset):
+        start, offset = found.span()
+        if script[start] == "$":
+            if found["tag"] in macros or _last_tags(script)[found["tag"]] < offset:
+                continue
+            offset = script.index(found[0], offset) + len(found[0])
+        yield Span(str(found.lastgroup), start, offset)
+
+
+@lru_cache(maxsize=4)
+def _last_tags(script: str) -> dict[str, int]:
+    """Where each dollar tag last occurs. One that never closes opens nothing, and costs no scan."""
+    return {tag[1]: tag.start() for tag in re.finditer(rf"\$({_TAG_NAME})(?=\$)", script)}
+
+
+def code_of(
+    text: str, quoting: Quoting, macros: Collection[str] = (), *, keep_names: bool = False
+) -> str:
+    """The text with a blank for each comment, and with all that is quoted emptied."""
+    stand_ins = {"comment": " ", "string": "''"}
+    if not keep_names:
+        stand_ins["name"] = '""'
+    parts: list[str] = []
+    copied = 0
+    for kind, start, end in spans(text, quoting, 0, macros):
+        if kind in stand_ins:
+            parts += (text[copied:start], stand_ins[kind])
+            copied = end
+    return "".join(parts) + text[copied:]
+
+
 def skip_blank(script: str, offset: int = 0) -> int:
     """The offset past any white space, byte order mark and comments."""
-    blank = _LEADING.match(script, offset)
+    blank = _BLANK.match(script, offset)
     return blank.end() if blank else offset
 
 
@@ -70,37 +113,50 @@ def statement_start(script: str, offset: int = 0) -> int:
 
 def statement_at(
     script: str, offset: int, quoting: Quoting, macros: Collection[str] = ()
-) -> Statement | None:
-    """The next statement from `offset` on, or None when only blanks and `;` remain.
-
-    `macros` are names whose `$name$` is yet to be filled in, and so opens no dollar quote.
-    """
-    start = offset = statement_start(script, offset)
+) -> Piece | None:
+    """The next statement from `offset` on, or None when only blanks and `;` remain."""
+    start = statement_start(script, offset)
     if start == len(script):
         return None
-    while token := quoting.value.search(script, offset):
-        offset = token.end()
-        if token.lastgroup == "tag":
-            if token["tag"] not in macros and _last_tags(script)[token["tag"]] >= offset:
-                offset = script.index(token.group(), offset) + len(token.group())
-        elif token.group() == ";":
-            return Statement(script[start : token.start()].rstrip(), start)
-    return Statement(script[start:].rstrip(), start)
+    if script.find(";", start) < 0:
+        return Piece(script[start:].rstrip(), start)
+    found = spans(script, quoting, start, macros)
+    semicolons = (span.start for span in found if span.kind == "semicolon")
+    end = next(semicolons, len(script))
+    if _opens_routine_body(script[start:end], quoting):
+        # The body has semicolons of its own, and the last one follows END.
+        words: list[str] = []
+        while words != ["END"] and end < len(script):
+            part_start, end = end + 1, next(semicolons, len(script))
+            words = code_of(script[part_start:end], quoting).upper().split()
+    return Piece(script[start:end].rstrip(), start)
 
 
-@lru_cache(maxsize=4)
-def _last_tags(script: str) -> dict[str, int]:
-    """Where each dollar tag last occurs. One that never closes opens nothing, and costs no scan."""
-    return {tag[1]: tag.start() for tag in re.finditer(rf"\$({_TAG_NAME})(?=\$)", script)}
+def _opens_routine_body(text: str, quoting: Quoting) -> bool:
+    if text[:6].upper() != "CREATE":
+        return False
+    code = code_of(text, quoting).upper()
+    created = _CREATED.search(code)
+    if not (created and created["routine"] and _BEGIN.search(code, created.end())):
+        return False
+    return code.split()[-3:] != ["BEGIN", "ATOMIC", "END"]
 
 
-def split(script: str, quoting: Quoting = Quoting.HIVE) -> list[Statement]:
-    statements = []
+def statement_from(script: str, offset: int, quoting: Quoting) -> Piece:
+    """The next statement with the comments before it, which may be hints. There must be one."""
+    piece = statement_at(script, offset, quoting)
+    assert piece is not None
+    text = script[offset : piece.end].lstrip("\ufeff; \t\r\n")
+    return Piece(text, piece.end - len(text))
+
+
+def split(script: str, quoting: Quoting = Quoting.HIVE) -> list[Piece]:
+    pieces = []
     offset = 0
-    while statement := statement_at(script, offset, quoting):
-        statements.append(statement)
-        offset = statement.end
-    return statements
+    while piece := statement_at(script, offset, quoting):
+        pieces.append(piece)
+        offset = piece.end
+    return pieces
 
 
 def leading_words(script: str, count: int, offset: int = 0) -> tuple[str, ...]:

@@ -141,7 +141,8 @@ class EmbeddedSession:
             with execution.stoppable(self._stop):
                 result = _run(work, steps)
             if claims and commits:
-                work.check_cancel()
+                if not work.wrote_files:
+                    work.check_cancel()
                 work.commit()
             return result
 

@@ -50,6 +50,7 @@ class Work:
         self.claims: Sequence[Claim] = ()
         self.rehearsal = False
         self.committed = False
+        self.wrote_files = False  # No rollback undoes that.
         self._changes: list[CatalogChange] = []
         self.after_commit: list[Callable[[], None]] = []
         self.listings: dict[str, list[str]] = {}  # So that one statement sees a folder once.

@@ -9,6 +9,7 @@ from querybeat.doors.cli.conversation import Conversation
 from querybeat.doors.cli.output import note
 from querybeat.errors import QuerybeatError
 from querybeat.sql import splitter
+from querybeat.sql.quoting import Quoting
 
 _FAREWELLS = {"exit", "quit", "\\q", "!q", "!quit"}
 
@@ -49,9 +50,9 @@ def _is_farewell(script: str) -> bool:
 
 def _is_complete(script: str) -> bool:
     """By either family's quoting, since only the node knows the cluster's."""
-    return _is_farewell(script) or any(_ends_a_statement(script, each) for each in splitter.Quoting)
+    return _is_farewell(script) or any(_ends_a_statement(script, each) for each in Quoting)
 
 
-def _ends_a_statement(script: str, quoting: splitter.Quoting) -> bool:
+def _ends_a_statement(script: str, quoting: Quoting) -> bool:
     statements = splitter.split(script, quoting)
     return not statements or ";" in script[statements[-1].end :]

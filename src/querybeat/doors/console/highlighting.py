@@ -1,8 +1,11 @@
-"""Colours SQL for reading. A wrong guess costs only a colour, so one pattern suits all dialects."""
+"""Colours SQL for reading. A wrong guess costs only a colour, so Hive's quoting suits all."""
 
 import re
 
 from markupsafe import Markup, escape
+
+from querybeat.sql import splitter
+from querybeat.sql.quoting import Quoting
 
 _LONGEST = 50_000
 _KEYWORDS = """
@@ -11,21 +14,20 @@ _KEYWORDS = """
     limit materialized merge not null on or order overwrite partition query rebuild scheduled script
     select set starting steps table then union update using values view when where with
 """
-_TOKEN = re.compile(
-    rf"""
-      (?P<comment>--[^\n]*+)
-    | (?P<string>'(?:[^'\\]++|\\.)*+'?)
-    | (?P<name>`[^`]*+`?)
-    | (?P<keyword>\b(?:{"|".join(_KEYWORDS.split())})\b)
-    """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
+_KEYWORD = re.compile(rf"\b({'|'.join(_KEYWORDS.split())})\b", re.IGNORECASE)
+_COLOURED = Markup('<span class="sql-{}">{}</span>')
 
 
 def highlighted(sql: str) -> Markup:
-    pieces, done = [], 0
-    for token in _TOKEN.finditer(sql, 0, _LONGEST):
-        pieces.append(escape(sql[done : token.start()]))
-        pieces.append(Markup('<span class="sql-{}">{}</span>').format(token.lastgroup, token[0]))
-        done = token.end()
-    return Markup().join([*pieces, sql[done:]])
+    pieces: list[Markup] = []
+    done = 0
+    for kind, start, end in splitter.spans(sql[:_LONGEST], Quoting.HIVE):
+        if kind != "semicolon":
+            pieces += (_with_keywords(sql[done:start]), _COLOURED.format(kind, sql[start:end]))
+            done = end
+    return Markup().join([*pieces, _with_keywords(sql[done:_LONGEST]), sql[_LONGEST:]])
+
+
+def _with_keywords(code: str) -> Markup:
+    """No entity that `escape` writes is a keyword."""
+    return Markup(_KEYWORD.sub(_COLOURED.format("keyword", r"\1"), str(escape(code))))

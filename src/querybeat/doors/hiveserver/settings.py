@@ -8,6 +8,7 @@ from querybeat.doors.hiveserver.statuses import Unsupported
 from querybeat.errors import Denied, Invalid, suggest
 from querybeat.model.command import Dialect
 from querybeat.sql import splitter
+from querybeat.sql.quoting import Quoting
 
 # JDBC names this database when its URL names none, so it stands for the cluster's own.
 DEFAULT_DATABASE = "default"
@@ -79,6 +80,6 @@ def _seconds(text: str) -> int:
 
 def _set_statement(name: str, value: str) -> str:
     statement = f"SET {name}={value}"
-    if any(len(splitter.split(statement, quoting)) > 1 for quoting in splitter.Quoting):
+    if any(len(splitter.split(statement, quoting)) > 1 for quoting in Quoting):
         raise Invalid(f"The setting '{name}' has a ';' outside quotes. Quote the value.")
     return statement

@@ -11,7 +11,7 @@ from querybeat.service.caller import Caller
 from querybeat.service.schedules import plans
 from querybeat.service.schedules.plans import Declared
 from querybeat.sql import grammar, splitter
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 
 _CREATE = re.compile(r"\bCREATE\s+(?:OR\s+REPLACE\s+)?SCHEDULED\s+QUERY\b", re.IGNORECASE)
 _ONLY_CREATE = (
@@ -77,5 +77,5 @@ def _declared_in(caller: Caller, file_name: str, script: str) -> Iterator[Declar
 
 def _runs_on(statement: str) -> bool:
     """Not every cluster can check a command, and pruning would drop the swallowed schedule."""
-    unquoted = (quoting.value.sub(" ", statement) for quoting in Quoting)
+    unquoted = (splitter.code_of(statement, quoting) for quoting in Quoting)
     return all(len(_CREATE.findall(text)) > 1 for text in unquoted)

@@ -25,9 +25,11 @@ from querybeat.engines.results import collect
 from querybeat.errors import Invalid
 from querybeat.model.identity import Identity
 from querybeat.model.result import Column, Result
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
+from querybeat.sql.statements import Statement
 
 _MYSQL = {"mysql", "mariadb"}
+_DDL_COMMITS = {*_MYSQL, "oracle", "snowflake"}
 _COMPILABLE = {"SELECT", "VALUES", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE"}
 _MISSING = re.compile(r"no such table|(table|relation) .* does(n't| not) exist|object name", re.I)
 _PACKAGES = {"MySQLdb": "mysqlclient", "mysql": "mysql-connector-python"}
@@ -129,18 +131,24 @@ class GenericSession:
         connection.execution_options(no_parameters=True, stream_results=self._dialect in _MYSQL)
 
     def execute(self, script: str, execution: Execution) -> Result:
-        def run(statement: scripts.Statement, is_last: bool) -> Result:
+        def run(statement: Statement, is_last: bool) -> Result:
             with _translated(execution), execution.stoppable(self._interrupt):
                 return self._run(statement, is_last, execution)
 
         statements = scripts.statements(script, self._quoting)
+        if execution.ends_session:
+            self._require_commit(statements)
         return scripts.run_in_order(statements, execution, run, self._in_transaction)
+
+    def _require_commit(self, statements: Sequence[Statement]) -> None:
+        if self._autocommits:  # Else `_run` commits after each statement.
+            scripts.require_commit(statements, ddl_commits=self._dialect in _DDL_COMMITS)
 
     def _in_transaction(self) -> bool:
         """Only SQLite tells. Elsewhere, work counts as committed."""
         return isinstance(self._driver, sqlite3.Connection) and self._driver.in_transaction
 
-    def _run(self, statement: scripts.Statement, is_last: bool, execution: Execution) -> Result:
+    def _run(self, statement: Statement, is_last: bool, execution: Execution) -> Result:
         result = Result()
         with self._connection.exec_driver_sql(statement.text) as cursor:
             if cursor.returns_rows:
@@ -159,7 +167,9 @@ class GenericSession:
                 stop()
 
     def check(self, script: str) -> None:
-        for statement in scripts.statements(script, self._quoting):
+        statements = scripts.statements(script, self._quoting)
+        self._require_commit(statements)
+        for statement in statements:
             # What follows any other statement may depend on it.
             if self._dialect != "sqlite" or statement.keyword not in _COMPILABLE:
                 return

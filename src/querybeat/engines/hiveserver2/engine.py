@@ -13,8 +13,7 @@ from querybeat.engines.hiveserver2.session import HiveServerSession
 from querybeat.engines.protocol import EngineSetup, SessionOptions, StatementFailed, Unreachable
 from querybeat.errors import Denied
 from querybeat.model.identity import Identity
-from querybeat.sql.quoting import quote_string
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting, quote_string
 
 _HANDLE = re.compile(r"[0-9a-f-]{36}")
 

@@ -15,9 +15,9 @@ from querybeat.engines.hiveserver2 import failures, rows
 from querybeat.engines.hiveserver2.connection import Broken, Connection, Refused
 from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome
 from querybeat.engines.results import collect
-from querybeat.engines.scripts import Statement
 from querybeat.errors import QuerybeatError
 from querybeat.model.result import Result
+from querybeat.sql.statements import Statement
 
 _UNDER_WAY = {
     TOperationState.INITIALIZED_STATE,

@@ -14,7 +14,8 @@ from querybeat.engines.hiveserver2.operation import Operation
 from querybeat.engines.protocol import Unreachable
 from querybeat.model.result import Result
 from querybeat.sql import splitter
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
+from querybeat.sql.statements import Statement
 
 _USE = re.compile(r"USE\s+(?:(?:DATABASE|SCHEMA|NAMESPACE)\s+)?((?:`[^`]+`|[\w.])+)", re.IGNORECASE)
 # Spark answers an EXPLAIN that fails with a row, not with an error.
@@ -34,7 +35,7 @@ class HiveServerSession:
         self._was_used = False
 
     def execute(self, script: str, execution: Execution) -> Result:
-        def run(statement: scripts.Statement, is_last: bool) -> Result:
+        def run(statement: Statement, is_last: bool) -> Result:
             operation = Operation(self._connection, execution)
             if self._connection.is_broken:
                 self._require_alive()

@@ -10,7 +10,7 @@ from querybeat.engines.trino.coordinator import Coordinator
 from querybeat.engines.trino.session import TrinoSession
 from querybeat.errors import suggest
 from querybeat.model.identity import Identity
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 
 # A coordinator answers `SELECT 1` before it has a worker. This is a scan, as real work is.
 _PING = "SELECT count(*) FROM system.runtime.tasks"

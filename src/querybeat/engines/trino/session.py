@@ -12,7 +12,8 @@ from querybeat.engines.trino import query
 from querybeat.engines.trino.coordinator import Coordinator
 from querybeat.errors import QuerybeatError
 from querybeat.model.result import Result
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
+from querybeat.sql.statements import Statement
 
 _VALIDATE = "EXPLAIN (TYPE VALIDATE)\n"
 _LINE = re.compile(r"(?<=^line )\d+")
@@ -38,11 +39,13 @@ class TrinoSession:
         return f"{catalog}.{schema}" if catalog and schema else None
 
     def execute(self, script: str, execution: Execution) -> Result:
-        def run(statement: scripts.Statement, is_last: bool) -> Result:
+        def run(statement: Statement, is_last: bool) -> Result:
             asked = query.Query(self._coordinator, self._request, execution)
             return asked.run(statement.text, wants_rows=is_last)
 
         statements = scripts.statements(script, Quoting.STANDARD)
+        if execution.ends_session:
+            scripts.require_commit(statements)
         return scripts.run_in_order(statements, execution, run, self._in_transaction)
 
     def _in_transaction(self) -> bool:
@@ -50,6 +53,7 @@ class TrinoSession:
 
     def check(self, script: str) -> None:
         statements = scripts.statements(script, Quoting.STANDARD)
+        scripts.require_commit(statements)
         for statement in probes.explainable(statements, also={"REFRESH"}):
             try:
                 probes.ask(self, _VALIDATE + statement.text)

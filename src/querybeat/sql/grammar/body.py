@@ -7,10 +7,9 @@ from querybeat import limits
 from querybeat.model.command import Step, StepType
 from querybeat.sql import splitter
 from querybeat.sql.grammar.options import DIALECT, TEXT, TEXTS
-from querybeat.sql.grammar.reader import Kind, Reader
+from querybeat.sql.grammar.reader import Reader
 from querybeat.sql.grammar.shapes import Choice, ListOf, Pairs, Record
-from querybeat.sql.quoting import quote_string
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting, quote_string
 
 _BUILT_IN_MACROS = {
     *("nominal_time", "window_start", "window_end"),
@@ -56,12 +55,12 @@ def read_steps(reader: Reader) -> tuple[Step, ...] | None:
 def read_statement(reader: Reader, quoting: Quoting, macros: Collection[str]) -> Step:
     """The text up to its `;`, byte for byte. That takes in comments, since some are hints."""
     statement = None
-    if reader.token.kind is not Kind.END:
+    if not reader.at_end:
         names = {*_BUILT_IN_MACROS, *macros}
-        statement = splitter.statement_at(reader.script, reader.token.start, quoting, names)
+        statement = splitter.statement_at(reader.text, reader.token.start, quoting, names)
     if statement is None:
         raise reader.unexpected("the statement to run")
-    text = reader.script[reader.read_to : statement.end].lstrip()
+    text = reader.text[reader.read_to : statement.end].lstrip()
     reader.move_to(statement.end)
     return Step(text=text)
 
@@ -87,8 +86,8 @@ def write_body(steps: tuple[Step, ...], macros: Collection[str]) -> str:
 
 def _survives(text: str, macros: Collection[str]) -> bool:
     """Whether the text reads back whole on any cluster, with a `;` and more statements after it."""
-    first = Reader(text, 0).token
-    if text != text.strip() or first.kind is Kind.END or first.keyword in ("SCRIPT", "STEPS"):
+    reader = Reader(text)
+    if text != text.strip() or reader.at_end or reader.sees("SCRIPT", "STEPS"):
         return False
     if not text.replace("\n", "").replace("\t", "").isprintable():
         return False  # An editor would change a carriage return, or hide a control character.

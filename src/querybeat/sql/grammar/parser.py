@@ -8,7 +8,7 @@ from querybeat.model.definition import DEFAULT_CLUSTER, Definition
 from querybeat.sql import splitter
 from querybeat.sql.grammar import body
 from querybeat.sql.grammar.options import OPTIONS, Options, shared_dialect, uses_window
-from querybeat.sql.grammar.reader import Kind, Reader
+from querybeat.sql.grammar.reader import Reader
 from querybeat.sql.grammar.shapes import read_settings
 from querybeat.sql.grammar.statements import (
     Alteration,
@@ -29,7 +29,8 @@ from querybeat.sql.grammar.statements import (
     ShowSchedules,
 )
 from querybeat.sql.grammar.triggers import read_instant, read_timing
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
+from querybeat.sql.tokens import Kind
 from querybeat.timing.zones import parse_as_written
 
 QuotingOf = Callable[[str | None], Quoting]
@@ -103,7 +104,7 @@ class _Parser:
 
     def _create(self) -> CreateSchedule:
         reader = self.reader
-        or_replace = reader.accept("OR REPLACE")
+        or_replace = bool(reader.accept("OR REPLACE"))
         reader.expect("SCHEDULED QUERY")
         condition = reader.token
         if_not_exists = self._condition("IF NOT EXISTS")
@@ -212,7 +213,7 @@ class _Parser:
         """IF is not reserved, so it takes the next word to tell it from a name."""
         reader = self.reader
         opens = reader.token.keyword == "IF" and reader.following().keyword in ("NOT", "EXISTS")
-        return opens and reader.accept(phrase)
+        return opens and bool(reader.expect(phrase))
 
     def _end(self) -> SetEnd | None:
         reader = self.reader
@@ -236,13 +237,10 @@ class _Parser:
             return None
         if reader.accept("NONE"):
             return SetUpstreams(())
-        names = [self._name()]
-        while reader.accept(","):
-            names.append(self._name())
-        return SetUpstreams(tuple(names))
+        return SetUpstreams(tuple(reader.several(self._name)))
 
     def _as(self) -> bool:
-        return self.reader.accept("DEFINED AS") or self.reader.accept("AS")
+        return bool(self.reader.accept("DEFINED AS", "AS"))
 
     def _order_advice(self) -> str:
         return _CLAUSE_ORDER if self.reader.token.keyword in _CLAUSES else ""

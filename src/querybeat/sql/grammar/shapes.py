@@ -10,8 +10,10 @@ from enum import StrEnum
 from typing import Any, Protocol
 
 from querybeat.errors import Invalid, suggest
-from querybeat.sql.grammar.reader import Kind, Reader
-from querybeat.sql.quoting import quote_name, quote_string
+from querybeat.sql import splitter
+from querybeat.sql.grammar.reader import Reader
+from querybeat.sql.quoting import Quoting, quote_name, quote_string
+from querybeat.sql.tokens import Kind
 
 _WIDTH = 80  # A longer list is written one item to a line.
 
@@ -42,7 +44,7 @@ class Text:
 
 class Number:
     def read(self, reader: Reader, option: str) -> int:
-        digits = reader.token.text.strip("'\"")
+        digits = reader.sign() + reader.token.text.strip("'\"")
         if not re.fullmatch(r"-?[0-9]{1,18}", digits):
             raise reader.unexpected(f"a whole number for {option}", field=option)
         reader.take()
@@ -180,8 +182,12 @@ def bracket(items: list[str], *, always_break: bool = False) -> str:
 
 def _indent(sql: str) -> str:
     """Indent each line, but for those inside a quoted string or name."""
-    quoted_or_newline = r"'(?:[^'\\]++|\\.)*+'|`[^`]*+`|\n"
-    return "  " + re.sub(quoted_or_newline, lambda m: "\n  " if m[0] == "\n" else m[0], sql)
+    parts = ["  "]
+    copied = 0
+    for _, start, end in splitter.spans(sql, Quoting.HIVE):
+        parts += (sql[copied:start].replace("\n", "\n  "), sql[start:end])
+        copied = end
+    return "".join(parts) + sql[copied:].replace("\n", "\n  ")
 
 
 def _items(reader: Reader) -> Iterator[None]:

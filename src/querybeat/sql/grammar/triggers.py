@@ -8,7 +8,8 @@ from email.utils import parsedate_to_datetime
 
 from querybeat.errors import Invalid
 from querybeat.model.definition import Definition
-from querybeat.sql.grammar.reader import Kind, Reader
+from querybeat.sql.grammar.reader import Reader
+from querybeat.sql.tokens import Kind
 from querybeat.timing.intervals import check_interval, follows_wall_clock, offset_cycle
 from querybeat.timing.quartz import parse_quartz
 from querybeat.timing.trigger import Cron, Interval, Trigger, Unit
@@ -79,19 +80,21 @@ def _cron(expression: str) -> Cron:
 
 def _read_every(reader: Reader) -> Interval:
     first = reader.token
-    count = reader.take().text if first.kind is Kind.NUMBER else "1"
+    sign = reader.sign()
+    has_count = bool(sign) or reader.token.kind is Kind.NUMBER
+    count = sign + reader.take().text if has_count else "1"
     if not re.fullmatch(r"-?[0-9]{1,18}", count):
         message = "EVERY takes a whole number. For 1.5 HOURS, write EVERY 90 MINUTES."
         raise reader.fault(message, first, field="every")
     if reader.token.keyword not in _UNITS:
-        number = [] if first.kind is Kind.NUMBER else ["a number"]
+        number = [] if has_count else ["a number"]
         raise reader.unexpected(*number, *(f"{unit.upper()}[S]" for unit in Unit), field="every")
     interval = Interval(int(count), _UNITS[reader.take().keyword])
     try:
         check_interval(interval, field="every")
     except Invalid as error:
         raise reader.fault(str(error), first, field="every") from None
-    if reader.accept("AT") or reader.accept("OFFSET BY"):
+    if reader.accept("AT", "OFFSET BY"):
         return replace(interval, at=reader.value("a time of day", _time_of_day))
     return interval
 

@@ -74,6 +74,9 @@ def publish(work: Work, drafts: Sequence[Draft]) -> None:
                 for flag in set(flags).intersection(old):
                     storage.write(flag, b"")
             raise
+        work.wrote_files = True
+        if not all(draft.overwrite for draft in drafts):
+            work.execution.note_committed()
         for location in old:
             storage.delete(location)
         for flag in flags:

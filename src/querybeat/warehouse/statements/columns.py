@@ -123,9 +123,9 @@ def _read_member(reader: Reader, depth: int) -> str:
 def _read_value(reader: Reader) -> str:
     if reader.sees("DATE", "TIMESTAMP"):
         reader.take()
-    if reader.token.kind == "string":
+    if reader.sees_string:
         return reader.string()
-    sign = reader.take().text if reader.sees("-") else ""
+    sign = reader.sign()
     text = reader.token.text.lower()
     if not re.fullmatch(r"[0-9.]+[lsy]?|true|false|null", text):
         raise reader.unexpected("a constant, such as '2027-01-31' or 12")

@@ -193,7 +193,7 @@ def _read_grantee(reader: Reader) -> Grantee:
     if reader.accept("PUBLIC"):
         return EVERYONE
     kind = reader.accept("USER", "GROUP", "ROLE") or "USER"
-    name = reader.string().lower() if reader.token.kind == "string" else reader.word("a name")
+    name = reader.string().lower() if reader.sees_string else reader.word("a name")
     if reader.sees("-", ".", "@"):
         raise StatementFailed("Put a name that holds '-', '.' or '@' in `backticks`.")
     return Grantee(kind, name)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from querybeat.errors import Denied
 from querybeat.model.result import Result
-from querybeat.sql import splitter
+from querybeat.sql import splitter, tokens
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Catalog, Database, Field, Kind, Name, Privilege, Table
 from querybeat.warehouse.duck import WAREHOUSE, literal, quoted
@@ -124,8 +124,12 @@ class CreateNativeTable(OnTable):
     @classmethod
     def read(cls, reader: Reader, heading: Heading) -> "CreateNativeTable":
         NativeQuery(reader.text)  # For its syntax errors.
-        words = {token.keyword for token in reader.tokens_ahead()}
-        reads_others = not words.isdisjoint({"REFERENCES", "AS", "$", "E", "/"})
+        # DuckDB has strings and nested comments that we do not read, and these could hide a word.
+        reads_others = any(
+            token.keyword in ("REFERENCES", "AS", "$", "E", "/")
+            or token.kind is tokens.Kind.UNCLOSED
+            for token in reader.tokens_ahead()
+        )
         return cls(heading.name, heading, reader.rest(), reads_others)
 
     def run(self, work: Work) -> Result:

@@ -168,7 +168,7 @@ def visible_table(work: Work, name: Name) -> Table:
 
 
 def _read_pattern(reader: Reader) -> Pattern:
-    is_given = reader.accept("LIKE") or reader.token.kind == "string"
+    is_given = reader.accept("LIKE") or reader.sees_string
     return Pattern(reader.string("a pattern") if is_given else "*")
 
 

@@ -13,8 +13,7 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.service.caller import Caller
-from querybeat.sql.quoting import quote_string
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting, quote_string
 
 _SPEAK_HIVE = ("duckdb:", "hive:")
 

@@ -64,6 +64,11 @@ class Connection:
         """Open, with no statement and no transaction under way."""
         return self._libpq.transaction_status == TransactionStatus.IDLE
 
+    @property
+    def has_failed(self) -> bool:
+        """In a transaction that an error has spoilt."""
+        return self._libpq.transaction_status == TransactionStatus.INERROR
+
     def is_alive(self) -> bool:
         """Costs a round trip only after a silence, or when the server has spoken unasked."""
         if not self.is_open:

@@ -15,7 +15,7 @@ from querybeat.engines.database.postgres.session import FINGERPRINT, PostgresSes
 from querybeat.engines.protocol import EngineSetup, SessionOptions, StatementFailed
 from querybeat.errors import Denied
 from querybeat.model.identity import Identity
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 
 _NAME_BYTES = 63
 

@@ -4,7 +4,6 @@ import hashlib
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain
 
 from querybeat.engines import scripts
@@ -21,20 +20,20 @@ from querybeat.engines.protocol import (
     Unreachable,
 )
 from querybeat.engines.results import collect
-from querybeat.engines.scripts import Statement
 from querybeat.errors import Denied
 from querybeat.model.result import Result
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
+from querybeat.sql.statements import Boundary, Statement
 
 # The same in SQL and below. It tells a statement from a later one on the same backend.
 FINGERPRINT = "left(encode(sha256(convert_to(left(query, 200), 'UTF8')), 'hex'), 8)"
 
 _NOTHING = Result()
+_HAS_WRITTEN = "SELECT txid_current_if_assigned()"
 _CANCELLED = "57014"
 _SYNTAX_ERROR = "42601"
 _READ_ONLY = "25006"
 _NOT_THE_STATEMENTS_FAULT = {"55P03", "57014", "42P18"}
-_STILL_OPEN = "A transaction is still open. Without a COMMIT, its work will be rolled back."
 
 
 def _fingerprint(sql: str) -> str:
@@ -55,6 +54,8 @@ class PostgresSession:
 
     def execute(self, script: str, execution: Execution) -> Result:
         statements = _statements(script)
+        if execution.ends_session:
+            scripts.require_commit(statements)
         self._prepare()
         connection = self._connection
         self._has_state = self._has_state or not all(map(traits.leaves_no_state, statements))
@@ -71,10 +72,9 @@ class PostgresSession:
             raise
         finally:
             connection.log = None
-        if connection.is_idle:
-            return result
-        execution.log(_STILL_OPEN)
-        return replace(result, notices=(_STILL_OPEN,))
+        if execution.ends_session and self._in_transaction() and connection.value(_HAS_WRITTEN):
+            raise scripts.never_committed("What its query wrote")
+        return result
 
     def _prepare(self) -> None:
         """Make sure of the connection while nothing has been sent yet."""
@@ -115,7 +115,7 @@ class PostgresSession:
 
         try:
             self._connection.run(f"BEGIN READ ONLY; {self._markers.idle_limit}")
-            return scripts.run_in_order(script, execution, run, self._in_transaction)
+            return scripts.run_in_order(script, execution, run)
         finally:
             self._roll_back()
 
@@ -125,6 +125,11 @@ class PostgresSession:
         connection = self._connection
 
         def run(statement: Statement, is_last: bool) -> Result:
+            if connection.has_failed and statement.boundary is Boundary.COMMIT:
+                self._roll_back()  # PostgreSQL would do the same, and answer that all is well.
+                raise StatementFailed(
+                    "The transaction was rolled back, because one of its statements failed."
+                )
             commits = owns_transaction and is_last
             if traits.returns_no_rows(statement):
                 sql = f"{statement.text}\n;COMMIT" if commits else statement.text
@@ -178,6 +183,7 @@ class PostgresSession:
 
     def check(self, script: str) -> None:
         statements = _statements(script)
+        scripts.require_commit(statements)
         self._prepare()
         if not self._connection.is_idle:  # An error would spoil the user's transaction.
             return

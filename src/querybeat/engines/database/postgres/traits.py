@@ -2,7 +2,7 @@
 
 import re
 
-from querybeat.engines.scripts import Statement
+from querybeat.sql.statements import Statement
 
 _READS = {"SELECT", "WITH", "VALUES", "TABLE", "SHOW"}
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
