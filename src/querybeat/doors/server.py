@@ -3,6 +3,7 @@
 import errno
 import gc
 import logging
+import resource
 import signal
 import socket
 import ssl
@@ -24,6 +25,8 @@ from querybeat.service.node import Node
 log = logging.getLogger(__name__)
 
 _OPEN_REQUESTS_SECONDS = 5
+_FILES_PER_WORKER = 8  # A program holds 4, and twice as many while it starts.
+_FILES_BESIDE_WORKERS = 512  # The stores, and clients' connections.
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -44,6 +47,7 @@ def serve(
             hive_listener = opened.enter_context(listen(host, hive_port, "--hive-port"))
         node = opened.enter_context(closing(Node(home)))
         set_up_logging(node.config)
+        raise_open_file_limit(node.config)
         tls = tls_context(node.config)
         node.url = _url(host, listener.getsockname()[1], secure=tls is not None)
 
@@ -64,6 +68,30 @@ def serve(
         log.info("Stopping.")
     if web.failed:
         raise QuerybeatError("The web server ended by itself. The lines above say why.")
+
+
+def raise_open_file_limit(config: Config) -> None:
+    """To what the workers need. Each may also keep a connection to each cluster."""
+    per_worker = _FILES_PER_WORKER + len(config.clusters)
+    needed = _FILES_BESIDE_WORKERS + config.workers * per_worker
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return
+    allowed = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    except (OSError, ValueError):  # macOS has a ceiling below its hard limit.
+        allowed = soft
+    if allowed < needed:
+        log.warning(
+            "workers = %d may need %d open files, and this node cannot raise its limit above %d. "
+            "Runs may fail when it is busy. Raise the limit (`ulimit -n`, or LimitNOFILE under "
+            "systemd), or set workers = %d.",
+            config.workers,
+            needed,
+            allowed,
+            max((allowed - _FILES_BESIDE_WORKERS) // per_worker, 1),
+        )
 
 
 def _require_hive_extra() -> None:
