@@ -66,6 +66,7 @@ REST = {
         "POST sensors/file_sensor": {"files": ["absent"]},
         "POST sql": {"sql": "SELECT 1"},
         "POST sql/script": {"sql": "SELECT 1"},
+        "POST sql/stream": {"sql": "SELECT 1"},
         "GET users": None,
         "GET users/{user}": None,
         "GET why/{reference}": None,

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import resource
 import select
 import subprocess
 import sys
@@ -111,3 +112,76 @@ def test_output_is_utf_8_in_any_locale(server, monkeypatch):
     monkeypatch.setattr(server, "environment", {"PYTHONIOENCODING": "ascii"})
     done = server.cli("sql", "--format", "csv", "-e", "SELECT 'café' AS place")
     assert done.stdout.split() == ["place", "café"]
+
+
+MANY = "SELECT n FROM range(100001) t(n)"
+ENDLESS = "SELECT n FROM range(100000000000000) t(n)"
+
+
+def sql_all(server, script, *flags):
+    return server.cli("sql", "--dialect", "duckdb", "--all", *flags, "-e", script)
+
+
+def test_the_notice_of_a_cut_names_the_flag_that_gives_every_row(server):
+    cut = server.cli("sql", "--dialect", "duckdb", "--format", "csv", "-e", MANY)
+    assert "cut after 100,000 rows. Add --all" in cut.stderr
+    whole = sql_all(server, f"{MANY}; SELECT 'end' AS last", "--format", "csv")
+    assert (whole.returncode, whole.stderr) == (0, "")
+    assert whole.stdout.split() == ["n", *map(str, range(100_001)), "last", "end"]
+
+
+def test_all_rows_as_json_are_still_a_line_for_each_result(server):
+    script = "SELECT n FROM range(10000) t(n); SELECT repeat('x', 2000000) FROM range(2); SELECT no"
+    ended = sql_all(server, script, "--json")
+    numbers, wide = map(json.loads, ended.stdout.splitlines())
+    assert numbers["rows"] == [[n] for n in range(10_000)]
+    assert wide["rows"] == [["x" * 2_000_000]] * 2
+    assert (ended.returncode, "broke off" in ended.stderr) == (1, False)
+
+
+def start_streaming(server, query, *flags):
+    command = [*COMMAND, "sql", "--home", server.home, "--all", "--format", "csv", *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    reader = subprocess.Popen([*command, "-e", query], text=True, **pipes)
+    assert reader.stdout.readline() == "n\n"
+    return reader
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("ending", ["kill", "stop"])
+def test_a_stream_whose_node_goes_away_is_a_failure(make_server, ending):
+    server = make_server()
+    reader = start_streaming(server, ENDLESS, "--dialect", "duckdb")
+    assert getattr(server, ending)() in (None, 0)
+    _, errors = reader.communicate(timeout=60)
+    assert (reader.returncode, "incomplete" in errors) == (1, True)
+
+
+@pytest.mark.services
+def test_a_stream_from_postgres_is_whole_or_fails_and_ends_with_its_client(
+    make_server, postgres_url
+):
+    server = make_server(f'[clusters.default]\nurl = "{postgres_url}"')
+    flags = ("sql", "--all", "--format", "csv", "-e")
+    whole = server.cli(*flags, "SELECT generate_series(1, 120000) AS n")
+    assert whole.stdout.split() == ["n", *map(str, range(1, 120_001))]
+    failed = server.cli(*flags, "SELECT 1 / (50000 - generate_series(1, 60000))")
+    assert failed.returncode == 1
+    assert "incomplete: division by zero" in failed.stderr
+
+    active = "SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND query LIKE '%10^%'"
+    active += " AND pid <> pg_backend_pid()"
+    with start_streaming(server, "SELECT generate_series(1, (10^15)::bigint) AS n") as reader:
+        assert server.rows(active) == [[1]]
+        reader.kill()
+    eventually(lambda: server.rows(active) == [[0]], every=0.1)
+
+
+@pytest.mark.services
+@pytest.mark.parametrize(("flag", "can_raise"), [("-Sn", True), ("-n", False)])
+def test_a_node_raises_its_limit_of_open_files_or_says_that_it_cannot(make_server, flag, can_raise):
+    limited = ("sh", "-c", f'ulimit {flag} 1024; exec "$@"', "sh", *COMMAND)
+    server = make_server(command=limited, workers=300)
+    soft, _ = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+    assert (soft > 300 * 4) == can_raise
+    assert ("cannot raise its limit above 1024" in server.log) != can_raise

@@ -12,11 +12,12 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|Infinity)")
 
 
-def to_csv(columns: Sequence[str], rows: Iterable[Sequence[Value]]) -> str:
-    """NULL is an empty field."""
+def to_csv(columns: Sequence[str] | None, rows: Iterable[Sequence[Value]]) -> str:
+    """NULL is an empty field. Without `columns` there is no header."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_field, columns))
+    if columns is not None:
+        writer.writerow(map(_field, columns))
     writer.writerows(map(_field, row) for row in rows)
     return text.getvalue()
 

@@ -2,28 +2,44 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+from querybeat import limits
 from querybeat.engines.execution import Execution
 from querybeat.model.result import Column, Result, Row, Value
 
 _BYTES_PER_SCALAR = 8
 
 
+class StreamedExecution(Execution):
+    """Its caps bound a batch of rows, and not the result. `deliver` gets each full batch."""
+
+    def __init__(self, deliver: Callable[[Result], None]) -> None:
+        super().__init__(max_rows=limits.STREAM_BATCH_ROWS, max_bytes=limits.STREAM_BATCH_BYTES)
+        self.deliver = deliver
+
+
 def collect(
     columns: Sequence[Column], rows: Iterable[Sequence[object]], execution: Execution
 ) -> Result:
-    """Read `rows` lazily, and stop at the execution's caps."""
+    """Read `rows` lazily, and stop at the execution's caps. Of a stream, it is the last batch."""
     kept: list[Row] = []
     size = 0
     for raw in rows:
         row = tuple(map(hive_value, raw))
-        size += sum(len(cell) if isinstance(cell, str) else _BYTES_PER_SCALAR for cell in row)
-        if len(kept) == execution.max_rows or size > execution.max_bytes:
-            return Result(columns=tuple(columns), rows=tuple(kept), truncated=True)
+        row_size = sum(len(cell) if isinstance(cell, str) else _BYTES_PER_SCALAR for cell in row)
+        if len(kept) == execution.max_rows or size + row_size > execution.max_bytes:
+            full = Result(columns=tuple(columns), rows=tuple(kept))
+            # A cancelled stream ends as a cut result does, which every engine can abandon cleanly.
+            if not isinstance(execution, StreamedExecution) or execution.cancelled:
+                return replace(full, truncated=True)
+            execution.deliver(full)
+            kept, size = [], 0
         kept.append(row)
+        size += row_size
     return Result(columns=tuple(columns), rows=tuple(kept))
 
 

@@ -1,11 +1,11 @@
-"""Retention of history and of markers."""
+"""Retention of history, markers and request keys."""
 
 import logging
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from querybeat.errors import QuerybeatError
-from querybeat.metastore import Transaction, audit, clusters, nodes, outbox, retention
+from querybeat.metastore import Transaction, audit, clusters, nodes, outbox, request_keys, retention
 from querybeat.scheduler.context import NodeContext
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ class Housekeeper:
 
     def step(self) -> float:
         now = self._context.store.now()
+        self._prune_all(request_keys.prune, now - request_keys.LIFETIME)
         if self._keep >= timedelta(0):
             if now >= self._full_round_at:
                 self._pruned_to = _EPOCH

@@ -13,9 +13,10 @@ from querybeat.engines.protocol import Engine, EngineSetup
 from querybeat.engines.registry import open_engine
 from querybeat.errors import Invalid
 from querybeat.metastore import Clock, Metastore, migrations
+from querybeat.metastore.db import commits
 from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.scheduler import Scheduler
-from querybeat.storage import Storage
+from querybeat.storage import Storage, drafts
 
 
 class Node:
@@ -62,6 +63,7 @@ class Node:
             self.home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.home.data.mkdir(exist_ok=True)
             self.home.scripts.mkdir(exist_ok=True)
+            drafts.remove_abandoned(self.home.path)
         except OSError as error:
             raise Invalid(
                 f"The home folder {self.home.path} cannot be used: {error.strerror}. "
@@ -87,6 +89,7 @@ class Node:
             self.config.metastore, lease_seconds=self.config.lease_seconds, clock=clock
         )
         opened.callback(store.close)
+        commits.watch(store.engine)
         migrations.upgrade(store)
         store.follow_server_clock()
         return store

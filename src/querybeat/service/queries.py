@@ -5,6 +5,7 @@ from querybeat.access import Right
 from querybeat.catalog import CatalogQuery
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Session, SessionOptions
+from querybeat.metastore.db import commits
 from querybeat.model.command import Dialect
 from querybeat.model.identity import Identity
 from querybeat.model.result import Result
@@ -52,7 +53,8 @@ def on_cluster(caller: Caller, link: ClusterLink, statement: str, execution: Exe
     caller.principal.require_cluster(link.cluster)
     if link.dialect is Dialect.DUCKDB:
         caller.principal.require(Right.USE_DUCKDB)
-    with caller.node.scheduler.keepers[link.cluster].visits.one():
+    # Counted apart: waking a cluster is not a change that the request made.
+    with commits.counted(), caller.node.scheduler.keepers[link.cluster].visits.one():
         return link.session_for(caller).execute(statement, execution)
 
 

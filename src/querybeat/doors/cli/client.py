@@ -3,7 +3,10 @@
 import functools
 import inspect
 import ssl
+import time
+import uuid
 from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +21,8 @@ from querybeat.config.home import Home
 from querybeat.errors import QuerybeatError, Unauthenticated, Unavailable
 
 P = ParamSpec("P")
+
+RETRY_PAUSES = (0.1, 0.5, 1, 2, 4)  # Seconds. Together they outlast a restart.
 
 _PANEL = "Node"
 HomeOption = Annotated[
@@ -43,6 +48,11 @@ class Refused(QuerybeatError):
         super().__init__(reply["error"]["error_message"])
         self.status = status
         self.reply = reply
+
+
+class BrokenOff(QuerybeatError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The answer broke off, so what came of it is incomplete: {cause}")
 
 
 @dataclass
@@ -77,8 +87,26 @@ class Client:
         self, method: str, path: str, *, parameters: dict[str, Any] | None = None, body: Any = None
     ) -> httpx.Response:
         given = {name: value for name, value in (parameters or {}).items() if value is not None}
+        return self._send(method, path, given, body, stream=False)
+
+    @contextmanager
+    def streamed(self, path: str, body: Any = None) -> Iterator[httpx.Response]:
+        """POST, for an answer that may be too big for memory."""
+        with closing(self._send("POST", path, {}, body, stream=True)) as response:
+            try:
+                yield response
+            except httpx.HTTPError as error:
+                raise BrokenOff(str(error)) from None
+
+    def _send(
+        self, method: str, path: str, parameters: dict[str, Any], body: Any, *, stream: bool
+    ) -> httpx.Response:
+        headers = {} if method == "GET" else {"Idempotency-Key": str(uuid.uuid4())}
         try:
-            response = self._http.request(method, path, params=given, json=body)
+            request = self._http.build_request(
+                method, path, params=parameters, json=body, headers=headers
+            )
+            response = self._exchange(request, stream)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise Unavailable(
                 f"No node answers at {self._node_url}: {error}. "
@@ -87,10 +115,7 @@ class Client:
         except (httpx.UnsupportedProtocol, httpx.InvalidURL, UnicodeError) as error:
             raise QuerybeatError(f"Nothing was sent to {self._node_url}: {error}") from None
         except httpx.HTTPError as error:
-            raise QuerybeatError(
-                f"The node went away before it answered: {error} "
-                "Check what took effect before you repeat this."
-            ) from None
+            response = self._send_again(request, stream, error)
         if response.is_success:
             return response
         try:
@@ -100,6 +125,26 @@ class Client:
                 f"{self._node_url} answered {response.status_code}, and not as Querybeat does. "
                 "Check the URL."
             ) from None
+
+    def _exchange(self, request: httpx.Request, stream: bool) -> httpx.Response:
+        response = self._http.send(request, stream=stream)
+        if not response.is_success:
+            response.read()
+        return response
+
+    def _send_again(self, request: httpx.Request, stream: bool, cause: Exception) -> httpx.Response:
+        """After a lost connection. The request keeps its key, so the node acts on it only once."""
+        for pause in RETRY_PAUSES:
+            time.sleep(pause)
+            with suppress(httpx.HTTPError):
+                response = self._exchange(request, stream)
+                # An outage says that this try had no effect, and nothing about the first.
+                if response.status_code not in (502, 503):
+                    return response
+        raise QuerybeatError(
+            f"The node went away before it answered: {cause} "
+            "Check what took effect before you repeat this."
+        )
 
     @functools.cached_property
     def _node_url(self) -> str:

@@ -21,18 +21,41 @@ FormatOption = Annotated[
 ]
 
 
-def print_result(result: dict[str, Any], form: Format) -> None:
-    columns, rows = result["columns"], result["rows"]
+def print_result(
+    result: dict[str, Any], form: Format, if_cut: str = "Narrow the query to see the rest."
+) -> None:
+    print_batch(result, form, is_first=True, is_last=True)
+    if result["truncated"]:
+        note(f"The result was cut after {len(result['rows']):,} rows. {if_cut}")
+
+
+def print_batch(batch: dict[str, Any], form: Format, *, is_first: bool, is_last: bool) -> None:
+    """Some of a result's rows. Only a table shows where one batch ends and the next begins."""
+    columns, rows = batch["columns"], batch["rows"]
     if form is Format.JSON:
-        print(json.dumps(result, ensure_ascii=False))
+        _print_json_part(batch, is_first, is_last)
         return
     if columns and form is Format.CSV:
-        print(to_csv(columns, rows), end="")
+        print(to_csv(columns if is_first else None, rows), end="")
     elif columns == ["create_statement"]:
         say(f"{rows[0][0]}\n;")
     elif columns:
         print_table(columns, rows, null="NULL")
-    for notice in result["notices"]:
+    for notice in batch["notices"]:
         note(notice)
-    if result["truncated"]:
-        note(f"The result was cut after {len(rows):,} rows. Narrow the query to see the rest.")
+
+
+def _print_json_part(batch: dict[str, Any], is_first: bool, is_last: bool) -> None:
+    """The batches of a result add up to one object on one line."""
+    if is_first:
+        print(f'{{"columns": {_json(batch["columns"])}, "rows": [', end="")
+    print(_json(batch["rows"])[1:-1], end="")
+    if is_last:
+        rest = {key: value for key, value in batch.items() if key not in ("columns", "rows")}
+        print("], " + _json(rest).removeprefix("{"))
+    elif batch["rows"]:
+        print(", ", end="")
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -3,19 +3,22 @@
 import importlib
 import pkgutil
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 
-from querybeat.doors.rest import errors, reference, routes
+from querybeat.doors.rest import errors, idempotency, reference, routes
 from querybeat.doors.rest.common import PREFIX, authenticate
 from querybeat.doors.rest.intake import Intake
 from querybeat.service.node import Node
 
 _DESCRIPTION = (
     "Qubole's Scheduler API, with Querybeat's own routes beside it. "
-    f"Paths are under `{PREFIX}/`, and need a token in the header `X-AUTH-TOKEN`."
+    f"Paths are under `{PREFIX}/`, and need a token in the header `X-AUTH-TOKEN`. "
+    "A POST, PUT or DELETE with an `Idempotency-Key` acts once: the same user and key get the "
+    "first answer for a day, and another request under that key is a 422."
 )
 
 
@@ -31,8 +34,15 @@ class Refusal(BaseModel):
     error: Error
 
 
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        idempotency.document(document)
+        return document
+
+
 def create_app(node: Node) -> FastAPI:
-    app = FastAPI(
+    app = _Api(
         title="Querybeat",
         version=version("querybeat"),
         description=_DESCRIPTION,
@@ -42,7 +52,8 @@ def create_app(node: Node) -> FastAPI:
         redoc_url=None,
     )
     app.state.node = node
-    app.add_middleware(Intake)
+    app.add_middleware(idempotency.Idempotency)
+    app.add_middleware(Intake)  # The last one added sees a request first.
     errors.install(app)
     app.add_api_route("/healthz", _health, tags=["operations"])
     app.add_api_route("/api/docs", _docs, include_in_schema=False)

@@ -11,8 +11,9 @@ from querybeat.doors.paging import Paging as Paging
 from querybeat.service.caller import Caller
 
 PREFIX = "/api/v1.2"
+TOKEN_HEADER = "X-AUTH-TOKEN"
 
-_TOKEN = APIKeyHeader(name="X-AUTH-TOKEN", auto_error=False)
+_TOKEN = APIKeyHeader(name=TOKEN_HEADER, auto_error=False)
 
 
 def authenticate(request: Request, token: Annotated[str | None, Depends(_TOKEN)]) -> Caller:

@@ -9,31 +9,38 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from querybeat.doors.refusals import explain, status_of
-from querybeat.errors import (
-    Invalid,
-    QuerybeatError,
-)
+from querybeat.errors import Invalid, QuerybeatError
 from querybeat.limits import storable
 
 
 def error_reply(
     status: int, message: str, *, field: str | None = None, beside: Mapping[str, Any] | None = None
 ) -> JSONResponse:
+    return JSONResponse({"error": error_json(status, message, field), **(beside or {})}, status)
+
+
+def error_json(status: int, message: str, field: str | None = None) -> dict[str, Any]:
     error = {"error_code": status, "error_message": storable(message)}
-    if field:
-        error["field"] = field
-    return JSONResponse({"error": error, **(beside or {})}, status)
+    return error | {"field": field} if field else error
+
+
+def refusal_reply(error: QuerybeatError) -> JSONResponse:
+    field = error.field if isinstance(error, Invalid) else None
+    return error_reply(status_of(error), str(error), field=field)
+
+
+def fault_reply() -> JSONResponse:
+    return error_reply(500, "Querybeat met a fault of its own. The node's log has the trace.")
 
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(QuerybeatError)
     async def refused(request: Request, error: QuerybeatError) -> JSONResponse:
-        field = error.field if isinstance(error, Invalid) else None
-        return error_reply(status_of(error), str(error), field=field)
+        return refusal_reply(error)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
-        return await refused(request, explain(error.errors()[0]))
+        return refusal_reply(explain(error.errors()[0]))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
@@ -46,4 +53,4 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def faulted(request: Request, error: Exception) -> JSONResponse:
-        return error_reply(500, "Querybeat met a fault of its own. The node's log has the trace.")
+        return fault_reply()

@@ -42,12 +42,17 @@ class Intake:
             return await refused.reply(scope, receive, send)
         except ClientDisconnect:
             return None
-        unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+        return await self._app(scope, replaying(body, receive), send)
 
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
 
-        return await self._app(scope, replay, send)
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives a body that was read already to the next reader."""
+    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
 
 
 async def _read(request: Request) -> bytes:

@@ -17,7 +17,7 @@ _FIRST_TAGS = ("scheduler", "actions", "commands", "sensors", "sql")
 @dataclass(frozen=True, slots=True)
 class Field:
     name: str
-    place: str  # path, query or body
+    place: str  # path, query, header or body
     type: Markup
     required: bool
     default: str

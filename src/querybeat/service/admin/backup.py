@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime
-from pathlib import Path
 from typing import IO, Literal
 
 from pydantic import BaseModel
@@ -16,6 +15,7 @@ from querybeat.errors import Invalid, QuerybeatError
 from querybeat.metastore.db.store import copy_sqlite
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
+from querybeat.storage.drafts import draft_folder
 
 MANIFEST = "querybeat-backup.json"
 METASTORE = "metastore.sqlite"
@@ -57,23 +57,20 @@ def take(caller: Caller) -> IO[bytes]:
 
 def _pack(caller: Caller, manifest: Manifest, embedded: Mapping[str, Exclusive]) -> IO[bytes]:
     home = caller.node.home.path
-    with (
-        ExitStack() as on_failure,
-        tempfile.TemporaryDirectory(prefix="backup-", dir=home) as scratch,
-    ):
+    with ExitStack() as on_failure, draft_folder(home) as scratch:
         # The metastore first. Work that commits between the two copies is then in the warehouse
         # with its marker, so it is not done twice. The other way round, it would be on record as
         # done and its rows would be missing.
         if manifest.has_metastore:
-            copy_sqlite(caller.store, Path(scratch, METASTORE))
+            copy_sqlite(caller.store, scratch / METASTORE)
         for name, engine in embedded.items():
-            engine.backup(str(Path(scratch, manifest.warehouses[name])))
+            engine.backup(str(scratch / manifest.warehouses[name]))
 
         packed = on_failure.enter_context(tempfile.TemporaryFile(dir=home))
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
             for entry in [METASTORE] * manifest.has_metastore + [*manifest.warehouses.values()]:
-                archive.write(Path(scratch, entry), entry)
+                archive.write(scratch / entry, entry)
         packed.seek(0)
         on_failure.pop_all()
     return packed

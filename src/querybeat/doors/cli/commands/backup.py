@@ -1,7 +1,6 @@
 """`querybeat backup` and `querybeat restore`."""
 
 import os
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,6 @@ import typer
 
 from querybeat.config.home import Home
 from querybeat.doors.cli.client import Client, HomeOption, with_client
-from querybeat.doors.cli.download import Downloader
 from querybeat.doors.cli.output import say
 from querybeat.errors import Invalid
 from querybeat.timing.durations import plural
@@ -26,17 +24,19 @@ def backup(
     target: Annotated[Path, typer.Argument(help="A new file, or a folder for one.")] = Path(),
 ) -> None:
     """Save the SQLite metastore and the embedded warehouses of a running node in a zip file."""
+    from querybeat.storage.drafts import draft_folder
+
     if target.is_dir():
         target /= f"querybeat-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.zip"
     if target.exists():
         raise Invalid(f"{target} exists already. Name a new file.")
     try:
         # It takes its name once it is whole, and only its owner may read it.
-        with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as scratch:
-            draft = Path(scratch, target.name)
+        with draft_folder(target.parent) as folder:
+            draft = folder / "backup.zip"
             draft.touch(mode=0o600)
-            with draft.open("wb") as file:
-                Downloader(client.home, client.url, client.token).save("backup", file)
+            with client.streamed("backup") as response, draft.open("wb") as file:
+                file.writelines(response.iter_bytes())
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)

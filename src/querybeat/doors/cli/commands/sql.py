@@ -30,11 +30,15 @@ def sql(
     dialect: Annotated[Dialect | None, typer.Option(help="For the embedded engine.")] = None,
     form: FormatOption = Format.TABLE,
     as_json: JsonFlag = False,
+    all_rows: Annotated[
+        bool, typer.Option("--all", help="Stream every row, however many there are.")
+    ] = False,
 ) -> None:
     """Run SQL from -e, -f or standard input, or open a shell. It stops at the first error."""
     if texts and files:
         raise typer.BadParameter("Give -e or -f, not both.")
-    conversation = Conversation(client, cluster, dialect, Format.JSON if as_json else form)
+    form = Format.JSON if as_json else form
+    conversation = Conversation(client, cluster, dialect, form, all_rows)
     if not (texts or files) and sys.stdin.isatty():
         from querybeat.doors.cli.shell import interact
 
