@@ -116,6 +116,9 @@ REST = {
         "POST backup": None,
         "POST clusters/{name}/pause": None,
         "POST clusters/{name}/resume": None,
+        "POST drain": None,
+        "GET drain": None,
+        "DELETE drain": None,  # After the POST, so that the shared node takes runs again.
         "POST groups": {"name": "{fresh}"},
         "PUT groups/{group}": {"name": "{fresh}"},
         "DELETE groups/{group}": None,
