@@ -6,7 +6,7 @@ Each starts from partial indexes of what went wrong, so healthy schedules cost n
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import Boolean, Connection, func, literal_column, select, text
+from sqlalchemy import Connection, func, select, text
 
 from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import BROKEN, MANUAL, TO_MEND, TROUBLED, runs, schedules
@@ -43,8 +43,9 @@ _FAILING = f"""(
         ({_NEWEST_SLOT_FAILED}),
         false))"""
 
-IS_FAILING = literal_column(f"(schedules.id IN ({_SUSPECTS}) AND {_FAILING})", Boolean)
-HAS_SLOTS_TO_MEND = literal_column(f"(schedules.id IN ({_WITH_SLOTS_TO_MEND}))", Boolean)
+# Plain text: SQLAlchemy would add "= 1" to a Boolean, and SQLite would then read every schedule.
+IS_FAILING = f"(schedules.id IN ({_SUSPECTS}) AND {_FAILING})"
+HAS_SLOTS_TO_MEND = f"(schedules.id IN ({_WITH_SLOTS_TO_MEND}))"
 
 
 def failing(tx: Connection, schedule_ids: Collection[int]) -> dict[int, int | None]:
@@ -52,6 +53,19 @@ def failing(tx: Connection, schedule_ids: Collection[int]) -> dict[int, int | No
     manual_run = text(f"(SELECT manual.id {_STANDING_MANUAL_RUN} AND manual.{TROUBLED})")
     query = select(schedules.c.id, manual_run).where(among(schedules.c.id, schedule_ids))
     return dict(tx.execute(query.where(text(_FAILING))).all())
+
+
+def run_that_ended_as(
+    tx: Connection, schedule_id: int, slot: datetime, state: RunState
+) -> int | None:
+    """The id of the slot's latest such run."""
+    query = select(runs.c.id).where(
+        runs.c.schedule_id == schedule_id,
+        runs.c.nominal_time == slot,
+        runs.c.rerun_number.is_not(None),
+        runs.c.state == state,
+    )
+    return tx.scalars(query.order_by(runs.c.rerun_number.desc()).limit(1)).first()
 
 
 def windows_done_by_hand(tx: Connection, schedule_id: int) -> dict[datetime, int]:

@@ -17,6 +17,7 @@ from sqlalchemy import (
     func,
     insert,
     select,
+    text,
     update,
 )
 
@@ -139,11 +140,10 @@ def _filtered(query: Select[int], wanted: ScheduleFilter) -> Select[int]:
         )
         done = column.next_slot.is_(None) & ~under_way.exists()
         query = query.where(done if wanted.done else ~done)
-    if wanted.failing is not None:
-        query = query.where(health.IS_FAILING if wanted.failing else ~health.IS_FAILING)
-    if wanted.to_mend is not None:
-        to_mend = health.HAS_SLOTS_TO_MEND
-        query = query.where(to_mend if wanted.to_mend else ~to_mend)
+    conditions = {health.IS_FAILING: wanted.failing, health.HAS_SLOTS_TO_MEND: wanted.to_mend}
+    for condition, holds in conditions.items():
+        if holds is not None:
+            query = query.where(text(condition if holds else f"NOT {condition}"))
     if wanted.hidden:
         query = query.where(~among(column.id, wanted.hidden))
     return query

@@ -1,8 +1,8 @@
 """A schedule's slots through all its edits, each by the trigger that was in force."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from querybeat.errors import Invalid
 from querybeat.model.definition import Definition
@@ -13,8 +13,7 @@ _EARLIEST = datetime(1969, 1, 1, tzinfo=UTC)
 _LATEST = datetime(2201, 1, 1, tzinfo=UTC)
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(NamedTuple):
     """Where one version took over. Its first slot's window reaches back to `slots_after`."""
 
     definition: Definition
@@ -22,8 +21,7 @@ class Edit:
     first_slot: datetime | None  # None if it is simply the next firing.
 
 
-@dataclass(frozen=True, slots=True)
-class _Period:
+class _Period(NamedTuple):
     """The slots in (after, last] are this timetable's."""
 
     after: datetime
@@ -48,7 +46,7 @@ class TriggerHistory:
             periods.append(_Period(after, last, timetable))
             last = min(last, after, edit.slots_after)
         if periods:
-            periods[-1] = _Period(_EARLIEST, periods[-1].last, periods[-1].timetable)
+            periods[-1] = periods[-1]._replace(after=_EARLIEST)
         self._periods = periods[::-1]
 
     def between(self, after: datetime, last: datetime) -> Iterator[datetime]:

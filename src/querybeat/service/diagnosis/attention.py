@@ -16,7 +16,6 @@ from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import health
 from querybeat.service.diagnosis.capacity import Capacity
 from querybeat.service.diagnosis.health import Health, ToMend
-from querybeat.service.diagnosis.why_health import of_gaps
 from querybeat.service.diagnosis.why_runs import deadline_of, first_line
 from querybeat.service.runs import runs
 
@@ -125,7 +124,7 @@ class _Search:
         for to_mend in its_health.to_mend:
             case = replace(_of_schedule(schedule), slots=to_mend.slots, to_mend=to_mend)
             if to_mend.label == GAP:
-                case.fix = next(of_gaps(self._tx, schedule, to_mend, ())).fix
+                case.fix = to_mend.backfill_command(schedule)
                 yield Trouble.GAP, "Slots were missed, and no run has read their windows.", case
             else:
                 case.run = health.latest_run(self._tx, schedule, to_mend)

@@ -1,32 +1,53 @@
 """Is a schedule well, and what is left to mend? Every view shows the answer given here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import cached_property
 
 from querybeat.access import Right
 from querybeat.metastore import Transaction, health, runs, schedules, spans
-from querybeat.model.filters import RunFilter
-from querybeat.model.ledger import GAP, SlotState, Span
-from querybeat.model.run import Run
+from querybeat.model import advice
+from querybeat.model.ledger import GAP, SlotState, Span, span_holding
+from querybeat.model.run import Run, RunState
 from querybeat.model.schedule import Schedule
+from querybeat.model.trigger_history import TriggerHistory
 from querybeat.service.caller import Caller
 
 LABELS = (SlotState.FAILED.value, SlotState.EXPIRED.value, SlotState.LOST.value, GAP)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ToMend:
     """A schedule's slots that went wrong in one way, however long ago."""
 
-    label: str  # One of LABELS.
     spans: Sequence[Span]  # Oldest first.
-    slots: int
-    first: datetime
+    triggers: TriggerHistory
+
+    @property
+    def label(self) -> str:
+        return self.spans[0].label
+
+    @cached_property
+    def slots(self) -> int:
+        # A span ends at a slot, which is all that is known of it if its trigger is unreadable.
+        return sum(max(self.triggers.count(span.after, span.last), 1) for span in self.spans)
+
+    @property
+    def first(self) -> datetime:
+        oldest = self.spans[0]
+        return next(self.triggers.between(oldest.after, oldest.last), oldest.last)
 
     @property
     def last(self) -> datetime:
         return self.spans[-1].last
+
+    def among(self, slots: Iterable[datetime]) -> list[datetime]:
+        return [slot for slot in slots if span_holding(self.spans, slot)]
+
+    def backfill_command(self, schedule: Schedule) -> str:
+        """For the oldest span alone, since slots between two may have been skipped on purpose."""
+        return advice.on_slots("backfill", schedule, self.first, self.spans[0].last)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,32 +79,25 @@ def read(tx: Transaction, some: Sequence[Schedule]) -> dict[int, Health]:
     failing = health.failing(tx, ids)
     manual_runs = {run.schedule_id: run for run in runs.several(tx, filter(None, failing.values()))}
     bad_spans = spans.to_mend(tx, ids)
-    return {
-        each: Health(each in failing, manual_runs.get(each), [*_counted(tx, each, bad_spans[each])])
-        for each in ids
-    }
+    found = {}
+    for each in ids:
+        to_mend = list(_by_label(tx, each, bad_spans[each]))
+        found[each] = Health(each in failing, manual_runs.get(each), to_mend)
+    return found
 
 
-def _counted(tx: Transaction, schedule_id: int, bad: Sequence[Span]) -> Iterator[ToMend]:
+def _by_label(tx: Transaction, schedule_id: int, bad: Sequence[Span]) -> Iterator[ToMend]:
     if not bad:
         return
     triggers = schedules.trigger_history(tx, schedule_id)
-    for label in LABELS:
-        if alike := [span for span in bad if span.label == label]:
-            # A span ends at a slot, which is all that is known of it if its trigger is unreadable.
-            slots = sum(max(triggers.count(span.after, span.last), 1) for span in alike)
-            first = next(triggers.between(alike[0].after, alike[0].last), alike[0].last)
-            yield ToMend(label, alike, slots, first)
+    by_label: dict[str, list[Span]] = {label: [] for label in LABELS}
+    for span in bad:
+        by_label[span.label].append(span)
+    for alike in filter(None, by_label.values()):
+        yield ToMend(alike, triggers)
 
 
 def latest_run(tx: Transaction, schedule: Schedule, to_mend: ToMend) -> Run | None:
     """The one that left the newest of these slots so, unless retention has removed it."""
-    slot = to_mend.last
-    wanted = RunFilter(
-        namespace=schedule.namespace,
-        schedule_id=schedule.id,
-        nominal_from=slot,
-        nominal_before=slot + timedelta(microseconds=1),
-    )
-    of_slot = [run for run in runs.matching(tx, wanted) if run.is_of_slot]
-    return next((run for run in of_slot if run.state == to_mend.label), None)
+    run_id = health.run_that_ended_as(tx, schedule.id, to_mend.last, RunState(to_mend.label))
+    return runs.get(tx, run_id, schedule.namespace) if run_id else None

@@ -1,9 +1,10 @@
 """A schedule's health in words, with the commands that would mend it."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import datetime
 
-from querybeat.metastore import Transaction, overview, runs, schedules, spans
+from querybeat.metastore import Transaction, overview, runs, spans
 from querybeat.metastore.health import windows_done_by_hand
 from querybeat.model import advice
 from querybeat.model.explanation import Finding
@@ -28,7 +29,7 @@ def of_health(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[F
     under_way = overview.slots_under_way(tx, schedule.id) if health.to_mend else set()
     for to_mend in health.to_mend:
         if to_mend.label == GAP:
-            yield from of_gaps(tx, schedule, to_mend, under_way)
+            yield from _gaps(schedule, to_mend, under_way)
         else:
             yield _failures(tx, schedule, to_mend, under_way)
         yield from _done_by_hand(tx, schedule, to_mend)
@@ -39,9 +40,9 @@ def _failures(
     tx: Transaction, schedule: Schedule, to_mend: ToMend, under_way: Collection[datetime]
 ) -> Finding:
     state, run = to_mend.label, latest_run(tx, schedule, to_mend)
-    again = sum(span_holding(to_mend.spans, slot) is not None for slot in under_way)
-    text = f"Left to mend: {plural(to_mend.slots, f'{state} slot')}, "
-    text += f"{_times(to_mend.first, to_mend.last)}.{_being_run(again)}"
+    again = len(to_mend.among(under_way))
+    count = plural(to_mend.slots, f"{state} slot")
+    text = f"Left to mend: {count}, {_times(to_mend)}.{_being_run(again)}"
     if state == SlotState.LOST:
         text += " Check what took effect first."
     if run:
@@ -56,32 +57,28 @@ def _failures(
     return Finding(state, text, fix, run.id if run else None, to_mend.slots)
 
 
-def of_gaps(
-    tx: Transaction, schedule: Schedule, to_mend: ToMend, under_way: Collection[datetime]
+def _gaps(
+    schedule: Schedule, to_mend: ToMend, under_way: Collection[datetime]
 ) -> Iterator[Finding]:
-    """A command for each: one backfill over several would also run slots skipped on purpose."""
-    triggers = schedules.trigger_history(tx, schedule.id)
-    rest = to_mend.slots
-    for gap in to_mend.spans[:_GAPS_SHOWN]:
-        slots = max(triggers.count(gap.after, gap.last), 1)
-        first = next(triggers.between(gap.after, gap.last), gap.last)
-        again = sum(map(gap.holds, under_way))
+    for span in to_mend.spans[:_GAPS_SHOWN]:
+        gap = replace(to_mend, spans=[span])
+        again = len(gap.among(under_way))
         text = (
-            f"Left to mend: a gap of {plural(slots, 'slot')}, {_times(first, gap.last)}. "
+            f"Left to mend: a gap of {plural(gap.slots, 'slot')}, {_times(gap)}. "
             f"No run has read those windows.{_being_run(again)}"
         )
-        fix = advice.on_slots("backfill", schedule, first, gap.last) if again < slots else None
-        yield Finding(GAP, text, fix, slots=slots)
-        rest -= slots
+        fix = gap.backfill_command(schedule) if again < gap.slots else None
+        yield Finding(GAP, text, fix, slots=gap.slots)
     if later := to_mend.spans[_GAPS_SHOWN:]:
-        text = f"Left to mend: {plural(rest, 'slot')} in {plural(len(later), 'later gap')}."
-        yield Finding(GAP, text, slots=rest)
+        slots = replace(to_mend, spans=later).slots
+        text = f"Left to mend: {plural(slots, 'slot')} in {plural(len(later), 'later gap')}."
+        yield Finding(GAP, text, slots=slots)
 
 
-def _times(first: datetime, last: datetime) -> str:
-    if first == last:
-        return f"at {format_utc(first)}"
-    return f"from {format_utc(first)} to {format_utc(last)}"
+def _times(to_mend: ToMend) -> str:
+    if to_mend.slots == 1:
+        return f"at {format_utc(to_mend.last)}"
+    return f"from {format_utc(to_mend.first)} to {format_utc(to_mend.last)}"
 
 
 def _being_run(count: int) -> str:
@@ -91,7 +88,7 @@ def _being_run(count: int) -> str:
 def _done_by_hand(tx: Transaction, schedule: Schedule, to_mend: ToMend) -> Iterator[Finding]:
     """A manual run takes the latest slot's window, and yet leaves that slot as it was."""
     done = windows_done_by_hand(tx, schedule.id)
-    slots = [slot for slot in done if span_holding(to_mend.spans, slot)]
+    slots = to_mend.among(done)
     if slots and not schedule.definition.idempotent:
         newest = max(slots)
         text = (
