@@ -105,6 +105,16 @@ def test_a_transaction_spans_statements_and_ends_with_the_session(engine, trino_
     assert trino_server.query(idle) == [[0]]
 
 
+def test_work_counts_as_committed_only_after_its_commit(engine, name):
+    table = f"hive.{name}.t"
+    run(engine, f"CREATE SCHEMA hive.{name}; CREATE TABLE {table} (n int)")
+    for ending, rows in [("ROLLBACK", 0), ("COMMIT", 1)]:
+        execution = Execution()
+        run(engine, f"START TRANSACTION; INSERT INTO {table} VALUES 1; {ending}", execution)
+        assert run(engine, f"SELECT count(*) FROM {table}").rows == ((rows,),)
+        assert execution.partly_committed == bool(rows)
+
+
 def test_partitions_and_check(engine, name):
     schema = f"hive.{name}"
     run(
