@@ -38,7 +38,11 @@ def some(values):
 
 def every_field(kind, **values):
     """Fails when the model gains a field that this test does not know."""
-    assert set(values) == {each.name for each in fields(kind)} - {"echo"}
+    assert set(values) == {each.name for each in fields(kind)} - {
+        "echo",
+        "catch_up_source",
+        "scripts_use",
+    }
     return st.fixed_dictionaries(values).map(lambda chosen: kind(**chosen))
 
 

@@ -1,9 +1,10 @@
 import pytest
 
 from querybeat.errors import QuerybeatError
-from tests.support.operations import TABLES, create, post, spoil, why
+from tests.support.operations import TABLES, create, post, recording, spoil, why
 
 NEW_YORK = "WITH (time_zone = 'America/New_York')"
+TELL = "WITH (notify = 'ops')"
 
 
 @pytest.fixture
@@ -93,3 +94,56 @@ def test_waiting_holds_no_worker(make_rig):
     assert rig.states().count("waiting") == 50
     rig.settle()
     assert rig.states() == ["succeeded"] * 51
+
+
+def test_a_later_success_covers_the_skipped_slots_of_an_upstream_that_reads_none(rig, alerts):
+    rig.sql("""CREATE SCHEDULED QUERY up EVERY 2 SECONDS AS SELECT 1""")
+    saved = rig.sql(f"CREATE SCHEDULED QUERY down EVERY 10 SECONDS AFTER up {TELL} AS SELECT 1")
+    rig.tick(4, seconds=2)
+    rig.advance(seconds=5)  # Slot 10 is skipped, and only slot 12 can cover it.
+    assert (saved.notices, rig.states("down"), alerts()) == ((), ["succeeded"], [])
+
+
+def test_skipped_slots_of_an_upstream_that_reads_them_block_with_one_alert(rig, alerts, webhook):
+    rig.sql("CREATE SCHEDULED QUERY up EVERY 2 SECONDS AS SELECT '$nominal_time$'")
+    saved = rig.sql(f"CREATE SCHEDULED QUERY down EVERY 10 SECONDS AFTER up {TELL} AS SELECT 1")
+    assert "'up' skips slots" in saved.notices[0]
+    rig.advance(seconds=6)
+    rig.tick(2, seconds=2)
+    assert alerts() == ["Schedule down is blocked"]
+    rig.tick(3, seconds=60)
+    [message] = webhook.bodies("ops")
+    assert "backfill up --from 2027-01-04T00:00:02Z --to 2027-01-04T00:00:05Z" in message
+
+    post(rig, "backfills", schedule="up", from_="2027-01-04 00:00:02", to="2027-01-04 00:00:05")
+    rig.settle()
+    assert rig.states("down")[0] == "succeeded"
+
+
+def test_a_failed_upstream_slot_is_not_covered_and_blocks_with_an_alert(rig, alerts):
+    rig.sql("CREATE TABLE t (n INT); CREATE SCHEDULED QUERY up EVERY HOUR AS SELECT * FROM t")
+    rig.sql(f"CREATE SCHEDULED QUERY down EVERY 2 HOURS AFTER up {TELL} AS SELECT 1; DROP TABLE t")
+    rig.advance(hours=1)
+    rig.sql("CREATE TABLE t (n INT)")
+    rig.advance(hours=1)
+    assert (rig.states("down"), alerts()) == (["waiting"], ["Schedule down is blocked"])
+
+
+def test_a_plan_warns_of_an_upstream_that_is_declared_beside_it(rig):
+    sql = """CREATE SCHEDULED QUERY down EVERY DAY AFTER up AS SELECT 1;
+        CREATE SCHEDULED QUERY up EVERY HOUR AS SELECT '$nominal_time$'"""
+    down, _ = post(rig, "definitions/plan", files=[{"sql": sql}])["changes"]
+    assert "'up' skips slots" in down["notices"][0]
+
+
+def test_slots_skipped_on_request_count_as_done(rig, alerts):
+    rig.sql(TABLES)
+    rig.jump("2027-01-04 10:30")
+    late = "WITH (deadline = '2 hours', notify = 'ops')"
+    sql = f"""
+        CREATE SCHEDULED QUERY up EVERY HOUR STARTING '2027-01-01' {late} AS {recording("up")};
+        CREATE SCHEDULED QUERY down EVERY 12 HOURS STARTING '2027-01-01' AFTER up {late}
+        AS {recording("down")}"""
+    post(rig, "definitions/apply", files=[{"sql": sql}], skip_missed=True)
+    rig.tick(2, hours=1)
+    assert (order(rig), alerts()) == (["up", "up", "down"], [])

@@ -17,7 +17,13 @@ from querybeat.model.channel import Channel, name_key
 from querybeat.model.definition import Notification
 from querybeat.timing.zones import to_instant
 
-_UNCONDITIONAL = {AlertKind.BROKEN, AlertKind.AUTO_DISABLED, AlertKind.LATE}
+_UNCONDITIONAL = {
+    AlertKind.BROKEN,
+    AlertKind.AUTO_DISABLED,
+    AlertKind.LATE,
+    AlertKind.GAP,
+    AlertKind.BLOCKED,
+}
 _FOR_DIGEST = {AlertKind.SUCCEEDED, AlertKind.FAILED, AlertKind.LOST}
 _FOR_FALLBACK = _UNCONDITIONAL | {AlertKind.LOST, AlertKind.CLUSTER_DOWN}
 _OF_OUTAGES = {AlertKind.CLUSTER_DOWN, AlertKind.LATE}

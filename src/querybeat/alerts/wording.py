@@ -25,6 +25,8 @@ _HEADLINES = {
     AlertKind.FAILED: ("{subject} failed", Tone.FAILURE),
     AlertKind.LOST: ("{subject} lost a run", Tone.FAILURE),
     AlertKind.LATE: ("{subject} is late", Tone.WARNING),
+    AlertKind.GAP: ("{subject} skipped windows", Tone.FAILURE),
+    AlertKind.BLOCKED: ("{subject} is blocked", Tone.WARNING),
     AlertKind.BROKEN: ("{subject} is broken", Tone.FAILURE),
     AlertKind.AUTO_DISABLED: ("{subject} was disabled after repeated failures", Tone.FAILURE),
     AlertKind.CLUSTER_DOWN: ("Cluster {cluster} is down", Tone.FAILURE),

@@ -3,5 +3,6 @@
 from querybeat.macros.evaluator import Scope
 from querybeat.macros.formats import strftime
 from querybeat.macros.parser import RESERVED_WORDS, parse
+from querybeat.macros.tokenizer import names_in
 
-__all__ = ["RESERVED_WORDS", "Scope", "parse", "strftime"]
+__all__ = ["RESERVED_WORDS", "Scope", "names_in", "parse", "strftime"]

@@ -51,6 +51,11 @@ def tokenize(source: str) -> list[Token]:
     return [*tokens, Token(Kind.END, "", position)]
 
 
+def names_in(source: str) -> set[str]:
+    """The names in an expression, outside its strings and comments. Raises Invalid."""
+    return {token.text for token in tokenize(source) if token.kind is Kind.NAME}
+
+
 def unquote(literal: str) -> str:
     """The text that a string token stands for."""
 

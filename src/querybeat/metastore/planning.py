@@ -8,12 +8,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, case, exists, func, insert, select, text, update
 
 from querybeat.limits import storable
+from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore.db.batch import Batch, among, id_list
 from querybeat.metastore.tables import UNPLACED, auto_disables, links, runs, schedules
-from querybeat.model.run import RunKind, RunState
+from querybeat.model.run import Priority, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
 
+_RECENT_RUNS = 10
 _IN_NAMESPACE = schedules.c.namespace == bindparam("namespace")
 _LOCK_DUE = (
     select(schedules.c.id)
@@ -23,8 +25,12 @@ _LOCK_DUE = (
     .with_for_update(skip_locked=True)
 )
 _OWN_RUNS = runs.c.schedule_id == schedules.c.id
+# It lends only once a look has found inputs missing, or a slot that could start would be overtaken.
+_LENDS = (runs.c.state == RunState.WAITING) & runs.c.inputs.is_not(None)
+_PLACED = select(func.count()).where(text("placed"))
 _READ_DUE = schedule_rows.SELECT.add_columns(
-    select(func.count()).where(_OWN_RUNS, text("placed")).scalar_subquery(),
+    _PLACED.where(_OWN_RUNS, ~_LENDS).scalar_subquery(),
+    _PLACED.where(_OWN_RUNS, _LENDS).scalar_subquery(),
     exists().where(_OWN_RUNS, text(UNPLACED)),
 ).where(among(schedules.c.id))
 _NEXT_DUE = select(func.min(schedules.c.due_at)).where(
@@ -46,7 +52,8 @@ _LOOK_AGAIN = update(schedules).where(among(schedules.c.id)).values(due_at=bindp
 
 class Due(NamedTuple):
     schedule: Schedule
-    places_held: int
+    places_in_use: int
+    places_lent: int  # By slots that wait for their inputs.
     has_unplaced: bool
 
 
@@ -73,7 +80,7 @@ def lock_due(tx: Connection, namespace: str, now: datetime, limit: int) -> list[
         return []
     # A second statement, so that it sees all that was committed before the locks were ours.
     rows = sorted(tx.execute(_READ_DUE, {"ids": id_list(ids)}), key=itemgetter(0))
-    return [Due(schedule_rows.from_row(row), row[-2], row[-1]) for row in rows]
+    return [Due(schedule_rows.from_row(row), *row[-3:]) for row in rows]
 
 
 _ADVANCE = Batch(
@@ -125,6 +132,10 @@ def place(tx: Connection, schedule_id: int, room: int, now: datetime, *, backfil
     )
     candidates = oldest.add_columns(is_backfill)
     ids = [run_id for run_id, behind in tx.execute(candidates) if behind == backfill]
+    if not backfill:
+        # A slot's run that lent its place gets the next one. The priority narrows the index scan.
+        lenders = oldest.where(runs.c.kind == RunKind.SLOT, runs.c.priority < Priority.BACKFILL)
+        ids = list(dict.fromkeys([*tx.scalars(lenders), *ids]))[:room]
     if not ids:
         return 0
     waits = runs.c.state == RunState.WAITING
@@ -136,6 +147,19 @@ def place(tx: Connection, schedule_id: int, room: int, now: datetime, *, backfil
     }
     tx.execute(update(runs).where(among(runs.c.id, ids)).values(values))
     return len(ids)
+
+
+def places_in_use(tx: Connection, schedule_id: int, *, besides: int) -> int:
+    others = (runs.c.schedule_id == schedule_id) & (runs.c.id != besides)
+    return tx.execute(_PLACED.where(others, ~_LENDS)).scalar_one()
+
+
+def newest_rendered_run(tx: Connection, schedule: Schedule) -> Run | None:
+    """Of its last few runs, the newest that read the scripts of today's steps."""
+    for run in run_rows.recent(tx, [schedule.id], _RECENT_RUNS)[schedule.id]:
+        if run.rendered and run.job.steps == schedule.definition.steps:
+            return run
+    return None
 
 
 def lock_schedules(tx: Connection, schedule_ids: Iterable[int]) -> dict[int, LockedSchedule]:
@@ -179,10 +203,10 @@ def move_deadline(tx: Connection, schedule: Schedule) -> None:
 
 
 def save_failures(tx: Connection, schedule: Schedule) -> None:
-    standing = {
+    values = {
         "state": schedule.state,
         "state_reason": schedule.state_reason and storable(schedule.state_reason),
         "failure_streak": schedule.failure_streak,
         "skips_left": schedule.skips_left,
     }
-    tx.execute(update(schedules).where(schedules.c.id == schedule.id), standing)
+    tx.execute(update(schedules).where(schedules.c.id == schedule.id), values)

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, text, update
 
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore.db.batch import Batch, among
-from querybeat.metastore.tables import runs
+from querybeat.metastore.tables import runs, spans
 from querybeat.model.inputs import InputReport
+from querybeat.model.ledger import Outcome
 from querybeat.model.run import Run, RunState
 
 _POSTPONE = Batch(
@@ -55,16 +56,25 @@ def probe_now(tx: Connection, schedule_id: int, since: datetime, now: datetime) 
     tx.execute(update(runs).where(waiting, runs.c.nominal_time >= since).values(probe_at=now))
 
 
-def _while_waiting(tx: Connection, run: Run, **values: object) -> bool:
-    still = (runs.c.id == run.id) & (runs.c.state == RunState.WAITING)
-    return tx.execute(update(runs).where(still).values(**values)).rowcount == 1
+def reports(tx: Connection, schedule_id: int) -> list[InputReport]:
+    """What the schedule's waiting slots saw at their last look."""
+    waits = (runs.c.state == RunState.WAITING) & runs.c.inputs.is_not(None)
+    query = select(runs.c.inputs).where(runs.c.schedule_id == schedule_id, text("placed"), waits)
+    return list(tx.scalars(query))
 
 
-def report(tx: Connection, run: Run, inputs: InputReport, *, placed: bool) -> bool:
-    """False when the run no longer waits."""
-    return _while_waiting(tx, run, inputs=inputs, placed=placed)
+def newest_success(tx: Connection, schedule_id: int) -> datetime | None:
+    succeeded = (spans.c.schedule_id == schedule_id) & (spans.c.outcome == Outcome.SUCCEEDED)
+    query = select(spans.c.last_time).where(succeeded).order_by(spans.c.after_time.desc())
+    newest: datetime | None = tx.scalar(query.limit(1))
+    return newest
 
 
-def release(tx: Connection, run: Run, inputs: InputReport, now: datetime) -> None:
+def report(tx: Connection, run: Run, inputs: InputReport, *, placed: bool) -> None:
+    tx.execute(update(runs).where(runs.c.id == run.id).values(inputs=inputs, placed=placed))
+
+
+def release(tx: Connection, run: Run, inputs: InputReport, now: datetime, *, placed: bool) -> None:
     queued = {"state": RunState.QUEUED, "queued_at": now, "ready_at": now, "probe_at": None}
-    _while_waiting(tx, run, inputs=inputs, **queued)
+    change = update(runs).where(runs.c.id == run.id)
+    tx.execute(change.values(inputs=inputs, placed=placed, **queued))

@@ -14,6 +14,8 @@ class AlertKind(StrEnum):
     FAILED = "failed"  # Also a run whose inputs did not arrive.
     LOST = "lost"
     LATE = "late"  # A slot passed its deadline.
+    GAP = "gap"  # Windows that the command reads were skipped.
+    BLOCKED = "blocked"  # A slot awaits upstream slots that will not run by themselves.
     BROKEN = "broken"
     AUTO_DISABLED = "auto_disabled"
     CLUSTER_DOWN = "cluster_down"

@@ -8,6 +8,7 @@ from typing import Any
 from querybeat.errors import Invalid
 from querybeat.model.command import Step
 from querybeat.model.inputs import FileInput, TableInput
+from querybeat.model.slot import SlotUse
 from querybeat.timing.timetable import Timetable, timetable_for
 from querybeat.timing.trigger import Cron, Trigger
 
@@ -18,6 +19,15 @@ class CatchUp(StrEnum):
     ALL = "all"
     LATEST = "latest"
     NONE = "none"
+
+
+class CatchUpSource(StrEnum):
+    """Who decided a definition's `catch_up`."""
+
+    USER = "user"
+    DEFAULT = "default"
+    PENDING = "pending"  # The default is asked for. Saving works it out, since it may read scripts.
+    UNRECORDED = "unrecorded"  # Stored by a release that did not keep this.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +74,9 @@ class Definition(Job):
     start: datetime | None = None  # A stored interval always has one.
     end: datetime | None = None  # A slot at exactly this time still runs.
     catch_up: CatchUp = CatchUp.LATEST
+    catch_up_source: CatchUpSource = field(default=CatchUpSource.UNRECORDED, compare=False)
+    # What its script files read when it was saved. None if they could not be read.
+    scripts_use: SlotUse | None = field(default=None, compare=False)
     concurrency: int = 1
     wait_for_files: tuple[FileInput, ...] = ()
     wait_for_tables: tuple[TableInput, ...] = ()
@@ -106,3 +119,5 @@ class Draft:
     definition: Definition
     owner: str | None = None  # Default: the caller.
     enabled: bool | None = None  # Default: true.
+    # Qubole's rule: once it has run, the start must lie between now and the next slot.
+    limit_start: bool = False

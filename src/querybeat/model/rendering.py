@@ -82,7 +82,7 @@ def render_step(step: Step, values: Mapping[str, str]) -> Step:
         return tuple(substitute(text, values) for text in texts)
 
     # Counted together, or many small arguments could add up past any bound.
-    substitute("\n".join(_texts(step)), values)
+    substitute("\n".join(step_texts(step)), values)
     return replace(
         step,
         text=substitute(step.text, values),
@@ -99,17 +99,29 @@ def uses_macros(job: Job) -> bool:
     """False only when rendering can change nothing. A script not yet read may hold anything."""
     if job.macros or any(step.script_location for step in job.steps):
         return True
-    texts = [text for step in job.steps for text in _texts(step)]
+    texts = [text for step in job.steps for text in step_texts(step)]
     if isinstance(job, Definition):
-        for file in job.wait_for_files:
-            texts += (file.path, file.done_flag or "")
-        for table in job.wait_for_tables:
-            texts += (table.schema, table.name)
-            texts += (value for column in table.columns for value in column.values)
+        texts += input_texts(job)
     return any("$" in text for text in texts)
 
 
-def _texts(step: Step) -> tuple[str, ...]:
+def names_written(text: str) -> set[str]:
+    """Each name that is written as `$name$`, defined or not."""
+    return set(_REFERENCE.findall(text))
+
+
+def input_texts(definition: Definition) -> list[str]:
+    """The parts of its inputs in which macros are filled in."""
+    texts: list[str] = []
+    for file in definition.wait_for_files:
+        texts += (file.path, file.done_flag or "")
+    for table in definition.wait_for_tables:
+        texts += (table.schema, table.name)
+        texts += (value for column in table.columns for value in column.values)
+    return texts
+
+
+def step_texts(step: Step) -> tuple[str, ...]:
     return (
         step.text,
         step.script_location or "",

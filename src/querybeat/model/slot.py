@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import IntEnum
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,3 +12,11 @@ class Slot:
     nominal_time: datetime
     window_start: datetime
     window_end: datetime
+
+
+class SlotUse(IntEnum):
+    """How much of its slot a job reads, which says what is lost when a slot is skipped."""
+
+    NONE = 0  # Every slot does the same work, so a later one makes up for it.
+    TIME = 1  # The nominal time.
+    WINDOW = 2  # The rows of a skipped window are never processed.

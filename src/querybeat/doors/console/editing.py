@@ -15,7 +15,6 @@ from querybeat.service.schedules import preview, schedules, validation
 from querybeat.service.schedules.preview import Preview
 from querybeat.service.schedules.saving import ChangedMeanwhile
 from querybeat.service.schedules.schedules import Saved
-from querybeat.timing.trigger import Interval
 
 
 class Mode(StrEnum):
@@ -66,17 +65,13 @@ class Editing:
         if self.opened is None:
             return form.BLANK
         definition = self.opened.definition
-        now = self._caller.now()
-        if self.mode is Mode.EDIT or definition.start is None or definition.start > now:
-            return definition
-        # A copy that kept the original's start would owe every slot since.
-        if isinstance(definition.trigger, Interval):
-            return replace(definition, start=definition.timetable.unbounded().next_after(now))
-        return replace(definition, start=None)
+        if self.mode is Mode.CLONE:
+            return schedules.copy_of(definition, self._caller.now())
+        return definition
 
     def _openers(self) -> dict[str, str]:
         if self.schedule is None:
-            return {"name": "", "trigger": "every hour", "catch_up": "", "paused": ""}
+            return {"name": "", "trigger": "every hour", "paused": ""}
         name = self.schedule.name
         if self.mode is Mode.CLONE:
             return {"name": f"{name}_copy", "paused": ""}

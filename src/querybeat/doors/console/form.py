@@ -11,7 +11,7 @@ from typing import Any
 
 from querybeat.errors import Invalid
 from querybeat.model.command import Step
-from querybeat.model.definition import Definition
+from querybeat.model.definition import CatchUpSource, Definition
 from querybeat.sql.grammar import parse_trigger
 from querybeat.sql.grammar.options import OPTIONS, apply_options, options_of, shared_dialect
 from querybeat.sql.grammar.reader import Reader
@@ -24,7 +24,9 @@ from querybeat.timing.zones import format_local, format_utc, parse_as_written, p
 
 Texts = Mapping[str, str]  # By the field's name.
 
-BLANK = Definition(steps=(Step(),), trigger=Cron("0 0 * * * ? *"))
+BLANK = Definition(
+    steps=(Step(),), trigger=Cron("0 0 * * * ? *"), catch_up_source=CatchUpSource.PENDING
+)
 
 # The options with a field of their own. The others are written in SQL, in the field "more".
 _OWN_FIELDS = (
@@ -40,11 +42,12 @@ def texts_of(definition: Definition) -> dict[str, str]:
     options = options_of(definition)
     texts = {name: _plain(name, options[name]) if name in options else "" for name in _OWN_FIELDS}
     more = [f"{name} = {_MORE[name].write(options[name])}" for name in _MORE if name in options]
+    is_automatic = definition.catch_up_source is CatchUpSource.PENDING
     texts |= {
         "time_zone": definition.time_zone,
         "cluster": definition.cluster,
         "dialect": shared_dialect(definition.steps),
-        "catch_up": definition.catch_up,
+        "catch_up": "" if is_automatic else definition.catch_up,
         "trigger": trigger_text(definition.trigger),
         "starting": _instant_text(definition, "start"),
         "ending": _instant_text(definition, "end"),

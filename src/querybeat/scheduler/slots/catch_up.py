@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from querybeat.model.definition import CatchUp, Definition
-from querybeat.model.ledger import Outcome, Span
+from querybeat.model.ledger import Outcome, Skip, Span
 from querybeat.model.schedule import Forecast, Schedule
 from querybeat.model.slot import Slot
 from querybeat.timing.timetable import Timetable
@@ -12,7 +12,6 @@ from querybeat.timing.zones import format_local
 
 _GRACE_UNDER_NONE = timedelta(minutes=1)
 _JUST = timedelta(microseconds=1)
-_STILL_ON_TIME = timedelta(minutes=1)
 
 
 @dataclass(slots=True)
@@ -37,14 +36,30 @@ class Progress:
     def run(self, slot: datetime) -> None:
         self.slots.append(Slot(slot, self._move_past(slot), slot))
 
-    def skip_through(self, slot: datetime, reason: str) -> None:
+    def skip_through(self, slot: datetime, reason: Skip) -> None:
         self.skipped.append(Span(self._move_past(slot), slot, Outcome.SKIPPED, reason))
 
-    def skip_all_but_newest(self, now: datetime, reason: str) -> None:
+    def skip_all_but_newest(self, now: datetime, reason: Skip) -> None:
         oldest = self.due(now)
         newest = oldest and self.timetable.latest(now)
         if oldest and newest and newest > oldest:
             self.skip_through(self.timetable.previous(newest) or oldest, reason)
+
+    def skip_all(self, now: datetime, reason: Skip) -> None:
+        if self.due(now) and (newest := self.timetable.latest(now)):
+            self.skip_through(newest, reason)
+
+    def skip_missed(self, policy: CatchUp, now: datetime) -> None:
+        """The rule of catch-up. The slots that are still due afterwards are owed."""
+        if policy is CatchUp.LATEST:
+            self.skip_all_but_newest(now, Skip.CATCH_UP_LATEST)
+        elif policy is CatchUp.NONE:
+            self.skip_all_but_newest(now, Skip.CATCH_UP_NONE)
+            if self.due(now - _GRACE_UNDER_NONE):
+                self.skip_all(now, Skip.CATCH_UP_NONE)
+
+    def count_due(self, now: datetime) -> int:
+        return self.timetable.count(self.next_slot - _JUST, now) if self.next_slot else 0
 
     def _move_past(self, slot: datetime) -> datetime:
         """Returns where the stretch that ends at `slot` begins."""
@@ -62,17 +77,12 @@ def window_start(timetable: Timetable, slot: datetime) -> datetime:
 def walk(schedule: Schedule, room: int, now: datetime) -> Progress:
     """Take up to `room` slots. With no room nothing is skipped yet, so an overrun is an outage."""
     progress = Progress.of(schedule)
-    policy = schedule.definition.catch_up
-    if room > 0 and policy is not CatchUp.ALL:
-        reason = f"missed, and catch_up is '{policy}'"
-        progress.skip_all_but_newest(now, reason)
-        newest = progress.due(now)
-        if policy is CatchUp.NONE and newest and now - newest >= _GRACE_UNDER_NONE:
-            progress.skip_through(newest, reason)
+    if room > 0:
+        progress.skip_missed(schedule.definition.catch_up, now)
     while len(progress.slots) < room and (slot := progress.due(now)):
         if progress.skips_left:
             progress.skips_left -= 1
-            progress.skip_through(slot, "backing off after failures")
+            progress.skip_through(slot, Skip.BACKING_OFF)
         else:
             progress.run(slot)
     return progress
@@ -82,12 +92,10 @@ def forecast(
     definition: Definition, next_slot: datetime | None, now: datetime, count: int = 3
 ) -> Forecast:
     timetable = definition.timetable
-    past = timetable.count(next_slot - _JUST, now) if next_slot else 0
-    slot, owed = next_slot, past
-    if past and definition.catch_up is not CatchUp.ALL:
-        slot, owed = timetable.latest(now), 1
-        if definition.catch_up is CatchUp.NONE and slot and now - slot >= _STILL_ON_TIME:
-            slot, owed = timetable.next_after(now), 0
+    progress = Progress(timetable, next_slot, last_slot=None, skips_left=0)
+    past = progress.count_due(now)
+    progress.skip_missed(definition.catch_up, now)
+    slot, owed = progress.next_slot, progress.count_due(now)
     times: list[datetime] = []
     while slot and len(times) < count:
         times.append(slot)

@@ -10,6 +10,7 @@ from querybeat.metastore import Transaction, planning, spans
 from querybeat.model import advice, ledger
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.schedule import Schedule
+from querybeat.scheduler.slots import skips
 from querybeat.timing.durations import format_duration
 
 _COUNTED_AT_MOST = 1000
@@ -36,7 +37,7 @@ def _check_schedule(tx: Transaction, schedule: Schedule, now: datetime) -> Sched
         return schedule
     # A slot whose deadline passed before the schedule was made could never have met it.
     after, last = max(first - _JUST, schedule.created_at - deadline), now - deadline
-    recorded = spans.between(tx, schedule.id, after, last)
+    recorded = skips.as_done(spans.between(tx, schedule.id, after, last), skips.ON_REQUEST)
     late = list(islice(ledger.not_succeeded(recorded, timetable, after, last), _COUNTED_AT_MOST))
     if late and schedule.enabled:
         detail = f"It had not succeeded {format_duration(deadline)} after its nominal time."

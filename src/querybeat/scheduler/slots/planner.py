@@ -11,7 +11,7 @@ from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.ledger import Span
 from querybeat.model.run import NewRun, Priority, RunKind
 from querybeat.model.schedule import Schedule
-from querybeat.scheduler.slots import catch_up
+from querybeat.scheduler.slots import catch_up, skips
 
 log = logging.getLogger(__name__)
 
@@ -43,19 +43,22 @@ def plan(tx: Transaction, namespace: str, now: datetime) -> bool:
 
 
 def _plan_schedule(tx: Transaction, due: planning.Due, made: _Plan, now: datetime) -> None:
-    """Places go to manual runs and reruns, then to slots, and last to backfill."""
+    """Places go to manual runs and reruns, then to slots, and last to backfill.
+
+    A slot that waits for its inputs holds back later slots, but lends its place to other runs.
+    """
     schedule = due.schedule
-    room = schedule.definition.concurrency - due.places_held
+    room = schedule.definition.concurrency - due.places_in_use
     if due.has_unplaced and room > 0:
         room -= planning.place(tx, schedule.id, room, now, backfill=False)
-    progress = catch_up.walk(schedule, room if schedule.enabled else 0, now)
+    progress = catch_up.walk(schedule, room - due.places_lent if schedule.enabled else 0, now)
     room -= len(progress.slots)
     if due.has_unplaced and room > 0:
         room -= planning.place(tx, schedule.id, room, now, backfill=True)
 
     behind = schedule.enabled and progress.due(now) is not None
     made.runs += _runs_for(schedule, progress, late=behind or len(progress.slots) > 1)
-    made.skipped += [(schedule.id, span) for span in progress.skipped]
+    made.skipped += [(schedule.id, span) for span in skips.mark_gaps(tx, schedule, progress, now)]
     made.some_wait |= due.has_unplaced or schedule.definition.has_inputs
     made.advances.append(
         planning.Advance(

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from querybeat.errors import Invalid
 from querybeat.model.definition import Definition
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot
 from querybeat.scheduler.slots.catch_up import window_start
 from querybeat.timing.trigger import Interval
+from querybeat.timing.zones import format_local
 
 _JUST = timedelta(microseconds=1)
 
@@ -38,6 +40,37 @@ def after_edit(schedule: Schedule, new: Definition, now: datetime) -> datetime |
     else:
         since = min(now, old.end or now)
     return new.timetable.next_after(max(since, schedule.last_slot or since))
+
+
+def check_new_start(before: Schedule, new: Definition, now: datetime, *, limit: bool) -> list[str]:
+    """A start that moves back reruns nothing. That is a notice, or with `limit` a refusal."""
+    start, zone = new.start, new.time_zone
+    if before.last_slot is None or start is None:
+        return []
+    if limit:
+        earliest, latest = sorted([now, before.next_slot or max(start, now)])
+        earliest = earliest.replace(second=0, microsecond=0)
+        if not earliest <= start <= latest:
+            upper = f" to {format_local(latest, zone)}" if before.next_slot else " on"
+            raise Invalid(
+                f"start_time must be from {format_local(earliest, zone)}{upper} ({zone}), because "
+                "the schedule has run. To run the past again use a backfill, or duplicate the "
+                "schedule.",
+                field="start_time",
+            )
+    elif start < (before.definition.start or before.created_at.replace(microsecond=0)):
+        reached = f"{format_local(before.last_slot, zone)} {zone}"
+        return [f"It has reached {reached}, so an earlier start runs nothing. Use a backfill."]
+    return []
+
+
+def starting_now(definition: Definition, now: datetime) -> Definition:
+    """The same firings, with a past start moved up so that no slot is owed."""
+    if definition.start is None or definition.start > now:
+        return definition
+    if isinstance(definition.trigger, Interval):
+        return replace(definition, start=definition.timetable.unbounded().next_after(now))
+    return replace(definition, start=None)
 
 
 def manual_slot(definition: Definition, now: datetime) -> Slot:

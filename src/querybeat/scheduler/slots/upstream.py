@@ -6,16 +6,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import islice
 
+from querybeat.alerts import outbox
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, planning, runs, schedules, spans, waiting
-from querybeat.model import ledger
+from querybeat.model import advice, ledger, slot_use
+from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.backfill import SlotState
+from querybeat.model.definition import CatchUp, Definition
 from querybeat.model.inputs import InputReport
 from querybeat.model.ledger import Outcome, Span
 from querybeat.model.run import Ending, NewRun, Priority, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
-from querybeat.model.slot import Slot
+from querybeat.model.slot import Slot, SlotUse
 from querybeat.scheduler.runs.reruns import rerun_of
+from querybeat.scheduler.slots import skips
 from querybeat.timing.zones import format_utc
 
 _NAMED_AT_MOST = 50
@@ -29,6 +33,15 @@ class Unmet:
     nominal_time: datetime
     state: SlotState
     words: str
+    needs_a_hand: bool = False  # It will not succeed, or be made up for, by itself.
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """The unmet slots of one upstream that need a hand."""
+
+    upstream: Schedule
+    slots: list[Unmet]
 
 
 def awaited_stretch(upstream: Schedule, slot: Slot) -> tuple[datetime, datetime] | None:
@@ -48,24 +61,40 @@ def awaiting(upstream: Schedule, dependant: Schedule, slot: Slot) -> tuple[datet
     return time - _JUST, max(holds_it, superseded - _JUST)
 
 
-def look(tx: Transaction, namespace: str, names: Sequence[str], slot: Slot) -> InputReport:
-    report = InputReport()
+def warning_about(name: str, upstream: Definition) -> str | None:
+    """For whoever saves an `AFTER` on an upstream whose skipped slots would block."""
+    if upstream.catch_up is CatchUp.ALL or slot_use.of(upstream) is SlotUse.NONE:
+        return None
+    return (
+        f"'{name}' skips slots that it misses, and its command depends on the slot. Each skipped "
+        f"slot blocks this schedule until it is backfilled. Give '{name}' catch_up = 'all'."
+    )
+
+
+def look(
+    tx: Transaction, namespace: str, names: Sequence[str], slot: Slot
+) -> tuple[InputReport, list[Block]]:
+    report, blocks = InputReport(), []
     for name in names:
         upstream = schedules.named(tx, namespace, name)
         try:
             if upstream is None:
                 raise Invalid("it no longer exists.")
-            report += _look_at(tx, upstream, slot)
+            awaited = unmet(tx, upstream, slot)
+            report += _report(upstream, slot, awaited)
+            if stuck := [each for each in awaited if each.needs_a_hand]:
+                blocks.append(Block(upstream, stuck))
         except Invalid as error:
             report += InputReport(errors=(f"schedule {name}: {error}",))
-    return report
+    return report, blocks
 
 
-def _look_at(tx: Transaction, upstream: Schedule, slot: Slot) -> InputReport:
-    missing = [
-        f"schedule {upstream.name}, slot {format_utc(each.nominal_time)} ({each.words})"
-        for each in unmet(tx, upstream, slot)
-    ]
+def _label(upstream: Schedule, slot: Unmet) -> str:
+    return f"schedule {upstream.name}, slot {format_utc(slot.nominal_time)} ({slot.words})"
+
+
+def _report(upstream: Schedule, slot: Slot, awaited: Sequence[Unmet]) -> InputReport:
+    missing = [_label(upstream, each) for each in awaited]
     stretch = awaited_stretch(upstream, slot)
     if missing or stretch is None:
         return InputReport(missing=tuple(missing))
@@ -84,7 +113,11 @@ def unmet(tx: Transaction, upstream: Schedule, slot: Slot) -> list[Unmet]:
     after, last = stretch
     # Read first: a run that ends between the two reads is then in the ledger.
     pending = runs.unfinished_slots(tx, upstream.id, after + _JUST, slot.nominal_time)
-    recorded = spans.between(tx, upstream.id, after, last)
+    recorded = skips.as_done(spans.between(tx, upstream.id, after, last), skips.ON_REQUEST)
+    coverable = _coverable(tx, upstream, recorded)
+    if coverable and (success := waiting.newest_success(tx, upstream.id)):
+        covered = [span for span in recorded if span.last < success]
+        recorded = skips.as_done(covered, skips.BY_POLICY) + recorded[len(covered) :]
     unsuccessful = islice(_not_succeeded(upstream, recorded, after, last), _NAMED_AT_MOST)
 
     found = []
@@ -92,9 +125,22 @@ def unmet(tx: Transaction, upstream: Schedule, slot: Slot) -> list[Unmet]:
         span = ledger.span_holding(recorded, nominal)
         if nominal in pending:
             found.append(Unmet(nominal, SlotState.UNDER_WAY, "not finished"))
+        elif span is None:
+            found.append(Unmet(nominal, SlotState.MISSING, "not run yet"))
+        elif span in coverable:
+            found.append(Unmet(nominal, SlotState.UNDER_WAY, "skipped; its next success covers it"))
         else:
-            found.append(Unmet(nominal, SlotState.of(span), span.words if span else "not run yet"))
+            found.append(Unmet(nominal, SlotState.of(span), span.words, needs_a_hand=True))
     return found
+
+
+def _coverable(tx: Transaction, upstream: Schedule, recorded: Sequence[Span]) -> list[Span]:
+    """The skipped spans that a later success makes up for, since every slot does the same work."""
+    skipped = [span for span in recorded if span.reason in skips.BY_POLICY]
+    if not skipped or skips.use_of(tx, upstream) is not SlotUse.NONE:
+        return []
+    final_slot = None if upstream.next_slot else upstream.last_slot
+    return [span for span in skipped if span.last != final_slot]
 
 
 def _not_succeeded(
@@ -115,29 +161,66 @@ def _not_due_through(upstream: Schedule) -> datetime:
     return start - _JUST if start else upstream.created_at
 
 
+def alert_if_blocked(tx: Transaction, run: Run, blocks: Sequence[Block], now: datetime) -> None:
+    """Call it before the run's report is stored: a block that a report names has had its alert.
+
+    Reruns and backfill raise none, since one request may hold thousands of them.
+    """
+    if not blocks or run.kind is not RunKind.SLOT:
+        return
+    known = {label for each in waiting.reports(tx, run.schedule_id or 0) for label in each.missing}
+    for block in blocks:
+        if known.isdisjoint(_label(block.upstream, each) for each in block.slots):
+            outbox.post(tx, [Alert.of_run(AlertKind.BLOCKED, run, _about(block, run))], now)
+
+
+def _about(block: Block, run: Run) -> str:
+    upstream, first = block.upstream, block.slots[0]
+    # Only the oldest are listed, so there may be more up to the run's own time.
+    is_cut = len(block.slots) == _NAMED_AT_MOST
+    last = run.nominal_time if is_cut else block.slots[-1].nominal_time
+    more = " and later ones" if len(block.slots) > 1 else ""
+    if any(each.state is SlotState.LOST for each in block.slots):
+        fix = f"A lost run may have done its work. To see what to do: {advice.on('why', upstream)}"
+    else:
+        fix = f"To release it: {advice.on_slots('backfill', upstream, first.nominal_time, last)}"
+    return f"It waits for {_label(upstream, first)}{more}. That will not clear by itself.\n{fix}"
+
+
 def release_dependants(
     tx: Transaction, upstream_id: int, endings: Sequence[Ending], now: datetime
 ) -> None:
     """Any ending may be the last that a dependant waits for, as when a rerun is withdrawn."""
-    ended = [ending.run for ending in endings if ending.run.is_of_slot]
-    succeeded = [e.run for e in endings if e.state is RunState.SUCCEEDED and e.run.is_of_slot]
     upstream = schedules.get(tx, upstream_id)
-    if not ended or upstream is None:
+    of_slots = [ending for ending in endings if ending.run.is_of_slot]
+    if not of_slots or upstream is None:
         return
+    reaches = [(ending, _reach(tx, ending.run)) for ending in of_slots]
+    since = min(reach.window_start for _, reach in reaches)
+    succeeded = [reach for ending, reach in reaches if ending.state is RunState.SUCCEEDED]
     for dependant in schedules.dependants(tx, upstream_id):
         planning.lock_schedules(tx, [dependant.id])
-        waiting.probe_now(tx, dependant.id, min(run.window_start for run in ended), now)
+        waiting.probe_now(tx, dependant.id, since, now)
         if succeeded and dependant.enabled:
             # A zone that no longer loads must not undo the transaction that records all endings.
             with suppress(Invalid):
                 _revive(tx, upstream, dependant, succeeded, now)
 
 
+def _reach(tx: Transaction, run: Run) -> Slot:
+    """Its slot, widened over the skipped ones just before it, which its success may cover."""
+    start = run.window_start
+    before = ledger.span_holding(spans.between(tx, run.schedule_id or 0, start, start), start)
+    if before and before.reason in skips.BY_POLICY:
+        return replace(run.slot, window_start=before.after)
+    return run.slot
+
+
 def _revive(
     tx: Transaction,
     upstream: Schedule,
     dependant: Schedule,
-    succeeded: Sequence[Run],
+    succeeded: Sequence[Slot],
     now: datetime,
 ) -> None:
     """Rerun each slot that gave up waiting, once this upstream no longer holds it back."""

@@ -11,7 +11,7 @@ from querybeat import limits
 from querybeat.errors import QuerybeatError, Unavailable
 from querybeat.inputs.probes import Prober
 from querybeat.inputs.resolve import awaited
-from querybeat.metastore import planning, waiting
+from querybeat.metastore import Transaction, planning, runs, schedules, waiting
 from querybeat.model.definition import Definition
 from querybeat.model.inputs import InputReport
 from querybeat.model.run import Ending, Run, RunKind, RunState
@@ -84,7 +84,7 @@ class Watcher:
                     break
                 run = self._lanes[key].pop(0)
             try:
-                self._record(run, self._look(run))
+                self._probe(run)
             except Exception as error:
                 expected = isinstance(error, QuerybeatError)
                 log.warning("Run %s will look again: %s", run.id, error, exc_info=not expected)
@@ -92,44 +92,66 @@ class Watcher:
                 self.busy.discard(run.id)
         self._wake()
 
-    def _look(self, run: Run) -> InputReport:
-        context, definition = self._context, _definition(run)
+    def _probe(self, run: Run) -> None:
+        context = self._context
         report = InputReport()
-        if definition.after:
+        blocks: list[upstream.Block] = []
+        if names := _definition(run).after:
             with context.store.read() as tx:
-                report = upstream.look(tx, context.namespace, definition.after, run.slot)
+                report, blocks = upstream.look(tx, context.namespace, names, run.slot)
+        report += self._look_at_data(run)
+
+        now = context.store.now()
+        if report.ready or report != run.inputs or _is_out_of_time(run, now):
+            with context.store.write(wake=True) as tx:
+                self._record(tx, run, report, blocks, now)
+
+    def _look_at_data(self, run: Run) -> InputReport:
+        context, definition = self._context, _definition(run)
         if not (definition.wait_for_files or definition.wait_for_tables):
-            return report
+            return InputReport()
         try:
             identity = context.access.principal(run.owner).identity
             items = awaited(definition, run.slot, preparing.macro_values(run))
         except Unavailable:
             raise
         except QuerybeatError as error:
-            return report + InputReport(errors=(str(error),))
+            return InputReport(errors=(str(error),))
         now = context.store.now()
-        return report + self._prober.look(items, cluster=run.cluster, identity=identity, now=now)
+        return self._prober.look(items, cluster=run.cluster, identity=identity, now=now)
 
-    def _record(self, run: Run, report: InputReport) -> None:
-        context = self._context
-        now = context.store.now()
-        patience = _definition(run).wait_timeout
-        out_of_time = now >= (run.waiting_since or now) + patience
-        keeps_place = run.placed and run.kind is not RunKind.BACKFILL
-        if not (report.ready or out_of_time or report != run.inputs or keeps_place != run.placed):
+    def _record(
+        self,
+        tx: Transaction,
+        probed: Run,
+        report: InputReport,
+        blocks: list[upstream.Block],
+        now: datetime,
+    ) -> None:
+        schedule = schedules.lock(tx, probed.schedule_id or 0)
+        run = runs.get(tx, probed.id, self._context.namespace)
+        if schedule is None or run is None or run.state is not RunState.WAITING:
             return
-        with context.store.write(wake=True) as tx:
-            schedule_ids = [run.schedule_id or 0]
-            planning.lock_schedules(tx, schedule_ids)
-            if report.ready:
-                waiting.release(tx, run, report, now)
-            elif waiting.report(tx, run, report, placed=keeps_place) and out_of_time:
-                error = _expiry(report, patience)
-                settler.settle(
-                    tx, context.config, [Ending(run=run, state=RunState.EXPIRED, error=error)], now
-                )
-            if run.kind is RunKind.BACKFILL:
-                planning.look_again(tx, schedule_ids, now)
+        if report.ready:
+            in_use = planning.places_in_use(tx, schedule.id, besides=run.id)
+            keeps_place = run.placed and in_use < schedule.definition.concurrency
+            waiting.release(tx, run, report, now, placed=keeps_place)
+            if not keeps_place:
+                planning.look_again(tx, [schedule.id], now)
+            return
+
+        upstream.alert_if_blocked(tx, run, blocks, now)
+        waiting.report(tx, run, report, placed=run.placed and run.kind is RunKind.SLOT)
+        if run.placed:  # Its place is lent or given up, so another run may start.
+            planning.look_again(tx, [schedule.id], now)
+        if _is_out_of_time(run, now):
+            error = _expiry(report, _definition(run).wait_timeout)
+            ending = Ending(run=run, state=RunState.EXPIRED, error=error)
+            settler.settle(tx, self._context.config, [ending], now)
+
+
+def _is_out_of_time(run: Run, now: datetime) -> bool:
+    return now >= (run.waiting_since or now) + _definition(run).wait_timeout
 
 
 def _definition(run: Run) -> Definition:

@@ -1,4 +1,4 @@
-"""Compares declared schedules with the stored ones, and checks every change. Stores nothing."""
+"""Schedules as code: export them, compare files with what is stored, and apply the plan."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,17 +7,24 @@ from graphlib import CycleError, TopologicalSorter
 from querybeat.access import Right
 from querybeat.engines.protocol import MissingTable
 from querybeat.errors import Invalid, NotFound
-from querybeat.metastore import schedules
+from querybeat.metastore import Transaction, planning, schedules
 from querybeat.metastore.schedules import name_key
-from querybeat.model.definition import Draft
+from querybeat.model import slot_use
+from querybeat.model.definition import CatchUpSource, Definition, Draft
 from querybeat.model.filters import ScheduleFilter
+from querybeat.model.ledger import Skip
 from querybeat.model.schedule import Forecast, Schedule, ScheduleState
+from querybeat.model.slot import SlotUse
 from querybeat.scheduler.slots import position
-from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.scheduler.slots.catch_up import Progress, forecast
+from querybeat.service import lookup
 from querybeat.service.audit import audited
+from querybeat.service.backfills.selection import upstream_first
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import is_id
-from querybeat.service.schedules.proposals import Proposal, propose
+from querybeat.service.schedules import saving
+from querybeat.service.schedules.saving import Proposal, propose
+from querybeat.service.schedules.schedules import get, search
 
 DECLARED_DISABLED = "Its file declares it DISABLED."
 
@@ -62,6 +69,52 @@ class Plan:
     kept_paused: list[Schedule]  # Stopped by an operator, or after failures.
 
 
+@audited("schedule.read")
+def export(caller: Caller, names: Sequence[str] = (), owner: str | None = None) -> list[Schedule]:
+    """In an order that is the same on any server: upstream ones first, and else by name."""
+    owner = owner and caller.node.access.directory().users.get(owner).name
+    if names:
+        found = [get(caller, name) for name in names]
+    else:
+        found = search(caller, ScheduleFilter(namespace=caller.namespace), limit=None)
+    for schedule in found:
+        schedule.refuse_if_dropped()
+    chosen = [with_names(each) for each in found if owner in (None, each.owner)]
+    return upstream_first(sorted(chosen, key=lambda schedule: name_key(schedule.name)))
+
+
+@audited("schedule.apply")
+def apply(caller: Caller, request: Request) -> Plan:
+    """All of the plan or none of it. The slow checks come first, outside the transaction."""
+    made = plan(caller, request)
+    if not (made.changes or made.drops):
+        return made
+    with caller.store.write(wake=True) as tx:
+        existing = [*made.drops, *(change.before for change in made.changes if change.before)]
+        # All at once and in order, as the scheduler takes them, so that the two cannot deadlock.
+        planning.lock_schedules(tx, [schedule.id for schedule in existing])
+        saved = [_save(tx, caller, change, request) for change in made.changes]
+        for change, schedule in zip(made.changes, saved, strict=True):
+            saving.link(tx, caller, schedule, change.before)
+        for schedule in saved:
+            saving.refuse_cycles(tx, schedule)
+        for schedule in reversed(upstream_first(made.drops)):
+            saving.drop(tx, caller, lookup.locked_schedule(tx, caller, schedule.id, Right.DROP))
+    return made
+
+
+def _save(tx: Transaction, caller: Caller, change: PlannedChange, request: Request) -> Schedule:
+    schedule = saving.save(tx, caller, change.proposal)
+    was_on = change.before is None or change.before.enabled
+    if was_on and change.after.state is ScheduleState.PAUSED:
+        schedule = replace(schedule, state_reason=DECLARED_DISABLED)
+        schedules.save(tx, schedule)
+    if request.skip_missed and change.before is None:
+        schedule = saving.skip_missed(tx, schedule, caller.now())
+        schedules.save(tx, schedule)
+    return schedule
+
+
 @audited("schedule.plan")
 def plan(caller: Caller, request: Request) -> Plan:
     """Raises Invalid with all the problems that it found, each with its place."""
@@ -86,7 +139,7 @@ def plan(caller: Caller, request: Request) -> Plan:
     _sort_out(caller, others, request, made)
     problems += _link_problems(caller, declared, stored, made.drops)
     refuse(problems)
-    return made
+    return replace(made, changes=_with_upstream_notices(made.changes, stored))
 
 
 def refuse(problems: Sequence[str]) -> None:
@@ -113,7 +166,8 @@ def _compare(
         if draft.enabled is not False and not before.enabled and not _declared_disabled(before):
             made.kept_paused.append(before)
         draft = _against(caller, draft, before)
-        if Proposal(before, draft, ()).applied_to(before, caller.namespace, now) == before:
+        as_it_is = Proposal(before, draft, ()).applied_to(before, caller.namespace, now) == before
+        if draft.definition is before.definition and as_it_is:
             made.unchanged.append(before)
             return
     try:
@@ -122,16 +176,17 @@ def _compare(
         # Schedules may reach a new server before their tables do, so this is only a notice.
         proposal = propose(caller, draft, before, strict=False)
     after = proposal.applied_to(before, caller.namespace, now)
-    next_slot = after.next_slot
-    if request.skip_missed and before is None and next_slot and next_slot <= now:
-        next_slot = after.definition.timetable.next_after(now)
-    made.changes.append(PlannedChange(proposal, after, forecast(after.definition, next_slot, now)))
+    progress = Progress.of(after)
+    if request.skip_missed and before is None:
+        progress.skip_all(now, Skip.ON_REQUEST)
+    ahead = forecast(after.definition, progress.next_slot, now)
+    made.changes.append(PlannedChange(proposal, after, ahead))
 
 
 def _against(caller: Caller, draft: Draft, before: Schedule) -> Draft:
     """The draft, spelled as the stored schedule is wherever the two mean the same."""
     definition = position.with_start(draft.definition, before, caller.now())
-    if definition == before.definition:
+    if _says_the_same(caller, definition, before):
         definition = before.definition  # It keeps what REST clients read back.
     owner = draft.owner and caller.node.access.directory().users.find(draft.owner)
     enabled = draft.enabled
@@ -141,6 +196,39 @@ def _against(caller: Caller, draft: Draft, before: Schedule) -> Draft:
     return replace(
         draft, definition=definition, owner=owner.name if owner else draft.owner, enabled=enabled
     )
+
+
+def _says_the_same(caller: Caller, declared: Definition, before: Schedule) -> bool:
+    stored = before.definition
+    if replace(declared, catch_up=stored.catch_up) != stored:
+        return False
+    if slot_use.skips_by_default(stored) and declared.catch_up_source is CatchUpSource.PENDING:
+        return True  # A default that has changed since does not change a stored schedule.
+    declared = saving.with_catch_up(caller, declared, before)
+    if declared.catch_up is not stored.catch_up:
+        return False
+    if slot_use.chose_to_skip(declared) == slot_use.chose_to_skip(stored):
+        return True
+    # The choice matters only to a job that reads its window. If its own text does, an export
+    # writes 'latest' although nobody chose it.
+    is_exported = slot_use.as_written(stored) is SlotUse.WINDOW
+    return is_exported or slot_use.of(declared) is not SlotUse.WINDOW
+
+
+def _with_upstream_notices(
+    changes: Sequence[PlannedChange], stored: Mapping[str, Schedule]
+) -> list[PlannedChange]:
+    """Upstreams are judged as they will be, since the same files may make or change them."""
+    future = {key: schedule.definition for key, schedule in stored.items()}
+    future |= {name_key(change.after.name): change.after.definition for change in changes}
+    noted = []
+    for change in changes:
+        more = saving.notices_about_upstreams(
+            change.after.definition, change.before, lambda name: future.get(name_key(name))
+        )
+        proposal = replace(change.proposal, notices=change.proposal.notices + more)
+        noted.append(replace(change, proposal=proposal))
+    return noted
 
 
 def _declared_disabled(schedule: Schedule) -> bool:

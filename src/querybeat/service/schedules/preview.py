@@ -6,7 +6,7 @@ from datetime import datetime
 from querybeat import limits
 from querybeat.errors import Invalid
 from querybeat.inputs.resolve import awaited
-from querybeat.model import rendering
+from querybeat.model import rendering, slot_use
 from querybeat.model.command import Step
 from querybeat.model.definition import Definition
 from querybeat.model.schedule import Forecast, Schedule
@@ -47,6 +47,7 @@ def preview(
     now = caller.now()
     definition = position.with_start(definition, replacing, now)
     validation.check_definition(definition)
+    definition = slot_use.with_default_catch_up(definition)
 
     slots: list[PreviewedSlot] = []
     size = 0

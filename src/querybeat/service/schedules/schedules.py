@@ -4,26 +4,38 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from enum import Enum, auto
 
 from querybeat import limits
 from querybeat.access import Right
-from querybeat.errors import Conflict, Invalid, NotFound
-from querybeat.metastore import schedules, spans
-from querybeat.model.definition import Draft
+from querybeat.errors import Conflict, Denied, Invalid, NotFound
+from querybeat.metastore import schedules
+from querybeat.model import slot_use
+from querybeat.model.definition import CatchUpSource, Definition, Draft
 from querybeat.model.filters import ScheduleFilter
-from querybeat.model.schedule import Forecast, Schedule, Version
+from querybeat.model.schedule import Forecast, Schedule, ScheduleState, Version
 from querybeat.scheduler.slots import position
-from querybeat.scheduler.slots.catch_up import Progress, forecast
+from querybeat.scheduler.slots.catch_up import forecast
 from querybeat.service import lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
 from querybeat.service.schedules import saving
-from querybeat.service.schedules.proposals import Proposal, owner_principal, propose
+from querybeat.service.schedules.saving import Proposal, owner_principal, propose
 
 # Every node's loop looks more often than this, so a later slot needs no wake-up.
 _SOON = timedelta(seconds=10)
 _RACES = 3
+
+RESTORED = "A restore from a backup paused it."
+
+
+class Missed(Enum):
+    """What a resume does with the slots that fell due during the pause."""
+
+    CATCH_UP = auto()  # As the schedule's `catch_up` says.
+    RUN_NEWEST = auto()
+    SKIP = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +43,12 @@ class Saved:
     schedule: Schedule
     forecast: Forecast
     notices: tuple[str, ...]  # Those of the forecast among them.
+
+
+@dataclass(frozen=True, slots=True)
+class Resumed:
+    resumed: list[Saved]
+    left_paused: list[str]  # Why, for each.
 
 
 @audited("schedule.create")
@@ -79,12 +97,22 @@ def duplicate(
     reference: Reference,
     change: Callable[[Schedule], Draft],
     *,
+    keep_start: bool = False,
     strict: bool = True,
 ) -> Saved:
-    """The copy is the caller's own, unless the draft names another owner."""
+    """`change` gets the original, with `copy_of` its definition. The copy is the caller's own."""
     with caller.store.read() as tx:
         original = lookup.schedule(tx, caller, reference, Right.CLONE)
-    return create(caller, change(original), strict=strict)
+    copy = copy_of(original.definition, caller.now(), keep_start=keep_start)
+    return create(caller, change(replace(original, definition=copy)), strict=strict)
+
+
+def copy_of(original: Definition, now: datetime, *, keep_start: bool = False) -> Definition:
+    """A clone starts from now. With `keep_start`, as in Qubole, it owes every slot since then."""
+    copy = original if keep_start else position.starting_now(original, now)
+    if slot_use.skips_by_default(copy):
+        return replace(copy, catch_up_source=CatchUpSource.PENDING)
+    return copy
 
 
 def set_owner(caller: Caller, reference: Reference, owner: str, *, strict: bool = True) -> Saved:
@@ -110,8 +138,8 @@ def pause(caller: Caller, reference: Reference) -> Schedule:
 
 
 @audited("schedule.resume")
-def resume(caller: Caller, reference: Reference, *, only_latest: bool = False) -> Saved:
-    """Catch-up decides what is owed. `only_latest` skips all but the newest slot, this once."""
+def resume(caller: Caller, reference: Reference, missed: Missed = Missed.CATCH_UP) -> Saved:
+    """`SKIP` skips nothing on a schedule that is enabled, so sending it twice does no harm."""
     with caller.store.read() as tx:
         owner = lookup.schedule(tx, caller, reference, Right.ALTER).owner
     owner_principal(caller, owner)
@@ -119,14 +147,28 @@ def resume(caller: Caller, reference: Reference, *, only_latest: bool = False) -
         before = lookup.locked_schedule(tx, caller, reference, Right.ALTER)
         now = caller.now()
         schedule = replace(before.resumed(), updated_at=now)
-        progress = Progress.of(schedule)
-        if only_latest:
-            progress.skip_all_but_newest(now, "missed, and resumed without catch-up")
-            spans.record(tx, [(schedule.id, span) for span in progress.skipped])
-            schedule = replace(schedule, next_slot=progress.next_slot, last_slot=progress.last_slot)
+        if missed is Missed.RUN_NEWEST or (missed is Missed.SKIP and not before.enabled):
+            schedule = saving.skip_missed(tx, schedule, now, but_newest=missed is Missed.RUN_NEWEST)
         schedules.save(tx, schedule)
+        if schedule.last_slot != before.last_slot:
+            record(tx, caller, "schedule.skip", schedule.name)
         record(tx, caller, "schedule.resume", schedule.name)
     return _saved(caller, schedule, ())
+
+
+@audited("schedule.resume")
+def resume_restored(caller: Caller, missed: Missed) -> Resumed:
+    """Those that were paused before the backup stay so, as do those that the caller may not."""
+    wanted = ScheduleFilter(namespace=caller.namespace, states=[ScheduleState.PAUSED])
+    outcome = Resumed([], [])
+    for schedule in search(caller, wanted, limit=None):
+        if schedule.state_reason != RESTORED:
+            continue
+        try:
+            outcome.resumed.append(resume(caller, schedule.id, missed))
+        except (Denied, Invalid) as error:
+            outcome.left_paused.append(f"{schedule.name}: {error}")
+    return outcome
 
 
 @audited("schedule.drop")
@@ -189,7 +231,13 @@ def _store(caller: Caller, proposal: Proposal) -> Saved:
         schedule = saving.save(tx, caller, proposal)
         saving.link(tx, caller, schedule, proposal.before)
         saving.refuse_cycles(tx, schedule)
-    return _saved(caller, schedule, proposal.notices)
+
+        def find(name: str) -> Definition | None:
+            found = schedules.named(tx, caller.namespace, name)
+            return found.definition if found else None
+
+        notices = saving.notices_about_upstreams(schedule.definition, proposal.before, find)
+    return _saved(caller, schedule, proposal.notices + notices)
 
 
 def _saved(caller: Caller, schedule: Schedule, notices: tuple[str, ...]) -> Saved:

@@ -7,8 +7,9 @@ from datetime import time
 from typing import Any
 
 from querybeat.errors import Invalid
+from querybeat.model import slot_use
 from querybeat.model.command import Dialect, Step
-from querybeat.model.definition import CatchUp, Definition, Macro, Notification
+from querybeat.model.definition import CatchUp, CatchUpSource, Definition, Macro, Notification
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
 from querybeat.sql.grammar.shapes import Choice, ListOf, Number, Pairs, Record, Shape, Text
 from querybeat.timing.durations import format_duration, parse_duration, plural
@@ -17,7 +18,7 @@ from querybeat.timing.zones import format_utc, load_zone, parse_as_written, reso
 
 Options = Mapping[str, Any]  # By SQL name. None asks for the default.
 
-_WINDOW_MACRO = re.compile(r"\$window_(?:start|end)(?:_utc)?\$")
+uses_window = slot_use.names_a_window_macro
 
 
 def _parse_clock(text: str, *, field: str) -> time:
@@ -83,25 +84,15 @@ OPTIONS: dict[str, Shape] = {
 _FIELD_DEFAULTS = {each.name: each.default for each in fields(Definition) if each.name in OPTIONS}
 
 
-def uses_window(steps: Iterable[Step]) -> bool:
-    return any(_WINDOW_MACRO.search(text) for step in steps for text in _texts(step))
-
-
-def _texts(step: Step) -> list[str]:
-    parameters = (value for _, value in step.parameters)
-    return [step.text, *step.arguments, *step.launcher_arguments, *parameters]
-
-
 def shared_dialect(steps: Iterable[Step]) -> Dialect:
     """The dialect that all the SQL steps have, or else the default."""
     dialects = {step.dialect for step in steps if not step.is_process}
     return dialects.pop() if len(dialects) == 1 else Dialect.HIVE
 
 
-def _defaults(steps: Iterable[Step]) -> dict[str, Any]:
+def _defaults(definition: Definition) -> dict[str, Any]:
     return _FIELD_DEFAULTS | {
-        # A job that reads its window would leave holes in its data if slots were skipped.
-        "catch_up": CatchUp.ALL if uses_window(steps) else CatchUp.LATEST,
+        "catch_up": slot_use.default_catch_up(slot_use.as_written(definition)),
         "dialect": Dialect.HIVE,
         "notify": (),
         "notify_on": ("failure",),
@@ -119,16 +110,21 @@ def options_of(definition: Definition) -> Options:
         "notify_on": tuple(event for event, wanted in events.items() if wanted),
         "digest_at": notification.digest_at,
     }
-    defaults = _defaults(definition.steps)
+    defaults = _defaults(definition)
+    if slot_use.chose_to_skip(definition):
+        defaults["catch_up"] = None  # A choice is written even where it equals the default.
     return {name: values[name] for name in OPTIONS if values[name] != defaults[name]}
 
 
 def apply_options(definition: Definition, options: Options) -> Definition:
-    defaults = _defaults(definition.steps)
+    defaults = _defaults(definition)
     given = {name: defaults[name] if value is None else value for name, value in options.items()}
     changes = {name: value for name, value in given.items() if name in _FIELD_DEFAULTS}
     if changes.get("cluster", definition.cluster) != definition.cluster:
         changes.setdefault("database", None)  # A database belongs to its cluster.
+    if "catch_up" in given:
+        is_chosen = options["catch_up"] is not None
+        changes["catch_up_source"] = CatchUpSource.USER if is_chosen else CatchUpSource.PENDING
     if "dialect" in given:
         changes["steps"] = _in_dialect(definition.steps, given["dialect"])
     if "wait_for_tables" in given:

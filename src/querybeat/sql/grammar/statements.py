@@ -89,7 +89,9 @@ class CreateSchedule(_Statement):
             cluster=cluster,
             database=database,
         )
-        definition = apply_options(definition, {"catch_up": None, **self.options})
+        definition = apply_options(definition, self.options)
+        if "catch_up" not in self.options:
+            definition = apply_options(definition, {"catch_up": None})
         if self.timing.start is not None:
             definition = self.timing.apply(definition)
         if self.end is not None:

@@ -11,7 +11,7 @@ from querybeat.doors.rest.qubole.schedule_replies import ScheduleReplies
 from querybeat.doors.rest.qubole.values import MINUTE, SECOND
 from querybeat.errors import Invalid
 from querybeat.model.command import Dialect
-from querybeat.model.definition import DEFAULT_CLUSTER, CatchUp, Definition, Draft
+from querybeat.model.definition import DEFAULT_CLUSTER, CatchUp, CatchUpSource, Definition, Draft
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
 from querybeat.sql.grammar.options import apply_options, shared_dialect
@@ -49,9 +49,10 @@ class Drafter:
     def edited(self, before: Schedule) -> Draft:
         body = self._changes_to(before)
         definition = self._applied(before.definition, body, before.owner)
-        if body.start_time and definition.start and isinstance(definition.trigger, Interval):
-            timing.check_new_start(before, definition.start, self._caller.now())
-        return Draft(name=body.name, definition=definition, enabled=_enabled(body))
+        moves_start = bool(body.start_time) and isinstance(definition.trigger, Interval)
+        return Draft(
+            name=body.name, definition=definition, enabled=_enabled(body), limit_start=moves_start
+        )
 
     def copied(self, original: Schedule) -> Draft:
         body = self._changes_to(original)
@@ -103,7 +104,8 @@ class Drafter:
 def _options(current: Definition, body: ScheduleBody) -> dict[str, Any]:
     """The definition's plain fields that the body sets."""
     options = {name: getattr(body, name) for name in _SAME_NAMES}
-    options["catch_up"] = _catch_up(body)
+    if catch_up := _catch_up(body):
+        options |= {"catch_up": catch_up, "catch_up_source": CatchUpSource.USER}
     # Replies show it in two places, so the one that differs is the one that was meant.
     retries = (body.retry, body.command and body.command.retry)
     options["retry"] = next((each for each in retries if each not in (None, current.retry)), None)

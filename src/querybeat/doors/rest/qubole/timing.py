@@ -96,22 +96,6 @@ def _first_slot(definition: Definition) -> datetime | None:
     return definition.start
 
 
-def check_new_start(before: Schedule, start: datetime, now: datetime) -> None:
-    """Once a schedule has run, its start may move only between now and its next slot."""
-    if before.last_slot is None:
-        return
-    next_slot = before.next_slot or max(start, now)
-    earliest, latest = sorted([now, next_slot])
-    if not earliest.replace(second=0, microsecond=0) <= start <= latest:
-        zone = before.definition.time_zone
-        upper = f" to {shown_time(latest, zone)}" if before.next_slot else " on"
-        raise Invalid(
-            f"start_time must be from {shown_time(earliest, zone)}{upper} ({zone}), because the "
-            "schedule has run. To run the past again use a backfill, or duplicate the schedule.",
-            field="start_time",
-        )
-
-
 def shown_time(time: datetime | None, zone: str) -> str | None:
     return time.astimezone(zone_or_utc(zone)).strftime("%Y-%m-%d %H:%M") if time else None
 

@@ -11,7 +11,7 @@ from querybeat.doors.rest.shapes import Json, instant
 from querybeat.doors.sql import declarations
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import as_code, plans
+from querybeat.service.schedules import plans
 from querybeat.service.schedules.plans import Plan, PlannedChange
 from querybeat.service.schedules.schedules import next_times
 
@@ -41,7 +41,7 @@ def export(
     caller: Me, name: Annotated[list[str] | None, Query()] = None, owner: str | None = None
 ) -> Json:
     """Every schedule that you may read, or those named, as CREATE statements."""
-    exported = as_code.export(caller, name or (), owner or None)
+    exported = plans.export(caller, name or (), owner or None)
     return {"sql": declarations.write(exported), "count": len(exported)}
 
 
@@ -54,7 +54,7 @@ def plan(caller: Me, body: Files) -> Json:
 @router.post("/definitions/apply")
 def apply(caller: Me, body: Files) -> Json:
     """In one transaction. Answers with the plan that it carried out."""
-    return _plan_json(as_code.apply(caller, body.request(caller)), body, caller.now())
+    return _plan_json(plans.apply(caller, body.request(caller)), body, caller.now())
 
 
 def _plan_json(plan: Plan, body: Files, now: datetime) -> Json:

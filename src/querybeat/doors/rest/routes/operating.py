@@ -9,14 +9,18 @@ from querybeat.doors.rest.common import Body, Me
 from querybeat.doors.rest.shapes import Json, instant, run_json, schedule_json
 from querybeat.service.diagnosis import why
 from querybeat.service.runs import runs
-from querybeat.service.schedules import missed, schedules
-from querybeat.service.schedules.schedules import Saved
+from querybeat.service.schedules import schedules
+from querybeat.service.schedules.schedules import Missed, Saved
 
 router = APIRouter(tags=["schedules"])
 
 
 class Resume(Body):
     skip_missed: bool = Field(default=False, description="Run none of the slots that it missed.")
+
+    @property
+    def missed(self) -> Missed:
+        return Missed.SKIP if self.skip_missed else Missed.CATCH_UP
 
 
 @router.get("/why/{reference:path}")
@@ -41,7 +45,7 @@ def pause(caller: Me, reference: str) -> Json:
 @router.post("/schedules/{reference:path}/resume")
 def resume(caller: Me, reference: str, body: Resume | None = None) -> Json:
     body = body or Resume()
-    resumed = missed.resume(caller, reference, skip_missed=body.skip_missed)
+    resumed = schedules.resume(caller, reference, body.missed)
     return _resumed_json(resumed) | {"warnings": body.warnings()}
 
 
@@ -49,7 +53,7 @@ def resume(caller: Me, reference: str, body: Resume | None = None) -> Json:
 def resume_restored(caller: Me, body: Resume | None = None) -> Json:
     """Resume every schedule that `querybeat restore` paused."""
     body = body or Resume()
-    outcome = missed.resume_restored(caller, skip_missed=body.skip_missed)
+    outcome = schedules.resume_restored(caller, body.missed)
     return {
         "resumed": list(map(_resumed_json, outcome.resumed)),
         "left_paused": outcome.left_paused,

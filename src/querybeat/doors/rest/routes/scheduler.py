@@ -16,6 +16,7 @@ from querybeat.doors.rest.qubole.values import warned
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import preview, schedules
+from querybeat.service.schedules.schedules import Missed
 from querybeat.timing.zones import parse_instant
 
 router = APIRouter(tags=["scheduler"])
@@ -96,7 +97,8 @@ def change_schedule(caller: Me, reference: str, body: ScheduleBody) -> Json:
     if verb == "resume":
         edits -= {"no_catch_up"}
     if verb == "kill" or (verb in _STATUS_AFTER and not edits):
-        _set_status(caller, reference, verb, only_latest=bool(body.no_catch_up))
+        missed = Missed.RUN_NEWEST if body.no_catch_up else Missed.CATCH_UP
+        _set_status(caller, reference, verb, missed)
         unused = [f"'{name}' was ignored: a killed schedule is final." for name in sorted(edits)]
         reply = {"succeeded": "true", "status": _STATUS_AFTER[verb]}
         return warned(reply, body.warnings() + unused)
@@ -106,11 +108,11 @@ def change_schedule(caller: Me, reference: str, body: ScheduleBody) -> Json:
     return ScheduleReplies(caller).saved(saved, drafter.warnings)
 
 
-def _set_status(caller: Caller, reference: str, verb: str, *, only_latest: bool) -> None:
+def _set_status(caller: Caller, reference: str, verb: str, missed: Missed) -> None:
     if verb == "suspend":
         schedules.pause(caller, reference)
     elif verb == "resume":
-        schedules.resume(caller, reference, only_latest=only_latest)
+        schedules.resume(caller, reference, missed)
     else:
         schedules.drop(caller, reference)
 
@@ -120,7 +122,9 @@ def duplicate_schedule(caller: Me, reference: str, body: ScheduleBody | None = N
     """A new schedule of the caller's, with the original's fields wherever none is given."""
     with rest_names(timeout="command_timeout"):
         drafter = Drafter(caller, body or ScheduleBody.model_validate({}))
-        saved = schedules.duplicate(caller, reference, drafter.copied, strict=False)
+        saved = schedules.duplicate(
+            caller, reference, drafter.copied, keep_start=True, strict=False
+        )
     return ScheduleReplies(caller).saved(saved, drafter.warnings)
 
 
