@@ -36,7 +36,7 @@ def health(rig, name="q"):
 
 def follow(rig, command):
     """Does what a `rerun` or `backfill` command with a range would."""
-    _, verb, name, *flags = shlex.split(command)
+    _, verb, name, *flags = shlex.split(command.replace("--resume", "--resume true"))
     body = dict(zip((flag.removeprefix("--") for flag in flags[::2]), flags[1::2], strict=True))
     if "state" in body:
         body["states"] = [body.pop("state")]
@@ -250,3 +250,17 @@ def test_the_overview_and_why_give_one_reason_for_a_queued_run(rig):
     reason = why(rig, "q")["queued"]["text"].partition("is queued. ")[2]
     assert reason
     assert reason in Visitor(rig).get("/").text
+
+
+def test_the_advice_repeats_no_step_that_committed(rig):
+    rig.sql("""CREATE TABLE t (n INT); CREATE TABLE ready (n INT);
+        CREATE SCHEDULED QUERY q EVERY HOUR AS STEPS (
+            (text = 'INSERT INTO t VALUES (1)'),
+            (text = 'SELECT assert_true(count(*) > 0) FROM ready'))""")
+    rig.advance(hours=1)
+    assert why(rig, "q")["failed"]["fix"] == "querybeat rerun 1 --resume"
+    rig.advance(hours=1)
+    rig.sql("INSERT INTO ready VALUES (1)")
+    follow(rig, why(rig, "q")["failed"]["fix"])
+    assert rig.rows("SELECT count(*) FROM t") == [(2,)]
+    assert health(rig) == WELL

@@ -1,6 +1,6 @@
 """A schedule's health in words, with the commands that would mend it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
@@ -14,6 +14,7 @@ from querybeat.model.run import UNFINISHED, Run, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.service.diagnosis.health import Health, ToMend, latest_run
 from querybeat.service.diagnosis.why_runs import first_line
+from querybeat.service.runs.repeats import warrants_notice
 from querybeat.timing.durations import plural
 from querybeat.timing.zones import format_utc
 
@@ -25,7 +26,7 @@ def of_health(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[F
         yield Finding("failing", "It is failing.")
     if run := health.failed_manual_run:
         text = f"Manual run {run.id} ended as {run.state}: {first_line(run.error or '')}"
-        yield Finding(run.state.value, text, advice.command("rerun", run.id), run.id)
+        yield Finding(run.state.value, text, _rerun(schedule, run), run.id)
     under_way = overview.slots_under_way(tx, schedule.id) if health.to_mend else set()
     for to_mend in health.to_mend:
         if to_mend.label == GAP:
@@ -48,13 +49,32 @@ def _failures(
     if run:
         text += f" Run {run.id} ended with: {first_line(run.error or '')}"
 
+    resume = _resume_flag(schedule, _half_done(tx, schedule, to_mend))
     if again >= to_mend.slots:
         fix = None
     elif run and to_mend.slots == 1:
-        fix = advice.command("rerun", run.id)
+        fix = advice.command("rerun", run.id, *resume)
     else:
-        fix = advice.on_slots("rerun", schedule, to_mend.first, to_mend.last, "--state", state)
+        flags = ("--state", state, *resume)
+        fix = advice.on_slots("rerun", schedule, to_mend.first, to_mend.last, *flags)
     return Finding(state, text, fix, run.id if run else None, to_mend.slots)
+
+
+def _half_done(tx: Transaction, schedule: Schedule, to_mend: ToMend) -> list[Run]:
+    if len(schedule.definition.steps) == 1:
+        return []
+    by_slot = runs.half_done(tx, schedule.id, to_mend.first, to_mend.last)
+    return [by_slot[slot] for slot in to_mend.among(by_slot)]
+
+
+def _resume_flag(schedule: Schedule, earlier: Iterable[Run]) -> list[str]:
+    """Without it, a rerun would repeat the steps that committed."""
+    repeats_steps = any(run.step for run in earlier) and warrants_notice(schedule.definition)
+    return ["--resume"] if repeats_steps else []
+
+
+def _rerun(schedule: Schedule, run: Run) -> str:
+    return advice.command("rerun", run.id, *_resume_flag(schedule, [run]))
 
 
 def _gaps(
@@ -89,7 +109,7 @@ def _done_by_hand(tx: Transaction, schedule: Schedule, to_mend: ToMend) -> Itera
     """A manual run takes the latest slot's window, and yet leaves that slot as it was."""
     done = windows_done_by_hand(tx, schedule.id)
     slots = to_mend.among(done)
-    if slots and not schedule.definition.idempotent:
+    if slots and warrants_notice(schedule.definition):
         newest = max(slots)
         text = (
             f"Manual runs have succeeded on the windows of {len(slots)} of those, the last for "
@@ -108,7 +128,7 @@ def _last_run(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[F
         if run.state is RunState.SUCCEEDED and not health.failing:
             yield Finding("succeeded", f"{text}.", run_id=run.id)
         elif run.state is RunState.CANCELLED:
-            fix = advice.command("rerun", run.id) if _left_undone(tx, schedule, run) else None
+            fix = _rerun(schedule, run) if _left_undone(tx, schedule, run) else None
             yield Finding("cancelled", f"{text}: {first_line(run.error or '')}", fix, run.id)
 
 
