@@ -20,10 +20,12 @@ from querybeat.alerts.courier import Courier
 from querybeat.config import loading
 from querybeat.config.home import Home
 from querybeat.errors import CommitInDoubt, Unavailable
-from querybeat.metastore import Metastore, migrations
+from querybeat.metastore import Metastore, backfills, migrations
 from querybeat.metastore.db import store
 from querybeat.metastore.db.connecting import create_engine
 from querybeat.scheduler.clusters.keeper import Keeper
+from querybeat.scheduler.patrol import Patrol
+from querybeat.scheduler.presence import Presence
 from querybeat.scheduler.runs.claim import Claim
 from querybeat.scheduler.slots.watcher import Watcher
 from querybeat.service import node
@@ -34,6 +36,13 @@ _THREADED = tuple(
     f"querybeat.{name}"
     for name in ("scheduler.", "inputs.", "metastore.db.store", "engines.execution")
 )
+# Idle polls would take half of the time, so a loop's step is left out unless this finds a row.
+_WORK_OF = {
+    Watcher: "SELECT 1 FROM runs WHERE state = 'waiting'",
+    Keeper: "SELECT 1 FROM clusters WHERE state <> 'up'",
+    Patrol: "SELECT 1 FROM runs WHERE lease_until UNION SELECT 1 FROM backfill_parts",
+    Presence: "SELECT 1 WHERE false",  # Leases decide who owns a run, and heartbeats nothing.
+}
 _POLL_SECONDS = 5
 _WATCHED = "id, schedule_id, nominal_time, kind, state, attempt, step, node"
 _SET_UP = f"""
@@ -107,16 +116,16 @@ class Bench:
         put(node, "secrets", SimpleNamespace(token_hex=lambda _: self.world.process.name))
         put(Courier, "run", lambda *_: None)  # The judge reads the outbox, and nothing is sent.
         put(Claim, "__hash__", lambda claim: claim.run.id)  # An address would order their sets.
-        put(Watcher, "step", self._only_if(Watcher.step, "runs WHERE state = 'waiting'"))
-        put(Keeper, "step", self._only_if(Keeper.step, "clusters WHERE state <> 'up'"))
+        put(backfills, "PART_SIZE", 2)
+        for loop, work in _WORK_OF.items():
+            put(loop, "step", self._only_if(work, loop.step))
 
         logger = logging.getLogger("querybeat")
         put(logger, "propagate", False)
         put(logger, "handlers", [_Tracebacks(self)])
 
-    def _only_if(self, step, rows):
-        """Idle polls would take a third of the time, so a cheaper query answers for them."""
-        return lambda part: step(part) if self.query(f"SELECT 1 FROM {rows}") else _POLL_SECONDS
+    def _only_if(self, work, step):
+        return lambda loop: step(loop) if self.query(work) else _POLL_SECONDS
 
     def _home(self, name, workers, clusters):
         lines = [

@@ -43,7 +43,7 @@ class Schedule:
     period: int
     last_slot: int
     steps: tuple[Step, ...]
-    names_its_slot: bool
+    macro: str | None  # By which it names its slot.
     after: str | None
     idempotent: bool
     retry: int
@@ -51,6 +51,7 @@ class Schedule:
     concurrency: int
     catch_up: str | None
     timeout: int | None
+    on_failures: str | None  # An option that is set to 2.
     # What the target makes of it. A flaw is a statement, by step and place, that it rejects.
     flaw: tuple[int, int] | None
     rejections: int
@@ -64,7 +65,7 @@ class Schedule:
         """Each statement's row says which run wrote it, and from where in the command."""
         step = self.steps[number]
         table = "files" if step.writes_files else "target"
-        slot = ", '$nominal_time$'" if self.names_its_slot else ""
+        slot = f", '${self.macro}$'" if self.macro else ""
         return "; ".join(
             f"INSERT INTO {table} VALUES ('{self.name}', $run_id$, {number}, {place}{slot})"
             for place in range(step.statements)
@@ -82,6 +83,7 @@ class Schedule:
             "catch_up": self.catch_up,
             "timeout": self.timeout and f"{self.timeout} seconds",
             "wait_timeout": self.after and "90 seconds",
+            self.on_failures: self.on_failures and 2,
         }
         given = ", ".join(f"{key} = {value!r}" for key, value in options.items() if value)
         scripts = [self.script(number).replace("'", "''") for number in range(len(self.steps))]
@@ -123,7 +125,7 @@ class History:
         return max(slots + [action.at for action in self.actions]) + MINUTE
 
 
-REQUESTS = ("backfill", "bulk_rerun", "rerun", "execute", "cancel", "edit", "pause")
+REQUESTS = ("backfill", "bulk_rerun", "rerun", "execute", "cancel", "edit", "pause", "why")
 OPERATIONS = ("stop", "kill", "freeze", "stall", "clock jump")
 
 
@@ -163,7 +165,7 @@ def _schedule(random, name, clusters, last_slot, upstream):
         period=random.choice([1, 1, 2] if upstream else [1]) * MINUTE,
         last_slot=last_slot,
         steps=steps,
-        names_its_slot=random.random() < 0.7,
+        macro=random.choice([None, "nominal_time", "window_start"]),
         after=upstream and upstream.name,
         idempotent=random.random() < 0.2,
         retry=random.choice([0, 0, 1, 2]),
@@ -171,6 +173,7 @@ def _schedule(random, name, clusters, last_slot, upstream):
         concurrency=random.choice([1, 1, 2]),
         catch_up=random.choice([None, "all", "all", "latest", "none"]),
         timeout=random.choice([None] * 7 + [15]),
+        on_failures=random.choice([None] * 8 + ["skip_after_failures", "disable_after_failures"]),
         flaw=some_statement() if random.random() < 0.35 else None,
         rejections=random.choice([1, 1, 2, 4]),
         slow=some_statement() if random.random() < 0.2 else None,

@@ -5,9 +5,12 @@ requests that users made, and the metastore's tables. Each rule yields what brea
 """
 
 import json
+import shlex
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
+from math import inf
 
 from tests.simulation.history import START
 
@@ -36,10 +39,14 @@ class Run:
     created: int  # Counted in commits, as is `ended`.
     ended: int | None
     began: bool
+    rerun_of: int | None
 
     @property
     def counts(self):
         return [count for step in self.rows[self.first_step :] for count in step]
+
+    def has_done(self, step):
+        return step < len(self.rows) and min(self.rows[step]) > 0
 
     def __str__(self):
         return f"Run {self.id} of {self.schedule} is {self.state}, with rows {self.rows}"
@@ -88,19 +95,21 @@ class Judge:
             first_step=changes[0].step,
             created=changes[0].commit,
             ended=changes[-1].commit if row["state"] in ENDED else None,
-            began=row["attempt"] > 0,
+            began=row["started_at"] is not None or bool(written),
+            rerun_of=row["rerun_of"],
         )
 
     def problems(self):
         """Each as the rule's name and what breaks it."""
         rules = [
-            *(self.doubled, self.missing, self.untrue, self.unasked, self.too_early),
+            *(self.doubled, self.missing, self.untrue, self.unasked, self.unwarned),
+            self.too_early,
             *(self.stuck, self.unaccounted, self.partial_backfill, self.unalerted),
             *(self.over_limit, self.went_back),
         ]
         return [(rule.__name__.replace("_", " "), words) for rule in rules for words in rule()]
 
-    def deciding_run(self, schedule, slot, before=float("inf")):
+    def deciding_run(self, schedule, slot, before=inf):
         """A slot stands as its latest run left it. A second go that never began says nothing."""
         deciding = None
         for run in self.of_slot[schedule, slot]:
@@ -121,6 +130,14 @@ class Judge:
         for run in self.runs.values():
             if run.state == "succeeded" and min(run.counts) == 0:
                 yield f"{run}."
+            for step in range(run.first_step):
+                if not any(each.has_done(step) for each in self._forerunners(run)):
+                    yield f"{run}: it resumed after step {step + 1}, which no run had done."
+
+    def _forerunners(self, run):
+        while run := self.runs.get(run.rerun_of):
+            yield run
+            yield from (each for each in self.of_slot[run.schedule, run.slot] if each.id < run.id)
 
     def untrue(self):
         faults = {kind for _, kind in self.record.faults}
@@ -152,7 +169,7 @@ class Judge:
             for place, run in enumerate(runs):
                 before = self.deciding_run(name, slot, before=run.created)
                 state = before.state if before else None
-                if place and (runs[place - 1].ended or float("inf")) > run.created:
+                if place and (runs[place - 1].ended or inf) > run.created:
                     yield f"{run}: it was made while run {runs[place - 1].id} was under way."
                 if run.kind == "slot" and place:
                     yield f"{run}: its slot had run already."
@@ -169,6 +186,18 @@ class Judge:
         if asked["rerun"] < 0 or manual > asked["execute"] + asked["rerun"]:
             yield "There are more reruns or manual runs than requests."
 
+    def unwarned(self):
+        """A backfill or a bulk rerun that writes a failed run's rows again says so first."""
+        requests = {each.backfill_id: each for each in self.record.requests}
+        for run in self.runs.values():
+            before = run.backfill_id and self.deciding_run(run.schedule, run.slot, run.created)
+            if not before or before.state == "succeeded" or self.schedules[run.schedule].idempotent:
+                continue
+            notices = requests[run.backfill_id].notices
+            warned = any(text.startswith(run.schedule) and "repeat" in text for text in notices)
+            if any(map(any, before.rows[run.first_step :])) and not warned:
+                yield f"{run}: nothing said that it repeats rows of run {before.id}: {notices}"
+
     def too_early(self):
         """A run writes nothing until the upstream slots in its window have succeeded."""
         for run in self.runs.values():
@@ -183,7 +212,7 @@ class Judge:
                 if each.state == "succeeded" and each.ended <= began
             }
             for slot in upstream.slots:
-                covered = not upstream.names_its_slot and any(later > slot for later in done)
+                covered = not upstream.macro and any(later > slot for later in done)
                 if run.slot - schedule.period < slot <= run.slot and not (slot in done or covered):
                     yield f"{run}: slot {slot} of {upstream.name} had not succeeded."
 
@@ -203,7 +232,7 @@ class Judge:
                 entries = [
                     span["reason"] if span["outcome"] == "failed" else span["outcome"]
                     for span in spans
-                    if seconds_of(span["after_time"]) < slot <= seconds_of(span["last_time"])
+                    if _holds(span, slot)
                 ]
                 if any(not run.ended for run in self.of_slot[name, slot]):
                     continue
@@ -212,7 +241,7 @@ class Judge:
                 elif slot < 0:
                     allowed = [[]]
                 else:
-                    allowed = [] if schedule.catch_up == "all" else [["skipped"]]
+                    allowed = [["skipped"]] if _may_skip(schedule) else []
                     allowed += [[]] if stored["state"] != "enabled" else []
                 if entries not in allowed:
                     yield f"Slot {slot} of {name} is {entries} in the ledger, not one of {allowed}."
@@ -270,7 +299,85 @@ class Judge:
                 if before.state in ENDED - {"expired"}:
                     yield f"Run {run_id} was {before.state}, and then {after.state}."
 
+    # All views of a schedule's health agree, with each other and with what happened.
 
+    def problems_of_views(self, views):
+        advice = [(inf, text) for each in views.schedules.values() for text in each.advice]
+        return [
+            *(("views differ", words) for words in self.views_differ(views)),
+            *(("bad advice", words) for words in self.bad_advice(self.record.advice + advice)),
+        ]
+
+    def views_differ(self, views):
+        for name, seen in views.schedules.items():
+            slots = sorted(slot for each, slot in list(self.of_slot) if each == name)
+            states = [run.state for slot in slots if (run := self.deciding_run(name, slot))]
+            truth = Counter(states, gap=self._gaps(name))
+            for view, counts in seen.slots.items():
+                for state in _SHOWN_BY[view]:
+                    if counts[state] != truth[state]:
+                        yield f"{view} has {counts[state]} {state} of {name}, not {truth[state]}."
+            if seen.has_slots_to_mend != any(truth[state] for state in _TO_MEND):
+                yield f"The list is wrong about what {name} has to mend: {truth}."
+            if set(seen.failing.values()) not in [{each} for each in self._failing(name, states)]:
+                yield f"Is {name} failing? {seen.failing}, with slots that are {states}."
+        every = views.schedules.values()
+        if views.failing_metric != sum(each.failing["list"] for each in every):
+            yield f"The metrics count {views.failing_metric} failing schedules."
+        if views.to_mend_metric != sum(each.has_slots_to_mend for each in every):
+            yield f"The metrics count {views.to_mend_metric} schedules with slots to mend."
+
+    def _gaps(self, name):
+        spans = self.query(
+            "SELECT * FROM slot_spans WHERE schedule_id = ? AND reason LIKE '%gap%'",
+            self.stored[name]["id"],
+        )
+        return sum(_holds(span, slot) for span in spans for slot in self.schedules[name].slots)
+
+    def _failing(self, name, states):
+        """The answers that can be true: the newest slot's, or a manual run's."""
+        outcomes = [state for state in states if state != "cancelled"][-1:] or ["succeeded"]
+        for run in self.runs.values():
+            if run.schedule == name and run.slot is None and run.state != "cancelled":
+                outcomes.append(run.state)
+        return {state in BAD for state in outcomes}
+
+    def bad_advice(self, advice):
+        for commit, command in advice:
+            match shlex.split(command):
+                case ["querybeat", "rerun", run_id, *_] if run_id.isdigit():
+                    run = self.runs[int(run_id)]
+                    named = [self.deciding_run(run.schedule, run.slot, commit) or run]
+                case ["querybeat", "backfill", name, *_, "--from", start, "--to", end]:
+                    slots = range(_seconds(start), _seconds(end))
+                    named = filter(None, (self.deciding_run(name, each, commit) for each in slots))
+                case _:
+                    named = []
+            if any(run.state == "succeeded" for run in named):
+                yield f"`{command}` names a slot that had succeeded."
+
+
+def _seconds(text):
+    return round((datetime.fromisoformat(text) - START).total_seconds())
+
+
+def _holds(span, slot):
+    return seconds_of(span["after_time"]) < slot <= seconds_of(span["last_time"])
+
+
+def _may_skip(schedule):
+    by_default = "all" if schedule.macro == "window_start" else "latest"
+    backs_off = schedule.on_failures == "skip_after_failures"
+    return backs_off or (schedule.catch_up or by_default) != "all"
+
+
+_TO_MEND = ("failed", "expired", "lost", "gap")
+_SHOWN_BY = {
+    "why": _TO_MEND,
+    "overview": _TO_MEND,
+    "calendar": (*_TO_MEND, "succeeded", "cancelled"),
+    "rerun": ("failed", "expired", "lost"),
+}
 _RUNS = """
     SELECT runs.*, schedules.name, versions.definition
     FROM runs

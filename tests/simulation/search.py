@@ -43,6 +43,8 @@ def play(bench, history, faults=None):
     with World(bench, history, faults).played() as world:
         judge = Judge(history, world.record, bench.query)
         problems = world.record.problems + judge.problems()
+        if not problems:
+            problems = judge.problems_of_views(world.views())
     states = Counter(run.state for run in judge.runs.values())
     return Verdict(history, faults, world.record, states, problems)
 

@@ -9,6 +9,7 @@ from querybeat.service.backfills import backfill as backfills
 from querybeat.service.backfills import reruns
 from querybeat.service.caller import Caller
 from querybeat.service.runs import runs
+from tests.simulation import views
 from tests.simulation.history import MINUTE, START, written
 
 
@@ -20,7 +21,8 @@ class Request:
     schedule: str
     at_commit: int
     repeats: bool = False  # The user asked for slots that may have succeeded.
-    downstream: bool = False
+    resume: bool = False
+    notices: list[str] = field(default_factory=list)
     slots: list[int] = field(default_factory=list)  # Those of `schedule` that it must cover.
     promised: list[tuple[str, int]] = field(default_factory=list)  # By its dry run.
     backfill_id: int | None = None
@@ -70,8 +72,15 @@ def _some_run(world, random, condition):
 
 def _rerun(world, caller, schedule, random):
     if run_id := _some_run(world, random, "finished_at IS NOT NULL"):
-        _note(world, "rerun", schedule, f"run {run_id}")
-        runs.rerun(caller, run_id)
+        resume = random.random() < 0.4
+        _note(world, "rerun", schedule, f"run {run_id}, resume={resume}")
+        runs.rerun(caller, run_id, resume=resume)
+
+
+def _why(world, caller, schedule, random):
+    for command in views.advice(caller, schedule.name):
+        world.say(f"is advised: {command}")
+        world.record.advice.append((world.commits, command))
 
 
 def _cancel(world, caller, schedule, random):
@@ -99,6 +108,7 @@ def _backfill(world, caller, schedule, random):
         end=written(end),
         all=random.random() < 0.25,
         downstream=random.random() < 0.5,
+        resume=random.random() < 0.4,
     )
     request = _note(world, "backfill", schedule, wanted)
     request.repeats = wanted.all
@@ -107,15 +117,18 @@ def _backfill(world, caller, schedule, random):
 
 
 def _bulk_rerun(world, caller, schedule, random):
-    wanted = reruns.Request(schedule=schedule.name, downstream=random.random() < 0.3)
+    wanted = reruns.Request(
+        schedule=schedule.name, downstream=random.random() < 0.3, resume=random.random() < 0.4
+    )
     _start(world, caller, reruns, wanted, _note(world, "bulk rerun", schedule, wanted))
 
 
 def _start(world, caller, service, wanted, request):
-    request.downstream = wanted.downstream
+    report = service.dry_run(caller, wanted)
+    request.resume, request.notices = wanted.resume, report.notices
     request.promised = [
         (choice.schedule.name, round((past.slot.nominal_time - START).total_seconds()))
-        for choice in service.dry_run(caller, wanted).choices
+        for choice in report.choices
         for past in choice.slots
     ]
     world.bind(request)
@@ -135,6 +148,7 @@ _KINDS = {
     "bulk_rerun": _bulk_rerun,
     "rerun": _rerun,
     "execute": _execute,
+    "why": _why,
     "cancel": _cancel,
     "edit": _edit,
     "pause": _alter("DISABLE"),

@@ -11,7 +11,7 @@ from random import Random
 from querybeat.errors import CommitInDoubt, QuerybeatError, Unavailable
 from querybeat.service.caller import Caller
 from querybeat.service.node import Node
-from tests.simulation import users
+from tests.simulation import users, views
 from tests.simulation.baton import Baton, Process
 from tests.simulation.history import LEASE, MINUTE, NODES, OPERATIONS, TICK, instant
 from tests.simulation.target import Target
@@ -60,6 +60,7 @@ class Record:
     rejected: set[int] = field(default_factory=set)
     cancelled: set[int] = field(default_factory=set)
     requests: list[users.Request] = field(default_factory=list)
+    advice: list[tuple[int, str]] = field(default_factory=list)  # With the commits until then.
     problems: list[tuple[str, str]] = field(default_factory=list)  # Rule and words.
 
 
@@ -190,6 +191,9 @@ class World:
         """The backfill that this thread goes on to save is that request's."""
         self._asking[self.baton.current] = request
 
+    def views(self):
+        return views.ask(caller_at(self.hosts["b"].node))
+
     def _supervise(self):
         for host in self.hosts.values():
             if (host.process is None or host.process.dead) and self.baton.now >= host.start_at:
@@ -220,8 +224,7 @@ class World:
         if self._planned_faults is not None:
             fault = self._planned_faults.get(number)
         else:
-            rate = self.history.fault_rate / (10 if self.baton.current.name == "heartbeat" else 1)
-            strikes = self._dice.random() < rate and len(record.faults) < _MOST_FAULTS
+            strikes = self._dice.random() < self.history.fault_rate and len(record.faults) < _MOST_FAULTS
             fault = self._dice.choice(FAULTS[site]) if strikes else None
         if fault:
             record.faults.append((site, fault))
