@@ -5,9 +5,10 @@ import gc
 import sys
 import time
 from collections import Counter, defaultdict
+from contextlib import nullcontext
 from math import inf
 
-from tests.simulation import search
+from tests.simulation import sabotage, search
 from tests.simulation.bench import Bench
 from tests.simulation.history import generate
 
@@ -35,6 +36,7 @@ def _options():
     add("--seed", type=int, help="play this one, and print its trace")
     add("--fault", type=_fault, action="append", metavar="POINT:KIND", help="only this fault")
     add("--calm", action="store_true", help="no fault at any point")
+    add("--without", choices=sabotage.FIXES, help="take this fix out of the product")
     options = parser.parse_args()
     if (options.fault or options.calm) and (options.seed is None or options.sweep):
         parser.error("--fault and --calm go with --seed, and without --sweep")
@@ -79,7 +81,7 @@ def _summarise(verdicts, minutes):
 def main():
     options = _options()
     gc.set_threshold(50_000, 20, 20)
-    with Bench() as bench:
+    with Bench() as bench, sabotage.FIXES.get(options.without, nullcontext)():
         if options.seed is not None:
             faults = dict(options.fault or []) if options.fault or options.calm else None
             verdict = search.play(bench, generate(options.seed), faults)

@@ -24,6 +24,7 @@ from querybeat.metastore import Metastore, backfills, migrations
 from querybeat.metastore.db import store
 from querybeat.metastore.db.connecting import create_engine
 from querybeat.scheduler.clusters.keeper import Keeper
+from querybeat.scheduler.housekeeping import Housekeeper
 from querybeat.scheduler.patrol import Patrol
 from querybeat.scheduler.presence import Presence
 from querybeat.scheduler.runs.claim import Claim
@@ -41,6 +42,7 @@ _WORK_OF = {
     Watcher: "SELECT 1 FROM runs WHERE state = 'waiting'",
     Keeper: "SELECT 1 FROM clusters WHERE state <> 'up'",
     Patrol: "SELECT 1 FROM runs WHERE lease_until UNION SELECT 1 FROM backfill_parts",
+    Housekeeper: "SELECT 1 WHERE false",
     Presence: "SELECT 1 WHERE false",  # Leases decide who owns a run, and heartbeats nothing.
 }
 _POLL_SECONDS = 5
@@ -133,7 +135,6 @@ class Bench:
             f"workers = {workers}",
             f"lease_seconds = {LEASE}",
             "drain_seconds = 5",
-            "retention_days = -1",
         ]
         for cluster in (cluster for cluster in clusters if name in cluster.nodes):
             lines += [f"[clusters.{cluster.name}]", "url = 'memory://'"]

@@ -34,28 +34,28 @@ class Cluster:
 class Step:
     cluster: str
     statements: int
-    writes_files: bool  # No marker can cover it.
+    writes_files: bool = False  # No marker can cover it.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Schedule:
     name: str
-    period: int
-    last_slot: int
     steps: tuple[Step, ...]
-    macro: str | None  # By which it names its slot.
-    after: str | None
-    idempotent: bool
-    retry: int
-    retry_delay: int
-    concurrency: int
-    catch_up: str | None
-    timeout: int | None
-    on_failures: str | None  # An option that is set to 2.
-    # What the target makes of it. A flaw is a statement, by step and place, that it rejects.
-    flaw: tuple[int, int] | None
-    rejections: int
-    slow: tuple[int, int] | None
+    period: int = MINUTE
+    last_slot: int = 0
+    macro: str | None = None  # By which it names its slot.
+    after: str | None = None
+    idempotent: bool = False
+    retry: int = 0
+    retry_delay: int = 0
+    concurrency: int = 1
+    catch_up: str | None = None
+    timeout: int | None = None
+    on_failures: str | None = None  # An option that is set to 2.
+    # What the target makes of it. Statements are given by step and place.
+    flaw: tuple[int, int] | None = None  # It rejects this one, so many times.
+    rejections: int = 1
+    slow: tuple[int, int] | None = None
 
     @property
     def slots(self):
@@ -109,14 +109,15 @@ class Action:
     dice: int  # Seeds whatever can only be chosen when the time has come.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class History:
     seed: int
-    workers: int
     clusters: tuple[Cluster, ...]
     schedules: tuple[Schedule, ...]
-    actions: tuple[Action, ...]
-    fault_rate: float
+    actions: tuple[Action, ...] = ()
+    nodes: tuple[str, ...] = NODES
+    workers: int = 1
+    fault_rate: float = 0.1
 
     @property
     def calm_from(self):
@@ -145,6 +146,7 @@ def generate(seed):
         actions += _actions(random, random.choice(schedules), clusters)
     return History(
         seed=seed,
+        nodes=random.choice([NODES] * 7 + [("b",)]),
         workers=random.choice([1, 2, 4]),
         clusters=tuple(clusters),
         schedules=tuple(schedules),

@@ -140,7 +140,9 @@ class Judge:
             yield from (each for each in self.of_slot[run.schedule, run.slot] if each.id < run.id)
 
     def untrue(self):
-        faults = {kind for _, kind in self.record.faults}
+        # One failed commit interrupts nothing. Two may be renewals, and cost a lease.
+        faults = [fault for fault in self.record.faults if fault[1] not in _HARMLESS]
+        interrupted = len(faults) > 1 or any(fault not in _FAILED_COMMITS for fault in faults)
         for run in self.runs.values():
             schedule = self.schedules[run.schedule]
             says_not_done = run.state in ("failed", "cancelled", "expired")
@@ -148,12 +150,12 @@ class Judge:
                 yield f"{run}: all of its work is there."
             if run.state == "expired" and max(run.counts) > 0:
                 yield f"{run}: it ran."
-            if run.state == "lost" and (run.covered or not faults):
+            if run.state == "lost" and (run.covered or not interrupted):
                 yield f"{run}: its outcome could be known."
             if run.state == "cancelled" and not self._was_cancelled(run):
                 yield f"{run}: nobody cancelled it."
             has_cause = run.id in self.record.rejected or schedule.timeout
-            could_go_on = not faults or run.covered or schedule.idempotent
+            could_go_on = not interrupted or run.covered or schedule.idempotent
             if run.state == "failed" and not has_cause and could_go_on:
                 yield f"{run}: nothing was wrong with it. {run.error}"
 
@@ -173,7 +175,9 @@ class Judge:
                     yield f"{run}: it was made while run {runs[place - 1].id} was under way."
                 if run.kind == "slot" and place:
                     yield f"{run}: its slot had run already."
-                elif run.kind == "rerun" and state != "expired":
+                elif state == "expired" and not run.backfill_id:
+                    continue  # An upstream success revives it.
+                elif run.kind == "rerun":
                     asked["rerun"] -= 1
                 elif run.kind == "backfill":
                     request = by_backfill[run.backfill_id]
@@ -371,6 +375,8 @@ def _may_skip(schedule):
     return backs_off or (schedule.catch_up or by_default) != "all"
 
 
+_HARMLESS = ("rejected", "slow")
+_FAILED_COMMITS = [("commit", kind) for kind in ("refused", "request lost", "answer lost")]
 _TO_MEND = ("failed", "expired", "lost", "gap")
 _SHOWN_BY = {
     "why": _TO_MEND,

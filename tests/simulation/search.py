@@ -17,10 +17,6 @@ class Verdict:
     problems: list[tuple[str, str]]
 
     @property
-    def rules_broken(self):
-        return {rule for rule, _ in self.problems}
-
-    @property
     def command(self):
         faults = "".join(f" --fault '{at}:{kind}'" for at, kind in (self.faults or {}).items())
         calm = " --calm" if self.faults == {} else ""
@@ -30,7 +26,7 @@ class Verdict:
         history = self.history
         lines = [
             self.command,
-            f"{history.workers} workers on each node",
+            f"{history.workers} workers on each of {history.nodes}",
             *map(str, history.clusters),
         ]
         lines += self.record.trace

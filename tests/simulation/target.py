@@ -20,7 +20,7 @@ from querybeat.sql.splitter import Quoting
 from tests.simulation.history import LEASE, TICK
 
 _VALUES = re.compile(r"\('(\w+)', (\d+), (\d+), (\d+)")
-_SLOW = 25
+SLOW = 25
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,9 @@ class Query:
     pending: list[Row] = field(default_factory=list)
     stopped: bool = False  # By its own node.
     aborted: bool = False  # By the engine, or by another node.
+
+    def stop(self):
+        self.stopped = True
 
     @property
     def is_open(self):
@@ -110,17 +113,16 @@ class Target:
                 return ALREADY_COMMITTED
         query_id = execution.query_id = f"{self.cluster.name}-{next(self._numbers)}"
         self.queries[query_id] = query
-        try:
-            with execution.stoppable(lambda: setattr(query, "stopped", True)):
-                result = scripts.run_in_order(
-                    statements,
-                    execution,
-                    lambda statement, _: self._insert(query, Row.of(statement.text)),
-                    in_transaction=lambda: bool(query.marker),
-                )
-            if query.marker:
+
+        def run(statement, is_last):
+            self._insert(query, Row.of(statement.text))
+            if query.marker and is_last:
                 self._commit(query)
-            return result
+            return Result()
+
+        try:
+            with execution.stoppable(query.stop):
+                return scripts.run_in_order(statements, execution, run, lambda: bool(query.pending))
         finally:
             del self.queries[query_id]
 
@@ -129,7 +131,7 @@ class Target:
         with self._call(str(row), query) as fault:
             self.world.note_query(self, query)
             if fault in ("slow", "slow in a stall") or schedule.slow == (row.step, row.place):
-                self.world.baton.wait(lambda: query.stopped or query.aborted, _SLOW)
+                self.world.baton.wait(lambda: query.stopped or query.aborted, SLOW)
             if query.stopped:
                 raise Cancelled("It was cancelled.")
             self._refuse_if_aborted(query)
@@ -144,7 +146,6 @@ class Target:
                 query.pending.append(row)
             else:
                 self.world.note_rows([row])
-        return Result()
 
     def _commit(self, query):
         try:
@@ -152,6 +153,7 @@ class Target:
                 self._refuse_if_aborted(query)
                 self._markers.add(query.marker)
                 self.world.note_rows(query.pending)
+                query.pending.clear()
         except Unreachable as error:
             raise UnknownOutcome(str(error)) from None
 

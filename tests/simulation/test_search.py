@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.simulation import search
+from tests.simulation import sabotage, search
 from tests.simulation.bench import Bench
-from tests.simulation.history import generate
+from tests.simulation.history import Cluster, History, Schedule, Step, generate
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +13,40 @@ def bench():
         yield bench
 
 
+def one_slot(statements, **options):
+    """On one node, and a cluster without markers."""
+    schedule = Schedule(name="one", steps=(Step("default", statements),), **options)
+    return History(
+        seed=0, nodes=("b",), clusters=(Cluster("default", markers=False),), schedules=(schedule,)
+    )
+
+
+def rules_broken(bench, history, fault):
+    return {
+        rule for verdict in search.sweep(bench, history, [fault]) for rule, _ in verdict.problems
+    }
+
+
+def test_no_history_breaks_a_rule(bench):
+    for verdict in search.at_random(bench, range(15)):
+        assert not verdict.problems, str(verdict)
+
+
 def test_a_seed_gives_the_same_history_whatever_came_before(bench):
     first, other, again = (search.play(bench, generate(seed)) for seed in (3, 4, 3))
     assert first.record.faults
     assert again.record == first.record != other.record
+
+
+def test_it_finds_a_script_that_is_repeated_after_a_lapsed_lease(bench):
+    history = one_slot(statements=3)
+    assert rules_broken(bench, history, "slow in a stall") == set()
+    with sabotage.lapsed_lease():
+        assert rules_broken(bench, history, "slow in a stall") == {"doubled"}
+
+
+def test_it_finds_a_retry_that_a_commit_in_doubt_leaves_started(bench):
+    history = one_slot(statements=1, flaw=(0, 0), retry=1)
+    assert rules_broken(bench, history, "answer lost") == set()
+    with sabotage.commit_in_doubt():
+        assert rules_broken(bench, history, "answer lost") == {"stuck"}

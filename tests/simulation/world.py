@@ -13,8 +13,8 @@ from querybeat.service.caller import Caller
 from querybeat.service.node import Node
 from tests.simulation import users, views
 from tests.simulation.baton import Baton, Process
-from tests.simulation.history import LEASE, MINUTE, NODES, OPERATIONS, TICK, instant
-from tests.simulation.target import Target
+from tests.simulation.history import LEASE, MINUTE, OPERATIONS, TICK, instant
+from tests.simulation.target import SLOW, Target
 
 _ANYWHERE = (
     *("refused", "request lost", "answer lost", "answer late"),
@@ -87,7 +87,8 @@ class World:
         self.schedules = {schedule.name: schedule for schedule in history.schedules}
         self.targets = {cluster.name: Target(self, cluster) for cluster in history.clusters}
         self.hosts = {
-            name: Host(name, bench.home(name, history.workers, history.clusters)) for name in NODES
+            name: Host(name, bench.home(name, history.workers, history.clusters))
+            for name in history.nodes
         }
         self.commits = 0
         self._asking = {}
@@ -166,7 +167,7 @@ class World:
         return bool(self.bench.query("SELECT 1 FROM backfill_parts"))
 
     def _act(self, action):
-        host = self.hosts[action.node]
+        host = self.hosts.get(action.node, self.hosts["b"])
         if action.kind in OPERATIONS:
             self.record.faults.append(("any time", action.kind))
             self.say(f"FAULT {action.kind}, node {host.name}")
@@ -224,7 +225,9 @@ class World:
         if self._planned_faults is not None:
             fault = self._planned_faults.get(number)
         else:
-            strikes = self._dice.random() < self.history.fault_rate and len(record.faults) < _MOST_FAULTS
+            strikes = (
+                self._dice.random() < self.history.fault_rate and len(record.faults) < _MOST_FAULTS
+            )
             fault = self._dice.choice(FAULTS[site]) if strikes else None
         if fault:
             record.faults.append((site, fault))
@@ -236,7 +239,7 @@ class World:
         if fault in ("kill before", "freeze before"):
             self._strike_here(fault.removesuffix(" before"))
         elif fault == "slow in a stall":
-            self._strike_here("stall")
+            self._strike("stall", self._host(), SLOW + TICK)
 
     def strike_after(self, fault, run=None):
         if fault in ("kill after", "freeze after", "stop", "stall", "cut off", "clock jump"):
@@ -254,8 +257,8 @@ class World:
         self._strike(kind, self._host())
         self.baton.wait(seconds=0)
 
-    def _strike(self, kind, host):
-        now, seconds = self.baton.now, self._trouble_for(self._some_time())
+    def _strike(self, kind, host, seconds=None):
+        now, seconds = self.baton.now, self._trouble_for(seconds or self._some_time())
         match kind:
             case "kill":
                 host.process.kill()
