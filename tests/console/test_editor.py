@@ -1,6 +1,8 @@
 import pytest
 
+from querybeat.model import slot_use
 from tests.support.console import Visitor
+from tests.support.rig import at
 
 ELABORATE = r"""
 CREATE SCHEDULED QUERY q EVERY 90 MINUTES STARTING '2027-01-05 01:00' ENDING '2028-01-01'
@@ -79,3 +81,31 @@ def test_two_people_editing_lose_neither_change(rig, admin):
     admin.post(edit, **warned.forms[edit])
     definition = rig.schedule("q").definition
     assert (definition.concurrency, definition.retry) == (4, 1)
+
+
+def test_a_clone_starts_from_now_here_and_keeps_the_start_over_rest(rig, admin):
+    rig.sql("""CREATE SCHEDULED QUERY q EVERY HOUR STARTING '2026-12-05' DISABLED
+        AS SELECT '$window_start$'""")
+    admin.submit("/schedules/1/clone")
+    assert rig.schedule("q_copy").next_slot == at("2027-01-04 01:00")
+    copy = rig.api.post("scheduler/q/duplicate").json()
+    assert copy["slots_owed"] == 30 * 24 + 1
+    assert "721 slots are owed" in copy["warnings"][0]
+
+
+def test_an_earlier_start_says_that_it_runs_nothing(rig, admin):
+    rig.sql("CREATE SCHEDULED QUERY q EVERY HOUR STARTING '2027-01-04' AS SELECT 1")
+    rig.settle()
+    assert "Use a backfill" in admin.submit("/schedules/1/edit", starting="2027-01-01").text
+    assert (
+        "Use a backfill"
+        in rig.sql("ALTER SCHEDULED QUERY q EVERY HOUR STARTING '2026-01-01'").notices[0]
+    )
+
+
+@pytest.mark.parametrize(("typed", "stored"), [("", "all"), ("latest", "latest")])
+def test_automatic_catch_up_follows_a_macro_to_the_window(rig, admin, typed, stored):
+    more = "macros = (since = 'window_start')"
+    admin.submit("/schedules/new", name="q", step0="SELECT '$since$'", more=more, catch_up=typed)
+    definition = rig.schedule("q").definition
+    assert (definition.catch_up, slot_use.chose_to_skip(definition)) == (stored, bool(typed))

@@ -9,11 +9,13 @@ from querybeat.doors.rest.qubole.command_bodies import CommandFields
 from querybeat.doors.rest.qubole.schedule_bodies import ScheduleBody
 from querybeat.doors.rest.qubole.schedule_replies import ScheduleReplies
 from querybeat.doors.rest.qubole.values import MINUTE, SECOND
+from querybeat.doors.rest.shapes import Json, instant
 from querybeat.errors import Invalid
 from querybeat.model.command import Dialect
 from querybeat.model.definition import DEFAULT_CLUSTER, CatchUp, CatchUpSource, Definition, Draft
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
+from querybeat.service.schedules.schedules import Saved
 from querybeat.sql.grammar.options import apply_options, shared_dialect
 from querybeat.timing.durations import parse_duration
 from querybeat.timing.trigger import Interval
@@ -29,7 +31,22 @@ class Drafter:
         timing.refuse_two_triggers(sent)
         self._caller = caller
         self._sent = sent
+        self._shown_before: Json = {}
         self.warnings = sent.warnings()
+
+    def reply(self, saved: Saved) -> Json:
+        """The schedule, with what it will do next and all the warnings."""
+        shown = ScheduleReplies(self._caller).one(saved.schedule)
+        # A new schedule shows its owner's address too, but no mail is sent to it.
+        idle = self._sent.idle_keys(self._shown_before, shown | {"email_list": None})
+        was_done = "DONE" in (shown["status"], self._shown_before.get("status"))
+        if (self._sent.status or "").strip().lower() == "done" and not was_done:
+            idle.append("'status' done has no effect. Set end_time, or send suspend or kill.")
+        return shown | {
+            "next_times": [instant(time) for time in saved.forecast.next_times],
+            "slots_owed": saved.forecast.owed,
+            "warnings": [*self.warnings, *idle, *saved.notices],
+        }
 
     def created(self) -> Draft:
         body = self._sent
@@ -61,12 +78,12 @@ class Drafter:
 
     def _changes_to(self, schedule: Schedule) -> ScheduleBody:
         self.warnings = self._sent.warnings()  # An edit that loses a race is drafted again.
-        shown = ScheduleReplies(self._caller).one(schedule)
-        return self._sent.changes_from(ScheduleBody.model_validate(shown))
+        self._shown_before = ScheduleReplies(self._caller).one(schedule)
+        return self._sent.changes_from(ScheduleBody.model_validate(self._shown_before))
 
     def _applied(self, definition: Definition, body: ScheduleBody, owner: str) -> Definition:
         definition = timing.with_timing(definition, body, self.warnings, sent=self._sent)
-        definition = replace(definition, **_options(definition, body))
+        definition = replace(definition, **_options(definition, body, self.warnings))
         if body.label is not None:
             definition = jobs.on_cluster(definition, body.label.strip() or DEFAULT_CLUSTER)
         if body.macros is not None:
@@ -96,19 +113,26 @@ class Drafter:
         # No command type stands for the duckdb dialect, so it lasts until the type changes.
         stays_duckdb = not body.command_type and shared_dialect(steps) is Dialect.DUCKDB
         dialect = body.dialect or (Dialect.DUCKDB if stays_duckdb else Dialect.HIVE)
-        return jobs.with_command(
+        definition = jobs.with_command(
             self._caller, definition, kind, fields, self.warnings, path="command.", dialect=dialect
         )
+        used = {shared_dialect(definition.steps), *(step.dialect for step in definition.steps)}
+        if body.dialect and body.dialect not in used:
+            self.warnings.append(f"'dialect' has no effect on this {kind}.")
+        return definition
 
 
-def _options(current: Definition, body: ScheduleBody) -> dict[str, Any]:
+def _options(current: Definition, body: ScheduleBody, warnings: list[str]) -> dict[str, Any]:
     """The definition's plain fields that the body sets."""
     options = {name: getattr(body, name) for name in _SAME_NAMES}
     if catch_up := _catch_up(body):
         options |= {"catch_up": catch_up, "catch_up_source": CatchUpSource.USER}
     # Replies show it in two places, so the one that differs is the one that was meant.
     retries = (body.retry, body.command and body.command.retry)
-    options["retry"] = next((each for each in retries if each not in (None, current.retry)), None)
+    changed = [each for each in retries if each not in (None, current.retry)]
+    options["retry"] = changed[0] if changed else None
+    if len(set(changed)) > 1:
+        warnings.append("'command.retry' has no effect, because retry is given too.")
     for name, given, unit in (
         ("retry_delay", body.retry_delay, MINUTE),
         ("timeout", body.command_timeout, SECOND),

@@ -41,14 +41,14 @@ def with_command(
         reader = StepReader(fields, path, caller.node.config)
         step = reader.step(kind, dialect)
         warnings.extend(_idle(reader.unread() - besides, path, kind))
+        warnings.extend(_overruled(fields.label, step.cluster))
         return step
 
     besides = _OF_THE_WHOLE | {"can_notify"}
     job = replace(job, macros=macros.joined(job.macros, fields.macros))
     if kind is not CommandType.COMPOSITE:
         step = read(kind, fields, path, besides)
-        if step.cluster and job.cluster not in (step.cluster, DEFAULT_CLUSTER):
-            warnings.append(f"The command names cluster '{step.cluster}', which wins over label.")
+        warnings += _overruled(job.cluster, step.cluster)
         job = on_cluster(job, step.cluster or job.cluster)
         return replace(job, steps=(replace(step, cluster=None),))
 
@@ -61,11 +61,18 @@ def with_command(
         step = read(each.command_type, each, f"{path}sub_commands.{index}.", set())
         steps.append(replace(step, echo=step.echo | {"in_workflow": True}))
         job = replace(job, macros=macros.joined(job.macros, each.macros))
+    warnings += _overruled(job.cluster, fields.label)
     job = on_cluster(job, fields.label or job.cluster)
     if job.cluster == DEFAULT_CLUSTER and all(step.cluster for step in steps):
         # No step uses the default cluster, which this node may lack or its owner may not use.
         job = on_cluster(job, steps[0].cluster or job.cluster)
     return replace(job, steps=tuple(steps))
+
+
+def _overruled(label: str | None, cluster: str | None) -> list[str]:
+    if label and cluster and label not in (cluster, DEFAULT_CLUSTER):
+        return [f"The command names cluster '{cluster}', which wins over label."]
+    return []
 
 
 def _idle(names: set[str], path: str, kind: CommandType) -> list[str]:

@@ -48,6 +48,8 @@ def read(caller: Caller, body: NotificationBody, owner: str, warnings: list[str]
     if not names and body.asks_for_any:
         names = own_channels(caller, owner, warnings)
     clock = time(body.digest_time_hour, body.digest_time_minute)
+    if clock != time() and not body.is_digest:
+        warnings.append("digest_time_hour and digest_time_minute have no effect without is_digest.")
     return Notification(
         channels=names,
         # Without a channel it means nothing, and keeps the default for one that SQL adds later.

@@ -1,27 +1,34 @@
 """What a client says about a schedule. In an edit, whatever it leaves out stays as it is."""
 
-from typing import Any
+from typing import Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from querybeat.doors.rest.common import Body
 from querybeat.doors.rest.qubole.command_bodies import CommandFields, KnownType
 from querybeat.doors.rest.qubole.dependencies import DependencyInfo
 from querybeat.doors.rest.qubole.macros import Macros
 from querybeat.doors.rest.qubole.notifications import Notify
-from querybeat.doors.rest.qubole.values import Amount, Whole
+from querybeat.doors.rest.qubole.values import Amount, Remembered, Whole
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.command import Dialect
 from querybeat.model.definition import CatchUp
 
-# A reply may be sent back whole, so what only replies have raises no warning.
+# A reply may be sent back whole, so these keys are accepted. No request can set them.
 _OF_REPLIES = {
-    *("id", "user_id", "owner", "next_materialized_time", "template", "incremental", "email_list"),
-    *("reason", "fires", "next_times", "slots_owed", "warnings"),
+    "email_list": "Add a mail channel, and name it under notification.",
+    "incremental": "Read $window_start$ and $window_end$ in the command instead.",
+    "template": "Every schedule is generic.",
+    "owner": "PUT scheduler/ID/owner changes it.",
+    "user_id": "PUT scheduler/ID/owner changes it.",
+    "id": "Querybeat chooses it.",
+    "next_materialized_time": "Set start_time instead.",
+    **dict.fromkeys(
+        ["is_digest", "digest_time_hour", "digest_time_minute", "can_notify", "bitmap"],
+        "Set it under notification.",
+    ),
 }
-_BESIDE_NOTIFICATION = {
-    *("is_digest", "digest_time_hour", "digest_time_minute", "can_notify", "bitmap"),
-}
+# These ask for nothing, whatever they hold.
+_REMARKS = {"reason", "fires", "next_times", "slots_owed", "warnings"}
 _EXAMPLE: Json = {
     "name": "daily_report",
     "command_type": "HiveCommand",
@@ -31,7 +38,7 @@ _EXAMPLE: Json = {
 }
 
 
-class ScheduleBody(Body):
+class ScheduleBody(Remembered):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     command_type: KnownType | None = Field(None, description="Needed to create.")
@@ -62,13 +69,19 @@ class ScheduleBody(Body):
     disable_after_failures: Whole = None
     skip_after_failures: Whole = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _without_reply_fields(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        quiet = _OF_REPLIES | (_BESIDE_NOTIFICATION if "notification" in given else set())
-        return {key: value for key, value in given.items() if key not in quiet}
+    @model_validator(mode="after")
+    def _without_reply_fields(self) -> Self:
+        for key in (*_OF_REPLIES, *_REMARKS):
+            (self.model_extra or {}).pop(key, None)
+        return self
+
+    def idle_keys(self, *replies: Json) -> list[str]:
+        """Warnings for the keys of replies that ask for something that none of `replies` shows."""
+        return [
+            f"'{key}' has no effect. {instead}"
+            for key, instead in _OF_REPLIES.items()
+            if self.sent.get(key) and all(self.sent[key] != reply.get(key) for reply in replies)
+        ]
 
     def changes_from(self, current: "ScheduleBody") -> "ScheduleBody":
         """Without what only repeats the current reply, which shows less than SQL can set."""

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from querybeat.doors.rest.qubole import dependencies, macros, notifications, step_replies, timing
 from querybeat.doors.rest.qubole.values import MINUTE, SECOND, amount
-from querybeat.doors.rest.shapes import Json, instant
+from querybeat.doors.rest.shapes import Json
 from querybeat.model.channel import Channel
 from querybeat.model.definition import CatchUp
 from querybeat.model.filters import RunFilter
@@ -13,7 +13,6 @@ from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.service.admin import channels, users
 from querybeat.service.caller import Caller
 from querybeat.service.runs import runs
-from querybeat.service.schedules.schedules import Saved
 from querybeat.sql.grammar.options import shared_dialect
 from querybeat.timing.durations import format_duration
 
@@ -57,14 +56,6 @@ class ScheduleReplies:
             "pool": None,
             "incremental": {},
             **_additions(schedule),
-        }
-
-    def saved(self, saved: Saved, warnings: list[str]) -> Json:
-        """With what the schedule will do next."""
-        return self.one(saved.schedule) | {
-            "next_times": [instant(time) for time in saved.forecast.next_times],
-            "slots_owed": saved.forecast.owed,
-            "warnings": [*warnings, *saved.notices],
         }
 
     def _status(self, schedule: Schedule) -> str:

@@ -91,7 +91,10 @@ class StepReader:
         language = (self._take("language") or "").lower()
         is_sql = language == "sql" or (self._fields.script_location or "").lower().endswith(".sql")
         source = given[0] if given else "program"
-        if source == "sql" or (source == "program" and is_sql):
+        runs_sql = source == "sql" or (source == "program" and is_sql)
+        if source == "cmdline" or (runs_sql and language != "sql"):
+            self._read.discard("language")
+        if runs_sql:
             return self._source(source, dialect=Dialect.SPARK)
         return self._source(
             source,

@@ -65,6 +65,10 @@ def with_timing(
     if body.end_time is not None:
         end = _time(body.end_time, zone, "end_time")
 
+    # Replies show "days" beside a cron, so only another unit asks for something.
+    if isinstance(trigger, Cron) and body.time_unit and _unit(body.time_unit) is not Unit.DAY:
+        warnings.append("'time_unit' has no effect beside a cron_expression.")
+
     echo = definition.echo
     if written := (sent if changes_kind else body).start_time:
         asked = _time(written, zone, "start_time")

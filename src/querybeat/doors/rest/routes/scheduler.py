@@ -14,6 +14,7 @@ from querybeat.doors.rest.qubole.schedule_bodies import PreviewBody, ScheduleBod
 from querybeat.doors.rest.qubole.schedule_replies import ScheduleReplies
 from querybeat.doors.rest.qubole.values import warned
 from querybeat.doors.rest.shapes import Json, instant
+from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import preview, schedules
 from querybeat.service.schedules.schedules import Missed
@@ -35,7 +36,7 @@ def create_schedule(caller: Me, body: ScheduleBody) -> Json:
     with rest_names(timeout="command_timeout"):
         drafter = Drafter(caller, body)
         saved = schedules.create(caller, drafter.created(), strict=False)
-    return ScheduleReplies(caller).saved(saved, drafter.warnings)
+    return drafter.reply(saved)
 
 
 @router.post("/scheduler/preview")
@@ -58,7 +59,11 @@ def preview_schedule(caller: Me, body: PreviewBody) -> Json:
         }
         for each in previewed.slots
     ]
-    warnings = [*drafter.warnings, *previewed.forecast.notices]
+    warnings = [
+        *drafter.warnings,
+        *body.idle_keys({"template": "generic"}),
+        *previewed.forecast.notices,
+    ]
     return {"slots": slots, "fires": previewed.forecast.words, "warnings": warnings}
 
 
@@ -98,23 +103,22 @@ def change_schedule(caller: Me, reference: str, body: ScheduleBody) -> Json:
         edits -= {"no_catch_up"}
     if verb == "kill" or (verb in _STATUS_AFTER and not edits):
         missed = Missed.RUN_NEWEST if body.no_catch_up else Missed.CATCH_UP
-        _set_status(caller, reference, verb, missed)
+        shown = ScheduleReplies(caller).one(_set_status(caller, reference, verb, missed))
         unused = [f"'{name}' was ignored: a killed schedule is final." for name in sorted(edits)]
         reply = {"succeeded": "true", "status": _STATUS_AFTER[verb]}
-        return warned(reply, body.warnings() + unused)
+        return warned(reply, body.warnings() + body.idle_keys(shown) + unused)
     with rest_names(timeout="command_timeout"):
         drafter = Drafter(caller, body)
         saved = schedules.edit(caller, reference, drafter.edited, strict=False)
-    return ScheduleReplies(caller).saved(saved, drafter.warnings)
+    return drafter.reply(saved)
 
 
-def _set_status(caller: Caller, reference: str, verb: str, missed: Missed) -> None:
+def _set_status(caller: Caller, reference: str, verb: str, missed: Missed) -> Schedule:
     if verb == "suspend":
-        schedules.pause(caller, reference)
-    elif verb == "resume":
-        schedules.resume(caller, reference, missed)
-    else:
-        schedules.drop(caller, reference)
+        return schedules.pause(caller, reference)
+    if verb == "resume":
+        return schedules.resume(caller, reference, missed).schedule
+    return schedules.drop(caller, reference)
 
 
 @router.post("/scheduler/{reference}/duplicate")
@@ -125,7 +129,7 @@ def duplicate_schedule(caller: Me, reference: str, body: ScheduleBody | None = N
         saved = schedules.duplicate(
             caller, reference, drafter.copied, keep_start=True, strict=False
         )
-    return ScheduleReplies(caller).saved(saved, drafter.warnings)
+    return drafter.reply(saved)
 
 
 @router.put("/scheduler/{reference}/owner")
