@@ -9,7 +9,7 @@ from querybeat.metastore import runs as run_rows
 from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.tables import runs, spans
 from querybeat.model.inputs import InputReport
-from querybeat.model.ledger import Outcome
+from querybeat.model.ledger import SlotState
 from querybeat.model.run import Run, RunState
 
 _POSTPONE = Batch(
@@ -64,7 +64,7 @@ def reports(tx: Connection, schedule_id: int) -> list[InputReport]:
 
 
 def newest_success(tx: Connection, schedule_id: int) -> datetime | None:
-    succeeded = (spans.c.schedule_id == schedule_id) & (spans.c.outcome == Outcome.SUCCEEDED)
+    succeeded = (spans.c.schedule_id == schedule_id) & (spans.c.outcome == SlotState.SUCCEEDED)
     query = select(spans.c.last_time).where(succeeded).order_by(spans.c.after_time.desc())
     newest: datetime | None = tx.scalar(query.limit(1))
     return newest

@@ -134,9 +134,9 @@ def _show(caller: Caller, pattern: str | None) -> Result:
     for schedule in sorted(every, key=lambda each: each.name.casefold()):
         if pattern is None or splitter.matches(schedule.name, pattern):
             definition, slot = schedule.definition, schedule.next_run_time
-            standing = (schedule.name, schedule.status, schedule.owner, definition.cluster)
+            facts = (schedule.name, schedule.status, schedule.owner, definition.cluster)
             next_time = format_utc(slot) if slot else None
-            rows.append((*standing, trigger_text(definition.trigger), schedule.words, next_time))
+            rows.append((*facts, trigger_text(definition.trigger), schedule.words, next_time))
     return _table(_LISTED, rows)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from querybeat.model.definition import CatchUp, Definition
-from querybeat.model.ledger import Outcome, Skip, Span
+from querybeat.model.ledger import Skip, SlotState, Span
 from querybeat.model.schedule import Forecast, Schedule
 from querybeat.model.slot import Slot
 from querybeat.timing.timetable import Timetable
@@ -37,7 +37,7 @@ class Progress:
         self.slots.append(Slot(slot, self._move_past(slot), slot))
 
     def skip_through(self, slot: datetime, reason: Skip) -> None:
-        self.skipped.append(Span(self._move_past(slot), slot, Outcome.SKIPPED, reason))
+        self.skipped.append(Span(self._move_past(slot), slot, SlotState.SKIPPED, reason))
 
     def skip_all_but_newest(self, now: datetime, reason: Skip) -> None:
         oldest = self.due(now)

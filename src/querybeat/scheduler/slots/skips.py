@@ -11,7 +11,7 @@ from querybeat.metastore import Transaction, planning, spans
 from querybeat.model import advice, ledger, slot_use
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.definition import CatchUp
-from querybeat.model.ledger import Outcome, Skip, Span
+from querybeat.model.ledger import Skip, SlotState, Span
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import SlotUse
 from querybeat.scheduler.slots.catch_up import Progress
@@ -25,7 +25,7 @@ BY_POLICY = frozenset({Skip.CATCH_UP_LATEST, Skip.CATCH_UP_NONE, Skip.BACKING_OF
 def as_done(recorded: Iterable[Span], reasons: frozenset[Skip]) -> list[Span]:
     """The spans, with those skipped for these reasons read as successes."""
     return [
-        Span(span.after, span.last, Outcome.SUCCEEDED) if span.reason in reasons else span
+        Span(span.after, span.last, SlotState.SUCCEEDED) if span.reason in reasons else span
         for span in recorded
     ]
 

@@ -11,10 +11,9 @@ from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, planning, runs, schedules, spans, waiting
 from querybeat.model import advice, ledger, slot_use
 from querybeat.model.alert import Alert, AlertKind
-from querybeat.model.backfill import SlotState
 from querybeat.model.definition import CatchUp, Definition
 from querybeat.model.inputs import InputReport
-from querybeat.model.ledger import Outcome, Span
+from querybeat.model.ledger import SlotState, Span
 from querybeat.model.run import Ending, NewRun, Priority, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot, SlotUse
@@ -150,7 +149,7 @@ def _not_succeeded(
     timetable = upstream.definition.timetable.unbounded()
     start = _not_due_through(upstream)
     for span in recorded:
-        if span.outcome in (Outcome.FAILED, Outcome.LOST):
+        if span.outcome in (SlotState.FAILED, SlotState.LOST):
             yield from timetable.between(max(span.after, after), min(span.last, start, last))
     yield from ledger.not_succeeded(recorded, timetable, max(after, start), last)
 
