@@ -1,5 +1,5 @@
-"""The name under which `service.admin.restore` imports RESTORED."""
+"""Resuming what a restore paused, under the names by which the restore imports it."""
 
-from querybeat.service.schedules.schedules import RESTORED
+from querybeat.service.schedules.schedules import RESTORED, resume_restored
 
-__all__ = ["RESTORED"]
+__all__ = ["RESTORED", "resume_restored"]

@@ -157,9 +157,10 @@ def resume(caller: Caller, reference: Reference, missed: Missed = Missed.CATCH_U
 
 
 @audited("schedule.resume")
-def resume_restored(caller: Caller, missed: Missed) -> Resumed:
+def resume_restored(caller: Caller, *, skip_missed: bool) -> Resumed:
     """Those that were paused before the backup stay so, as do those that the caller may not."""
     wanted = ScheduleFilter(namespace=caller.namespace, states=[ScheduleState.PAUSED])
+    missed = Missed.SKIP if skip_missed else Missed.CATCH_UP
     outcome = Resumed([], [])
     for schedule in search(caller, wanted, limit=None):
         if schedule.state_reason != RESTORED:

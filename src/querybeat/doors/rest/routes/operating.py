@@ -18,10 +18,6 @@ router = APIRouter(tags=["schedules"])
 class Resume(Body):
     skip_missed: bool = Field(default=False, description="Run none of the slots that it missed.")
 
-    @property
-    def missed(self) -> Missed:
-        return Missed.SKIP if self.skip_missed else Missed.CATCH_UP
-
 
 @router.get("/why/{reference:path}")
 def explain(caller: Me, reference: str) -> Json:
@@ -45,7 +41,8 @@ def pause(caller: Me, reference: str) -> Json:
 @router.post("/schedules/{reference:path}/resume")
 def resume(caller: Me, reference: str, body: Resume | None = None) -> Json:
     body = body or Resume()
-    resumed = schedules.resume(caller, reference, body.missed)
+    missed = Missed.SKIP if body.skip_missed else Missed.CATCH_UP
+    resumed = schedules.resume(caller, reference, missed)
     return _resumed_json(resumed) | {"warnings": body.warnings()}
 
 
@@ -53,7 +50,7 @@ def resume(caller: Me, reference: str, body: Resume | None = None) -> Json:
 def resume_restored(caller: Me, body: Resume | None = None) -> Json:
     """Resume every schedule that `querybeat restore` paused."""
     body = body or Resume()
-    outcome = schedules.resume_restored(caller, body.missed)
+    outcome = schedules.resume_restored(caller, skip_missed=body.skip_missed)
     return {
         "resumed": list(map(_resumed_json, outcome.resumed)),
         "left_paused": outcome.left_paused,
