@@ -11,7 +11,7 @@ from querybeat.model.command import Dialect, Step, StepType
 from querybeat.model.definition import CatchUp, Definition, Draft, Macro, Notification
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
 from querybeat.sql.grammar import parse, render_create
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 from querybeat.timing.trigger import Cron, Interval, Unit
 from tests.support.grammar import definition
 

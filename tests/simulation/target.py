@@ -16,7 +16,7 @@ from querybeat.engines.protocol import (
     Unreachable,
 )
 from querybeat.model.result import Result
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 from tests.simulation.history import LEASE, TICK
 
 _VALUES = re.compile(r"\('(\w+)', (\d+), (\d+), (\d+)")

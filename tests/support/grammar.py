@@ -4,7 +4,7 @@ import pytest
 
 from querybeat.errors import Invalid
 from querybeat.sql.grammar import parse
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 
 
 def quoting_of(cluster):

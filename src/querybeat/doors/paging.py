@@ -66,8 +66,7 @@ class Paged(Generic[T]):
     next: str | None
 
     @classmethod
-    def of(cls, request: Request, fetched: list[T], number: int, size: int) -> "Paged[T]":
-        page = Pager(number, size).cut(fetched)
+    def of(cls, request: Request, page: Page[T]) -> "Paged[T]":
         return cls(page.items, _link(request, page.previous_page), _link(request, page.next_page))
 
 

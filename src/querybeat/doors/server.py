@@ -25,7 +25,7 @@ from querybeat.service.node import Node
 log = logging.getLogger(__name__)
 
 _OPEN_REQUESTS_SECONDS = 5
-_FILES_PER_WORKER = 8  # A program holds 4, and twice as many while it starts.
+_FILES_PER_WORKER = 8  # A program holds 3, and 8 while it starts.
 _FILES_BESIDE_WORKERS = 512  # The stores, and clients' connections.
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

@@ -10,7 +10,6 @@ from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcom
 from querybeat.model.result import Result
 from querybeat.sql import splitter
 from querybeat.sql.quoting import Quoting
-from querybeat.sql.splitter import statement_from as statement_from
 from querybeat.sql.statements import Boundary, Statement, first_uncommitted, read_statements
 
 STILL_OPEN = "A transaction is still open. Without a COMMIT, its work will be rolled back."

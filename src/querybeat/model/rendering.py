@@ -12,12 +12,13 @@ from querybeat.macros import RESERVED_WORDS, Scope, parse, strftime
 from querybeat.model.command import Step
 from querybeat.model.definition import Definition, Job, Macro
 from querybeat.model.slot import Slot
+from querybeat.sql.quoting import Quoting
+from querybeat.sql.splitter import code_of
 from querybeat.timing.zones import load_zone
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+")
 # The closing dollar is only looked at: after a name that is not defined, it may open one that is.
 _REFERENCE = re.compile(rf"\$({_NAME.pattern})(?=\$)")
-_STRING_OR_COMMENT = re.compile(r"'(?:[^'\\]|\\.)*+'?|--[^\n]*", re.DOTALL)
 _TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 
 
@@ -73,8 +74,8 @@ def undeclared(text: str, values: Mapping[str, str]) -> list[str]:
 
 def macro_forms_a_name(text: str, values: Mapping[str, str]) -> bool:
     """Whether a macro stands outside the strings and comments of some SQL."""
-    code = _STRING_OR_COMMENT.sub("", text)
-    return any(reference[1] in values for reference in _references(code, values))
+    codes = (code_of(text, quoting, values, keep_names=True) for quoting in Quoting)
+    return any(found[1] in values for code in codes for found in _references(code, values))
 
 
 def render_step(step: Step, values: Mapping[str, str]) -> Step:

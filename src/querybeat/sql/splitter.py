@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from querybeat.sql.quoting import Quoting as Quoting
-from querybeat.sql.quoting import quoted_pattern
+from querybeat.sql.quoting import Quoting, quoted_pattern
 
 _LINE_COMMENT = r"--[^\r\n]*+"
 # A comment that never closes is not blank: it would hide the rest of a script without a word.

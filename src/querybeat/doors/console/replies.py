@@ -13,10 +13,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from querybeat.access import Right
 from querybeat.doors.console import cookies, wording
 from querybeat.doors.console.highlighting import highlighted
-from querybeat.doors.paging import Paged as Paged
 from querybeat.timing.durations import format_duration
 from querybeat.timing.zones import format_utc
 
+PAGE_SIZE = 25
 STATIC = Path(__file__).with_name("static")
 HEADERS = {
     "Content-Security-Policy": (

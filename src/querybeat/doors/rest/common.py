@@ -6,7 +6,6 @@ from fastapi import Depends, Request
 from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from querybeat.doors.paging import Pager as Pager
 from querybeat.doors.paging import Paging as Paging
 from querybeat.service.caller import Caller
 

@@ -8,7 +8,7 @@ from querybeat import catalog
 from querybeat.doors.sql import scheduled
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled, StatementFailed
-from querybeat.engines.scripts import statement_from
+from querybeat.engines.scripts import STILL_OPEN
 from querybeat.errors import Conflict, Invalid, NotFound, Unavailable
 from querybeat.model.command import Dialect
 from querybeat.model.definition import DEFAULT_CLUSTER, Definition
@@ -17,7 +17,7 @@ from querybeat.service import queries
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import schedules
 from querybeat.sql import grammar, splitter
-from querybeat.sql.splitter import Quoting
+from querybeat.sql.quoting import Quoting
 
 _SYSTEM_DATABASE = rf"`?({'|'.join(catalog.DATABASES)})`?"
 _USE_SYSTEM = re.compile(rf"USE\s+{_SYSTEM_DATABASE}", re.IGNORECASE)
@@ -64,6 +64,7 @@ class Connection:
         notices: dict[str, None] = {}
         for answer in self.answers(script, execution or Execution()):
             result = answer.result
+            notices.pop(STILL_OPEN, None)  # Only the last statement can tell.
             notices |= dict.fromkeys(result.notices)
         if result is None:
             raise Invalid("There is no statement to run. Send some SQL.", field="sql")
@@ -107,7 +108,7 @@ class Connection:
 
     def _other(self, script: str, offset: int, execution: Execution) -> tuple[Result, int]:
         """The cluster gets its comments too, which may be hints or tags."""
-        statement = statement_from(script, offset, self._quoting(None))
+        statement = splitter.statement_from(script, offset, self._quoting(None))
         bare = statement.text[splitter.skip_blank(statement.text) :]
         try:
             result = self._on_system_tables(bare, execution)

@@ -1,13 +1,14 @@
 """Runs a process command to its end, and the commands that resume, suspend and scale a cluster."""
 
+import errno
 import os
 import selectors
 import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from querybeat import limits
@@ -18,6 +19,7 @@ from querybeat.engines.process.group import ProcessGroup
 from querybeat.engines.process.output import Output
 from querybeat.engines.process.scratch import Scratch
 from querybeat.engines.protocol import Cancelled, StatementFailed
+from querybeat.errors import Unavailable
 from querybeat.model.command import Step
 from querybeat.model.result import Result
 from querybeat.storage import Storage
@@ -25,6 +27,7 @@ from querybeat.storage import Storage
 _TICK_SECONDS = 0.05
 _GRACE_SECONDS = 3  # From SIGTERM to SIGKILL.
 _DRAIN_SECONDS = 1
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 
 
 def run_process(
@@ -37,7 +40,10 @@ def run_process(
 ) -> Result:
     """Raises StatementFailed, Cancelled, or what `check_process` and `scripts` raise."""
     launch.check_process(step, cluster)
-    with tempfile.TemporaryDirectory(prefix="querybeat-run-", ignore_cleanup_errors=True) as root:
+    with (
+        _unsent_on_shortage(execution),
+        tempfile.TemporaryDirectory(prefix="querybeat-run-", ignore_cleanup_errors=True) as root,
+    ):
         scratch = Scratch(Path(root), scripts)
         for location in step.files:
             scratch.add_file(location)
@@ -48,6 +54,21 @@ def run_process(
         for command in launch.commands(step, cluster, scratch):
             result = _run(command, scratch, environment, execution)
         return result
+
+
+@contextmanager
+def _unsent_on_shortage(execution: Execution) -> Iterator[None]:
+    """A program that the node had no room to start has done nothing, and can wait its turn."""
+    try:
+        yield
+    except OSError as error:
+        if execution.sent or not _is_shortage(error):
+            raise
+        raise Unavailable(f"The node cannot start a program now: {error.strerror}.") from None
+
+
+def _is_shortage(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in _SHORTAGES
 
 
 def _run(
@@ -61,7 +82,10 @@ def _run(
         try:
             process = group.start(command, scratch.work, environment)
         except (OSError, ValueError) as error:
+            if _is_shortage(error) and not execution.sent:
+                raise
             raise _cannot_start(command, error) from None
+        execution.note_sent()
         was_stopped = _follow(process, group, output, execution)
     if process.returncode == 0 and not was_stopped:
         return output.result()
@@ -78,7 +102,7 @@ def _follow(
     assert process.stdout
     assert process.stderr
     kill_at = None
-    with selectors.DefaultSelector() as pipes:
+    with selectors.PollSelector() as pipes:  # Unlike epoll, it needs no descriptor of its own.
         pipes.register(process.stdout, selectors.EVENT_READ, output.add_stdout)
         pipes.register(process.stderr, selectors.EVENT_READ, output.add_stderr)
         while process.poll() is None:

@@ -33,6 +33,7 @@ from querybeat.model.user import ADMIN
 from querybeat.scheduler.runs import reruns, settler, verdict
 from querybeat.service.admin.backup import MANIFEST, METASTORE, Manifest
 from querybeat.service.schedules.missed import RESTORED
+from querybeat.storage.drafts import draft_folder
 
 _JOURNALS = ("-wal", ".wal")  # SQLite's and DuckDB's. A stray one would be replayed on the copy.
 
@@ -114,16 +115,14 @@ def _targets(config: Config, manifest: Manifest, home: Home) -> dict[str, Path]:
 def _unpacked(archive: ZipFile, entry: str, target: Path) -> Iterator[Path]:
     """A draft beside the target, which is removed unless it has been renamed by then."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".restoring-{os.getpid()}-{target.name}")
-    try:
+    with draft_folder(target.parent) as folder:
+        draft = folder / f"draft-{target.name}"
         draft.touch(mode=0o600)
         with archive.open(entry) as packed, draft.open("wb") as file:
             shutil.copyfileobj(packed, file)
             file.flush()
             os.fsync(file.fileno())
         yield draft
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _make_safe(store: Metastore, config: Config, home: Home) -> tuple[int, int]:

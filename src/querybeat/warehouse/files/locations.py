@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from querybeat.storage.backend import is_hidden as is_hidden
 from querybeat.warehouse.catalog import Table
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.storage import Storage, StorageError
+from querybeat.storage.backend import is_hidden
 from querybeat.warehouse.catalog import Field, Layout, data_type
 from querybeat.warehouse.duck import literal, unique_name
 from querybeat.warehouse.files import fields, text
-from querybeat.warehouse.files.locations import is_hidden
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.work import Work
 

@@ -10,6 +10,7 @@ from querybeat import limits
 from querybeat.access import Right
 from querybeat.doors.console import replies, wording
 from querybeat.doors.console.visitor import Form, Me, PageNumber
+from querybeat.doors.paging import Paged, Pager
 from querybeat.errors import Invalid
 from querybeat.model.backfill import FAILED, SlotState
 from querybeat.model.filters import RunFilter
@@ -20,7 +21,6 @@ from querybeat.service.schedules import schedules
 
 router = APIRouter()
 
-_PAGE = 25
 _STATES = (SlotState.FAILED, SlotState.EXPIRED, SlotState.CANCELLED, SlotState.LOST)
 
 
@@ -126,12 +126,13 @@ def progress(request: Request, caller: Me, backfill_id: int, page: PageNumber = 
     found = backfill.progress(caller, backfill_id)
     schedule = schedules.find(caller, found.schedule_id) if found.schedule_id else None
     wanted = RunFilter(namespace=caller.namespace, backfill_id=found.id)
-    its_runs = browsing.page_of_runs(caller, wanted, (page - 1) * _PAGE, _PAGE + 1)
+    pager = Pager(page, replies.PAGE_SIZE)
+    its_runs = browsing.page_of_runs(caller, wanted, pager.offset, pager.limit)
     return replies.page(
         request,
         "backfill.html",
         backfill=found,
-        paged=replies.Paged.of(request, its_runs, page, _PAGE),
+        paged=Paged.of(request, pager.cut(its_runs)),
         may_cancel=caller.principal.may(Right.EXECUTE, schedule),
     )
 

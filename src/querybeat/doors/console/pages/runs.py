@@ -8,6 +8,7 @@ from fastapi.responses import PlainTextResponse
 from querybeat.access import Right
 from querybeat.doors.console import charts, replies
 from querybeat.doors.console.visitor import Me, PageNumber
+from querybeat.doors.paging import Paged, Pager
 from querybeat.doors.spreadsheet import to_csv
 from querybeat.errors import Denied
 from querybeat.model.explanation import Finding
@@ -22,7 +23,6 @@ from querybeat.timing.zones import parse_instant
 
 router = APIRouter()
 
-_PAGE = 25
 _LOG_TAIL = 50_000
 _STATES = {
     "": None,
@@ -52,8 +52,9 @@ def listing(
         nominal_from=parse_instant(start, zone, field="from") if start else None,
         nominal_before=parse_instant(end, zone, field="to") if end else None,
     )
-    found = browsing.page_of_runs(caller, wanted, (page - 1) * _PAGE, _PAGE + 1)
-    paged = replies.Paged.of(request, found, page, _PAGE)
+    pager = Pager(page, replies.PAGE_SIZE)
+    found = browsing.page_of_runs(caller, wanted, pager.offset, pager.limit)
+    paged = Paged.of(request, pager.cut(found))
     return replies.page(
         request, "runs.html", paged=paged, schedule=of, wanted=wanted, zone=zone, tabs=list(_STATES)
     )

@@ -10,6 +10,7 @@ from querybeat.access import Right
 from querybeat.doors.console import replies
 from querybeat.doors.console.visitor import Form, Me, PageNumber
 from querybeat.doors.console.wording import counted
+from querybeat.doors.paging import Paged, Pager
 from querybeat.errors import Denied, Invalid, NotFound, suggest
 from querybeat.model.filters import ScheduleFilter
 from querybeat.model.schedule import ScheduleState
@@ -20,7 +21,6 @@ from querybeat.service.schedules import schedules
 
 router = APIRouter()
 
-_PAGE = 25
 _STRIP = 12
 _STATES: dict[str, dict[str, Any]] = {
     "enabled": {"states": [ScheduleState.ENABLED], "ended": False},
@@ -50,8 +50,9 @@ def listing(
         if state not in _STATES:
             raise Invalid(f"There is no state '{state[:80]}'. {suggest(state[:80], _STATES)}")
         wanted = replace(wanted, **_STATES[state])
-    found = schedules.search(caller, wanted, offset=(page - 1) * _PAGE, limit=_PAGE + 1)
-    paged = replies.Paged.of(request, found, page, _PAGE)
+    pager = Pager(page, replies.PAGE_SIZE)
+    found = schedules.search(caller, wanted, offset=pager.offset, limit=pager.limit)
+    paged = Paged.of(request, pager.cut(found))
     principal = caller.principal
     owners = users.by_name(caller) if principal.may(Right.READ_USERS) else [principal.name]
     return replies.page(

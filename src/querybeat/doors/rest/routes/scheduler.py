@@ -6,7 +6,8 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from querybeat import limits
-from querybeat.doors.rest.common import Body, Me, Pager
+from querybeat.doors.paging import Page, Pager
+from querybeat.doors.rest.common import Body, Me
 from querybeat.doors.rest.qubole import filters, step_replies
 from querybeat.doors.rest.qubole.drafts import Drafter
 from querybeat.doors.rest.qubole.naming import rest_names
@@ -79,13 +80,12 @@ def list_schedules(
     wanted = filters.schedule_filter(caller, name, status)
     if page == "all":
         found = schedules.search(caller, wanted, limit=None)
-        paging_info = {"next_page": None, "previous_page": None, "per_page": len(found)}
+        shown = Page(found, size=len(found))
     else:
-        paging = Pager(int(page), per_page)
-        cut = paging.cut(schedules.search(caller, wanted, offset=paging.offset, limit=paging.limit))
-        found, paging_info = cut.items, cut.paging_info
+        pager = Pager(int(page), per_page)
+        shown = pager.cut(schedules.search(caller, wanted, offset=pager.offset, limit=pager.limit))
     replies = ScheduleReplies(caller)
-    return {"paging_info": paging_info, "schedules": [replies.one(each) for each in found]}
+    return {"paging_info": shown.paging_info, "schedules": list(map(replies.one, shown.items))}
 
 
 @router.get("/scheduler/{reference}")
