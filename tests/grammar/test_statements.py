@@ -133,7 +133,6 @@ def test_a_new_body_keeps_the_dialect_and_the_rest():
     after = altered(before, "DEFINED AS SELECT 2")
     assert after.steps == (Step(text="SELECT 2", dialect=Dialect.PRESTO),)
     assert altered(after, "AS SELECT 1") == before
-    assert "catch_up" in statement("ALTER SCHEDULED QUERY a AS SELECT '$window_end$'").notices[0]
 
 
 def test_after_is_replaced_or_cleared():

@@ -126,3 +126,20 @@ def test_one_that_is_stored_is_not_refused_and_can_be_cancelled_whole(any_rig, m
     post(rig, "backfills/1/cancel")
     rig.settle()
     assert (rig.states(), rig.rows("SELECT * FROM done")) == (["cancelled"] * 4, [])
+
+
+def test_execute_says_which_window_it_takes_and_which_inputs_it_skips(rig):
+    path = rig.home.data / "drop"
+    rig.sql(f"""CREATE SCHEDULED QUERY q EVERY DAY
+        WITH (wait_for_files = ((path = '{path}'))) AS SELECT '$window_start$'""")
+    rig.advance("2027-01-05 09:00:00")
+    reply = post(rig, "schedules/q/execute", nominal_time="2027-01-01")
+    rig.settle()
+
+    assert rig.states() == ["waiting", "succeeded"]
+    window, inputs = reply["notices"]
+    assert "2027-01-04T00:00:00Z to 2027-01-05T00:00:00Z" in window
+    assert f"Missing: {path}" in inputs
+    assert reply["warnings"] == ["Unknown key 'nominal_time' was ignored."]
+    assert f"{window}\n{inputs}\n" in rig.api.get(f"runs/{reply['id']}/log").text
+    assert len(rig.sql("ALTER SCHEDULED QUERY q EXECUTE").notices) == 2

@@ -157,7 +157,7 @@ def test_an_edit_changes_later_actions_and_a_rerun(rig):
     rig.settle()
     edited = ok(change(rig, schedule, command={"query": "SELECT 'new'"}, frequency=2))
     assert (edited["retry"], edited["frequency"], edited["time_unit"]) == (2, 2, "hours")
-    assert ok(rig.api.post("actions/1/rerun"))["status"] == "rescheduled"
+    assert ok(rig.api.post("actions/1/rerun")) == {"status": "rescheduled"}
     rig.advance(hours=2)
     first, again, later = actions(rig, schedule)
     assert [results(rig, each) for each in (first, again, later)] == ["old", "new", "new"]

@@ -12,7 +12,7 @@ import pytest
 from querybeat.config.home import Home
 from querybeat.service.admin import channels, restore
 from querybeat.service.backfills import backfill
-from querybeat.service.schedules import missed
+from querybeat.service.schedules import schedules
 from tests.support import postgres
 from tests.support.rig import HandClock, Rig, at, write_configuration
 
@@ -123,7 +123,7 @@ def test_its_backup_restores(tmp_path, webhook):
     assert restore.restore(home, RELEASE / "sqlite/backup.zip").paused == 8
 
     with open_node(home, RELEASE / "sqlite", webhook) as rig:
-        missed.resume_restored(rig.caller(), skip_missed=False)
+        schedules.resume_restored(rig.caller(), skip_missed=False)
         supply_what_is_awaited(rig)
 
         assert facts(rig) == FACTS

@@ -4,11 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from querybeat.model.ledger import EVERY_SLOT, FAILED, OWED, SlotState
+from querybeat.model.ledger import SlotState
 from querybeat.model.run import FAILURES, UNFINISHED, Run, RunState
 from querybeat.model.slot import Slot
-
-__all__ = ["EVERY_SLOT", "FAILED", "OWED", "Backfill", "PastSlot", "SlotState"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,8 +24,6 @@ class SlotState(StrEnum):
         return span.state if span else cls.MISSING
 
 
-Outcome = SlotState
-
 FAILED = frozenset({SlotState.FAILED, SlotState.EXPIRED})
 OWED = FAILED | {SlotState.MISSING, SlotState.SKIPPED, SlotState.CANCELLED}
 EVERY_SLOT = OWED | {SlotState.SUCCEEDED}

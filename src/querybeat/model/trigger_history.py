@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from querybeat.errors import Invalid
 from querybeat.model.definition import Definition
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.timetable import Timetable
 
-_JUST = timedelta(microseconds=1)
 _EARLIEST = datetime(1969, 1, 1, tzinfo=UTC)
 _LATEST = datetime(2201, 1, 1, tzinfo=UTC)
 
@@ -42,7 +42,7 @@ class TriggerHistory:
                 if not periods:
                     continue
                 timetable = periods[-1].timetable  # The edit that mended it is the best guess.
-            after = edit.first_slot - _JUST if edit.first_slot else edit.slots_after
+            after = edit.first_slot - MICROSECOND if edit.first_slot else edit.slots_after
             periods.append(_Period(after, last, timetable))
             last = min(last, after, edit.slots_after)
         if periods:
@@ -61,7 +61,7 @@ class TriggerHistory:
 
     def window_start(self, slot: datetime) -> datetime:
         """The slot before. A cron with none gets a second, so that its window is not empty."""
-        for period in reversed(self._within(_EARLIEST, slot - _JUST)):
+        for period in reversed(self._within(_EARLIEST, slot - MICROSECOND)):
             previous = period.timetable.latest(period.last)
             if previous and previous > period.after:
                 return previous

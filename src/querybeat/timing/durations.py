@@ -8,6 +8,8 @@ from querybeat import limits
 from querybeat.errors import Invalid
 from querybeat.timing.wallclock import DAY, HOUR, MINUTE
 
+# Slots are whole seconds, so moving a bound by this much takes one slot in or leaves it out.
+MICROSECOND = timedelta(microseconds=1)
 LONGEST_DAYS = 36_600  # Keeps all arithmetic far from the ends of `datetime`.
 
 _UNITS = {

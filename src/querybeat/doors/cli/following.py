@@ -26,6 +26,8 @@ def _polled(client: Client, path: str) -> Iterator[Any]:
 
 
 def follow_run(client: Client, run: dict[str, Any], *, wait: bool) -> None:
+    for notice in run.get("notices", ()):
+        note(notice)
     if wait:
         run = next(each for each in _polled(client, f"runs/{run['id']}") if each["finished_at"])
         if run["state"] != "succeeded":

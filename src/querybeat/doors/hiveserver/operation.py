@@ -57,6 +57,7 @@ class Operation:
 
     def _end(self) -> None:
         self.ended_at = self._now()
+        self.execution.end_log()
         self.ended.set()
 
     def cancel(self) -> None:

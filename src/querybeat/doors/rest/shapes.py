@@ -7,6 +7,7 @@ from typing import Any
 from querybeat.model.result import Result
 from querybeat.model.run import Attempt, Run
 from querybeat.model.schedule import Schedule
+from querybeat.service.diagnosis.health import Health
 from querybeat.timing.words import trigger_text
 from querybeat.timing.zones import format_utc
 
@@ -77,3 +78,7 @@ def run_json(run: Run) -> Json:
 def attempt_json(attempt: Attempt) -> Json:
     times = {"started_at": instant(attempt.started_at), "finished_at": instant(attempt.finished_at)}
     return asdict(attempt) | times
+
+
+def health_json(health: Health) -> Json:
+    return {"well": health.well, "failing": health.failing, "to_mend": health.slots_to_mend}

@@ -39,9 +39,10 @@ def _dispatch(
             paused = schedules.pause(caller, statement.name)
             return _table(_ANNOUNCED, [(paused.name, paused.state.value, paused.words, None)])
         case grammar.ExecuteSchedule():
-            run = runs.execute(caller, statement.name)
+            run, notices = runs.execute(caller, statement.name)
             columns = (Column("schedule_name"), Column("run_id", "bigint"), Column("state"))
-            return _table(columns, [(run.schedule_name, run.id, run.state.value)])
+            table = _table(columns, [(run.schedule_name, run.id, run.state.value)])
+            return replace(table, notices=tuple(notices))
         case grammar.BackfillSchedule():
             return _backfill(caller, statement)
         case grammar.DropSchedule():

@@ -1,11 +1,13 @@
 """The column types that all tables share."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from enum import Enum
 from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, Dialect, Integer, MetaData, Text, TypeDecorator
+
+from querybeat.timing.durations import MICROSECOND
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Enum)
@@ -16,15 +18,14 @@ metadata = MetaData()
 Id = BigInteger().with_variant(Integer(), "sqlite")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 def micros(instant: datetime) -> int:
-    return (instant - _EPOCH) // _MICROSECOND
+    return (instant - _EPOCH) // MICROSECOND
 
 
 def instant_of(microseconds: int) -> datetime:
-    return _EPOCH + _MICROSECOND * microseconds
+    return _EPOCH + MICROSECOND * microseconds
 
 
 class Instant(TypeDecorator[datetime]):

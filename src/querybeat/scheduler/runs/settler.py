@@ -8,17 +8,17 @@ from querybeat.alerts import outbox
 from querybeat.config import Config
 from querybeat.metastore import Transaction, leases, outputs, planning, runs, spans
 from querybeat.model.alert import Alert, AlertKind
-from querybeat.model.ledger import Outcome, Span
+from querybeat.model.ledger import SlotState, Span
 from querybeat.model.run import Ending, Run, RunKind, RunState
 from querybeat.scheduler.runs import failure_policy
 from querybeat.scheduler.slots import upstream
 
 _OUTCOMES = {
-    RunState.SUCCEEDED: (Outcome.SUCCEEDED, ""),
-    RunState.FAILED: (Outcome.FAILED, "failed"),
-    RunState.EXPIRED: (Outcome.FAILED, "expired"),
-    RunState.CANCELLED: (Outcome.FAILED, "cancelled"),
-    RunState.LOST: (Outcome.LOST, ""),
+    RunState.SUCCEEDED: (SlotState.SUCCEEDED, ""),
+    RunState.FAILED: (SlotState.FAILED, "failed"),
+    RunState.EXPIRED: (SlotState.FAILED, "expired"),
+    RunState.CANCELLED: (SlotState.FAILED, "cancelled"),
+    RunState.LOST: (SlotState.LOST, ""),
 }
 _ALERTS = {
     RunState.SUCCEEDED: AlertKind.SUCCEEDED,

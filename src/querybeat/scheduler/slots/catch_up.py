@@ -7,11 +7,11 @@ from querybeat.model.definition import CatchUp, Definition
 from querybeat.model.ledger import Skip, SlotState, Span
 from querybeat.model.schedule import Forecast, Schedule
 from querybeat.model.slot import Slot
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.timetable import Timetable
 from querybeat.timing.zones import format_local
 
 _GRACE_UNDER_NONE = timedelta(minutes=1)
-_JUST = timedelta(microseconds=1)
 
 
 @dataclass(slots=True)
@@ -59,7 +59,7 @@ class Progress:
                 self.skip_all(now, Skip.CATCH_UP_NONE)
 
     def count_due(self, now: datetime) -> int:
-        return self.timetable.count(self.next_slot - _JUST, now) if self.next_slot else 0
+        return self.timetable.count(self.next_slot - MICROSECOND, now) if self.next_slot else 0
 
     def _move_past(self, slot: datetime) -> datetime:
         """Returns where the stretch that ends at `slot` begins."""

@@ -11,11 +11,10 @@ from querybeat.model import advice, ledger
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.schedule import Schedule
 from querybeat.scheduler.slots import skips
-from querybeat.timing.durations import format_duration
+from querybeat.timing.durations import MICROSECOND, format_duration
 
 _COUNTED_AT_MOST = 1000
 _RETRY_BROKEN = timedelta(minutes=5)
-_JUST = timedelta(microseconds=1)
 
 
 def check(tx: Transaction, namespace: str, now: datetime) -> None:
@@ -36,7 +35,7 @@ def _check_schedule(tx: Transaction, schedule: Schedule, now: datetime) -> Sched
     if deadline is None or first is None:
         return schedule
     # A slot whose deadline passed before the schedule was made could never have met it.
-    after, last = max(first - _JUST, schedule.created_at - deadline), now - deadline
+    after, last = max(first - MICROSECOND, schedule.created_at - deadline), now - deadline
     recorded = skips.as_done(spans.between(tx, schedule.id, after, last), skips.ON_REQUEST)
     late = list(islice(ledger.not_succeeded(recorded, timetable, after, last), _COUNTED_AT_MOST))
     if late and schedule.enabled:

@@ -1,7 +1,7 @@
 """What became of a schedule's past slots, by its runs and its ledger."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from querybeat.metastore import Transaction, backfills, runs, schedules, spans
 from querybeat.model.backfill import PastSlot
@@ -10,15 +10,14 @@ from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot
 from querybeat.model.trigger_history import TriggerHistory
-
-_JUST = timedelta(microseconds=1)
+from querybeat.timing.durations import MICROSECOND
 
 
 def horizon(schedule: Schedule, now: datetime) -> datetime:
     """Where the past ends. Slots after it are the planner's to make."""
     if schedule.last_slot:
         return schedule.last_slot
-    bounds = [now, schedule.definition.end, schedule.next_slot and schedule.next_slot - _JUST]
+    bounds = [now, schedule.definition.end, schedule.next_slot and schedule.next_slot - MICROSECOND]
     return min(bound for bound in bounds if bound)
 
 
@@ -26,7 +25,7 @@ def slots(tx: Transaction, schedule: Schedule, after: datetime, last: datetime) 
     """Those in (after, last], oldest first. Each follows the trigger that was in force."""
     following = backfills.first_run_slot_after(tx, schedule.id, last)
     # Runs first: one that ends between the two reads is then in the ledger.
-    latest = runs.latest_of_slots(tx, schedule.id, after + _JUST, following or last)
+    latest = runs.latest_of_slots(tx, schedule.id, after + MICROSECOND, following or last)
     recorded = spans.between(tx, schedule.id, after, last)
     ran = [latest[time] for time in sorted(latest)]
     triggers = schedules.trigger_history(tx, schedule.id)

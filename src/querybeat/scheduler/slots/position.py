@@ -1,17 +1,16 @@
 """Where a schedule stands on its timetable when it is made and after an edit. Pure."""
 
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from querybeat.errors import Invalid
 from querybeat.model.definition import Definition
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot
 from querybeat.scheduler.slots.catch_up import window_start
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.trigger import Interval
 from querybeat.timing.zones import format_local
-
-_JUST = timedelta(microseconds=1)
 
 
 def with_start(definition: Definition, earlier: Schedule | None, now: datetime) -> Definition:
@@ -34,9 +33,9 @@ def after_edit(schedule: Schedule, new: Definition, now: datetime) -> datetime |
     """The next slot. Slots that were owed stay owed, and none that was planned comes again."""
     old = schedule.definition
     if new.start and new.start not in (old.start, schedule.created_at.replace(microsecond=0)):
-        since = new.start - _JUST
+        since = new.start - MICROSECOND
     elif schedule.next_slot:
-        since = min(now, schedule.next_slot - _JUST)
+        since = min(now, schedule.next_slot - MICROSECOND)
     else:
         since = min(now, old.end or now)
     return new.timetable.next_after(max(since, schedule.last_slot or since))
@@ -76,7 +75,9 @@ def starting_now(definition: Definition, now: datetime) -> Definition:
 def manual_slot(definition: Definition, now: datetime) -> Slot:
     """The nominal time now, with the latest slot's window."""
     timetable = definition.timetable
-    latest = timetable.latest(now) or timetable.previous(now + _JUST) or now.replace(microsecond=0)
+    latest = (
+        timetable.latest(now) or timetable.previous(now + MICROSECOND) or now.replace(microsecond=0)
+    )
     return Slot(now.replace(microsecond=0), window_start(timetable, latest), latest)
 
 

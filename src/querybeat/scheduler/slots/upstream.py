@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import islice
 
 from querybeat.alerts import outbox
@@ -19,10 +19,10 @@ from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot, SlotUse
 from querybeat.scheduler.runs.reruns import rerun_of
 from querybeat.scheduler.slots import skips
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import format_utc
 
 _NAMED_AT_MOST = 50
-_JUST = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ def awaited_stretch(upstream: Schedule, slot: Slot) -> tuple[datetime, datetime]
     last = upstream.definition.timetable.unbounded().latest(min(slot.nominal_time, end))
     if last is None:
         return None
-    return min(slot.window_start, last - _JUST), last
+    return min(slot.window_start, last - MICROSECOND), last
 
 
 def awaiting(upstream: Schedule, dependant: Schedule, slot: Slot) -> tuple[datetime, datetime]:
@@ -57,7 +57,7 @@ def awaiting(upstream: Schedule, dependant: Schedule, slot: Slot) -> tuple[datet
     time = slot.nominal_time
     holds_it = dependant.definition.timetable.unbounded().first_from(time) or time
     superseded = upstream.definition.timetable.unbounded().next_after(time) or time
-    return time - _JUST, max(holds_it, superseded - _JUST)
+    return time - MICROSECOND, max(holds_it, superseded - MICROSECOND)
 
 
 def warning_about(name: str, upstream: Definition) -> str | None:
@@ -80,7 +80,7 @@ def look(
             if upstream is None:
                 raise Invalid("it no longer exists.")
             awaited = unmet(tx, upstream, slot)
-            report += _report(upstream, slot, awaited)
+            report += _report(tx, upstream, slot, awaited)
             if stuck := [each for each in awaited if each.needs_a_hand]:
                 blocks.append(Block(upstream, stuck))
         except Invalid as error:
@@ -92,13 +92,16 @@ def _label(upstream: Schedule, slot: Unmet) -> str:
     return f"schedule {upstream.name}, slot {format_utc(slot.nominal_time)} ({slot.words})"
 
 
-def _report(upstream: Schedule, slot: Slot, awaited: Sequence[Unmet]) -> InputReport:
+def _report(
+    tx: Transaction, upstream: Schedule, slot: Slot, awaited: Sequence[Unmet]
+) -> InputReport:
     missing = [_label(upstream, each) for each in awaited]
     stretch = awaited_stretch(upstream, slot)
     if missing or stretch is None:
         return InputReport(missing=tuple(missing))
     after, last = stretch
-    count = upstream.definition.timetable.count(max(after, _not_due_through(upstream)), last)
+    triggers = schedules.trigger_history(tx, upstream.id)
+    count = triggers.count(max(after, _not_due_through(upstream)), last)
     slots = "slot" if count == 1 else f"{count} slots through"
     found = f"schedule {upstream.name}, {slots} {format_utc(last)}"
     return InputReport(found=(found,) if count else ())
@@ -111,7 +114,7 @@ def unmet(tx: Transaction, upstream: Schedule, slot: Slot) -> list[Unmet]:
         return []
     after, last = stretch
     # Read first: a run that ends between the two reads is then in the ledger.
-    pending = runs.unfinished_slots(tx, upstream.id, after + _JUST, slot.nominal_time)
+    pending = runs.unfinished_slots(tx, upstream.id, after + MICROSECOND, slot.nominal_time)
     recorded = skips.as_done(spans.between(tx, upstream.id, after, last), skips.ON_REQUEST)
     coverable = _coverable(tx, upstream, recorded)
     if coverable and (success := waiting.newest_success(tx, upstream.id)):
@@ -157,7 +160,7 @@ def _not_succeeded(
 def _not_due_through(upstream: Schedule) -> datetime:
     """A start is a slot's own time, but a cron without one first fires after its creation."""
     start = upstream.definition.start
-    return start - _JUST if start else upstream.created_at
+    return start - MICROSECOND if start else upstream.created_at
 
 
 def alert_if_blocked(tx: Transaction, run: Run, blocks: Sequence[Block], now: datetime) -> None:

@@ -12,11 +12,13 @@ from querybeat.errors import QuerybeatError, Unavailable
 from querybeat.inputs.probes import Prober
 from querybeat.inputs.resolve import awaited
 from querybeat.metastore import Transaction, planning, runs, schedules, waiting
+from querybeat.model import rendering
 from querybeat.model.definition import Definition
 from querybeat.model.inputs import InputReport
 from querybeat.model.run import Ending, Run, RunKind, RunState
+from querybeat.model.slot import Slot
 from querybeat.scheduler.context import NodeContext
-from querybeat.scheduler.runs import preparing, settler
+from querybeat.scheduler.runs import settler
 from querybeat.scheduler.slots import upstream
 from querybeat.timing.durations import format_duration
 
@@ -94,31 +96,35 @@ class Watcher:
 
     def _probe(self, run: Run) -> None:
         context = self._context
-        report = InputReport()
-        blocks: list[upstream.Block] = []
-        if names := _definition(run).after:
-            with context.store.read() as tx:
-                report, blocks = upstream.look(tx, context.namespace, names, run.slot)
-        report += self._look_at_data(run)
-
+        report, blocks = self.look(_definition(run), run.slot, run.owner, run.id, run.created_at)
         now = context.store.now()
         if report.ready or report != run.inputs or _is_out_of_time(run, now):
             with context.store.write(wake=True) as tx:
                 self._record(tx, run, report, blocks, now)
 
-    def _look_at_data(self, run: Run) -> InputReport:
-        context, definition = self._context, _definition(run)
+    def look(
+        self, definition: Definition, slot: Slot, owner: str, run_id: int, made_at: datetime
+    ) -> tuple[InputReport, list[upstream.Block]]:
+        """At all that a run waits for. Its macros may read `run_id` and `made_at`."""
+        context = self._context
+        report = InputReport()
+        blocks: list[upstream.Block] = []
+        if definition.after:
+            with context.store.read() as tx:
+                report, blocks = upstream.look(tx, context.namespace, definition.after, slot)
         if not (definition.wait_for_files or definition.wait_for_tables):
-            return InputReport()
+            return report, blocks
         try:
-            identity = context.access.principal(run.owner).identity
-            items = awaited(definition, run.slot, preparing.macro_values(run))
+            identity = context.access.principal(owner).identity
+            values = rendering.macro_values(definition, slot, run_id, made_at)
+            items = awaited(definition, slot, values)
         except Unavailable:
             raise
         except QuerybeatError as error:
-            return InputReport(errors=(str(error),))
+            return report + InputReport(errors=(str(error),)), blocks
         now = context.store.now()
-        return self._prober.look(items, cluster=run.cluster, identity=identity, now=now)
+        data = self._prober.look(items, cluster=definition.cluster, identity=identity, now=now)
+        return report + data, blocks
 
     def _record(
         self,

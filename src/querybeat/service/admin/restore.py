@@ -32,7 +32,7 @@ from querybeat.model.run import Run, RunState
 from querybeat.model.user import ADMIN
 from querybeat.scheduler.runs import reruns, settler, verdict
 from querybeat.service.admin.backup import MANIFEST, METASTORE, Manifest
-from querybeat.service.schedules.missed import RESTORED
+from querybeat.service.schedules.schedules import RESTORED
 from querybeat.storage.drafts import draft_folder
 
 _JOURNALS = ("-wal", ".wal")  # SQLite's and DuckDB's. A stray one would be replayed on the copy.

@@ -9,7 +9,8 @@ from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import CommitInDoubt, Invalid, NotFound, Unavailable
 from querybeat.metastore import Transaction, backfills, runs, schedules
-from querybeat.model.backfill import EVERY_SLOT, OWED, Backfill
+from querybeat.model.backfill import Backfill
+from querybeat.model.ledger import EVERY_SLOT, OWED
 from querybeat.model.run import RunState
 from querybeat.model.schedule import Schedule
 from querybeat.scheduler.runs import reruns, settler

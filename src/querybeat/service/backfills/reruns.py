@@ -2,13 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import timedelta
 
 from querybeat.access import Right
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, schedules, spans
-from querybeat.model.backfill import EVERY_SLOT, FAILED, SlotState
 from querybeat.model.filters import ScheduleFilter
+from querybeat.model.ledger import EVERY_SLOT, FAILED, SlotState
 from querybeat.model.schedule import Schedule
 from querybeat.service import lookup
 from querybeat.service.audit import audited
@@ -17,9 +16,9 @@ from querybeat.service.backfills.backfill import Report
 from querybeat.service.backfills.selection import Choice
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import format_utc
 
-_JUST = timedelta(microseconds=1)
 _EARLIEST, _LATEST = "1970-01-01", "2199-12-31"
 _RAN = EVERY_SLOT - {SlotState.MISSING, SlotState.SKIPPED}
 _NO_RERUN = {SlotState.MISSING, SlotState.UNDER_WAY}
@@ -72,7 +71,7 @@ def of_run(
             raise Invalid(f"Run {run.id} is no slot's, so it can only be rerun plainly.")
         schedule = lookup.schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         schedule.refuse_if_dropped()
-        stretch = (run.nominal_time - _JUST, run.nominal_time)
+        stretch = (run.nominal_time - MICROSECOND, run.nominal_time)
         choice = selection.choose(
             tx, caller, schedule, [stretch], EVERY_SLOT | {SlotState.LOST}, resume=resume
         )

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from graphlib import TopologicalSorter
 
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.metastore import Transaction, backfills, runs, schedules
 from querybeat.metastore.schedules import name_key
-from querybeat.model.backfill import PastSlot, SlotState
+from querybeat.model.backfill import PastSlot
+from querybeat.model.ledger import SlotState
 from querybeat.model.repeating import Effect, Repeat, may_repeat
 from querybeat.model.run import Rerun, Run
 from querybeat.model.schedule import Schedule
@@ -18,9 +19,8 @@ from querybeat.scheduler.runs import reruns
 from querybeat.scheduler.slots import past, upstream
 from querybeat.service.caller import Caller
 from querybeat.service.runs import repeats
-from querybeat.timing.durations import plural
+from querybeat.timing.durations import MICROSECOND, plural
 
-_JUST = timedelta(microseconds=1)
 _ENDED_EARLY = (SlotState.FAILED, SlotState.CANCELLED, SlotState.LOST)
 
 Stretch = tuple[datetime, datetime]  # The slots in (after, last].
@@ -113,8 +113,9 @@ def choose(
     """`stretches` are in order and apart. What the planner has yet to reach is left out."""
     horizon = past.horizon(schedule, caller.now())
     bounded = [(after, min(last, horizon)) for after, last in stretches if after < horizon]
-    timetable = schedule.definition.timetable.unbounded()
-    size = sum(timetable.count(after, last) for after, last in bounded)
+    schedule.definition.timetable.describe()  # Raises Invalid if the schedule is broken.
+    triggers = schedules.trigger_history(tx, schedule.id)
+    size = sum(triggers.count(after, last) for after, last in bounded)
     limits.check(size, limits.BACKFILL_SLOTS, f"slots of '{schedule.name}' at once", field="from")
 
     seen_run_id = backfills.newest_run_id(tx, schedule.id)
@@ -194,4 +195,4 @@ def _joined(stretches: Sequence[Stretch]) -> list[Stretch]:
 
 def excluding_end(start: datetime, end: datetime) -> Stretch:
     """The slots in [start, end), as users give a range."""
-    return start - _JUST, end - _JUST
+    return start - MICROSECOND, end - MICROSECOND

@@ -16,11 +16,11 @@ from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, overview
 from querybeat.service import lookup
 from querybeat.service.caller import Caller
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.timetable import Timetable
 
 HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
-_JUST = timedelta(microseconds=1)
 _ALWAYS_FRESH_UP_TO = 200  # Schedules.
 _KEPT_PER_SCHEDULE = timedelta(milliseconds=30)  # Five minutes with 10,000.
 
@@ -66,7 +66,7 @@ class _Counts:
             until = max(since, now - settling)
             kept = {start: self._settled.get(start, (0, 0)) for start in starts}
             self._settled, self._settled_to = self._plus_endings(tx, kept, since, until), until
-            ended = self._plus_endings(tx, self._settled, until, now + _JUST)
+            ended = self._plus_endings(tx, self._settled, until, now + MICROSECOND)
             if self._due_kept_until is None or now >= self._due_kept_until:
                 self._forecast(tx, now)
             return [Hour(start, *ended[start], self._due[start]) for start in starts]
@@ -107,7 +107,7 @@ def _slots_by_hour(timetable: Timetable, now: datetime) -> Iterator[tuple[dateti
     slot = timetable.next_after(now)
     while slot and slot < horizon:
         hour = _hour_of(slot)
-        yield hour, timetable.count(slot - _JUST, hour + HOUR - _JUST)
+        yield hour, timetable.count(slot - MICROSECOND, hour + HOUR - MICROSECOND)
         slot = timetable.first_from(hour + HOUR)
 
 

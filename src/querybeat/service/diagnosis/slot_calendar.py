@@ -15,10 +15,10 @@ from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.model.trigger_history import TriggerHistory
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import health
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import to_instant
 
 _MOST_SPANS = 2000
-_JUST = timedelta(microseconds=1)
 
 
 class Scale(StrEnum):
@@ -91,11 +91,11 @@ def calendar(
     with caller.store.read() as tx:
         # Read first: a run that ends between the two reads is then in the ledger.
         under_way = overview.slots_under_way(tx, schedule.id)
-        recorded = spans.newest(tx, schedule.id, edges[0] - _JUST, edges[-1], _MOST_SPANS)
+        recorded = spans.newest(tx, schedule.id, edges[0] - MICROSECOND, edges[-1], _MOST_SPANS)
         triggers = schedules.trigger_history(tx, schedule.id)
     reader = _Reader(schedule, triggers, recorded, sorted(under_way), now)
     cells = [
-        Cell(wall, start, end, reader.slots_in(start - _JUST, end - _JUST))
+        Cell(wall, start, end, reader.slots_in(start - MICROSECOND, end - MICROSECOND))
         for wall, (start, end) in zip(walls, pairwise(edges), strict=False)
     ]
     rows = [cells[place : place + width] for place in range(0, len(cells), width)]
@@ -117,7 +117,7 @@ class _Reader:
         self._spans = recorded
         self._under_way = under_way
         start = schedule.definition.start
-        self._began = start - _JUST if start else schedule.created_at
+        self._began = start - MICROSECOND if start else schedule.created_at
         self._ends = schedule.definition.end or datetime.max.replace(tzinfo=UTC)
         self._fires = schedule.enabled
         self._now = schedule.updated_at if schedule.state is ScheduleState.DROPPED else now

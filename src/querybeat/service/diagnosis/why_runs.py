@@ -52,7 +52,10 @@ def of_unfinished_runs(
         yield Finding("more", text, advice.on("runs", schedule))
     limit = schedule.definition.concurrency
     is_behind = schedule.enabled and schedule.next_slot and schedule.next_slot <= caller.now()
-    if load.places_held >= limit and (load.unplaced or is_behind):
+    only_waits = bool(active) and all(run.state is RunState.WAITING for run in active)
+    if only_waits and is_behind:
+        yield Finding("concurrency", "Its later slots wait behind it, so that they run in order.")
+    elif load.places_held >= limit and (load.unplaced or is_behind):
         held_up = plural(load.unplaced, "run") if load.unplaced else "its next slot"
         text = f"Its concurrency of {limit} is used up, so {held_up} must wait."
         raised = advice.alter(schedule, f"SET (concurrency = {limit + 1})")

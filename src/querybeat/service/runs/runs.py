@@ -8,7 +8,7 @@ from typing import NamedTuple
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, planning, runs
+from querybeat.metastore import Transaction, outputs, planning, runs
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import UNFINISHED, NewRun, Priority, Run, RunKind
@@ -32,14 +32,42 @@ class Queued(NamedTuple):
 
 
 @audited("schedule.execute")
-def execute(caller: Caller, reference: Reference) -> Run:
+def execute(caller: Caller, reference: Reference) -> Queued:
     """A manual run: at once, even when disabled, and without waiting for inputs."""
+    with caller.store.read() as tx:
+        schedule = lookup.schedule(tx, caller, reference, Right.EXECUTE)
+    missing = _missing_inputs(caller, schedule)
     with caller.store.write(wake=True) as tx:
-        schedule = lookup.locked_schedule(tx, caller, reference, Right.EXECUTE)
+        schedule = lookup.locked_schedule(tx, caller, schedule.id, Right.EXECUTE)
         slot = position.manual_slot(schedule.definition, caller.now())
         run = _queue(tx, caller, _manual(schedule, slot))
+        notices = _about_manual_run(schedule, slot, missing)
+        outputs.add_logs(tx, [(run.id, f"{notice}\n") for notice in notices])
         record(tx, caller, "schedule.execute", schedule.name, f"run {run.id}")
-    return run
+    return Queued(run, notices)
+
+
+def _missing_inputs(caller: Caller, schedule: Schedule) -> tuple[str, ...]:
+    if not schedule.definition.has_inputs:
+        return ()
+    now, watcher = caller.now(), caller.node.scheduler.watcher
+    slot = position.manual_slot(schedule.definition, now)
+    report, _ = watcher.look(schedule.definition, slot, schedule.owner, 0, now)
+    return report.missing
+
+
+def _about_manual_run(schedule: Schedule, slot: Slot, missing: Sequence[str]) -> list[str]:
+    window = f"{format_utc(slot.window_start)} to {format_utc(slot.window_end)}"
+    notices = [
+        f"It runs on the window of the latest slot, {window}, with the present as its nominal "
+        "time. It does not count as that slot's run. To run a given slot, backfill it."
+    ]
+    if missing:
+        more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
+        notices.append(f"It does not wait for its inputs. Missing: {'; '.join(missing[:3])}{more}.")
+    elif schedule.definition.has_inputs:
+        notices.append("It does not wait for its inputs.")
+    return notices
 
 
 def _manual(schedule: Schedule, slot: Slot) -> NewRun:

@@ -18,8 +18,6 @@ from querybeat.timing.zones import format_utc, load_zone, parse_as_written, reso
 
 Options = Mapping[str, Any]  # By SQL name. None asks for the default.
 
-uses_window = slot_use.names_a_window_macro
-
 
 def _parse_clock(text: str, *, field: str) -> time:
     clock = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?", text.strip())

@@ -7,7 +7,7 @@ from querybeat.model.command import Dialect, Step
 from querybeat.model.definition import DEFAULT_CLUSTER, Definition
 from querybeat.sql import splitter
 from querybeat.sql.grammar import body
-from querybeat.sql.grammar.options import OPTIONS, Options, shared_dialect, uses_window
+from querybeat.sql.grammar.options import OPTIONS, Options, shared_dialect
 from querybeat.sql.grammar.reader import Reader
 from querybeat.sql.grammar.shapes import read_settings
 from querybeat.sql.grammar.statements import (
@@ -42,10 +42,6 @@ _CLAUSES = {"CRON", "EVERY", "STARTING", "ENDING", "EXECUTED", *_STATES, "AFTER"
 _CLAUSE_ORDER = (
     "The clauses go in this order: CRON or EVERY, STARTING, ENDING, EXECUTED AS, "
     "ENABLED or DISABLED, AFTER, WITH, AS."
-)
-_WINDOW_NOTICE = (
-    "This command reads its window, and ALTER leaves catch_up as it is. "
-    "So that no window is skipped, it must be 'all': SET (catch_up = 'all')."
 )
 
 
@@ -180,8 +176,7 @@ class _Parser:
         own_dialects = self.reader.token.keyword == "STEPS"
         steps = body.read_steps(self.reader) or (self._replacement_statement(name),)
         change: Alteration = SetSteps(steps) if own_dialects else SetSql(steps[0])
-        notices = (_WINDOW_NOTICE,) if uses_window(steps) else ()
-        return AlterSchedule(name, changes=(change,), notices=notices)
+        return AlterSchedule(name, changes=(change,))
 
     def _replacement_statement(self, name: str) -> Step:
         current = self._definition_of(name) if self._definition_of else None

@@ -95,8 +95,6 @@ def _rerun_one(client: Client, run_id: str, *, resume: bool, wait: bool, as_json
     run = client.post(f"runs/{run_id}/rerun", {"resume": resume})
     if as_json:
         print_json(run)
-    for notice in run["notices"]:
-        note(notice)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         follow_run(client, run, wait=wait)
 

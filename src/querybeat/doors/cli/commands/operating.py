@@ -83,7 +83,7 @@ def _print_resumed(resumed: dict[str, Any]) -> None:
 @app.command()
 @with_client
 def execute(client: Client, schedule: Name, wait: WaitFlag = False) -> None:
-    """Run a schedule now, even if it is paused. Its next slot stays as it is."""
+    """Run a schedule now, on its latest slot's window and without waiting for its inputs."""
     follow_run(client, client.post(f"schedules/{segment(schedule)}/execute"), wait=wait)
 
 

@@ -12,8 +12,8 @@ from querybeat.doors.console import replies, wording
 from querybeat.doors.console.visitor import Form, Me, PageNumber
 from querybeat.doors.paging import Paged, Pager
 from querybeat.errors import Invalid
-from querybeat.model.backfill import FAILED, SlotState
 from querybeat.model.filters import RunFilter
+from querybeat.model.ledger import FAILED, SlotState
 from querybeat.service.backfills import backfill, reruns
 from querybeat.service.backfills.backfill import Report
 from querybeat.service.runs import browsing

@@ -93,7 +93,8 @@ def show(request: Request, caller: Me, run_id: int) -> Response:
 def _bears_on(run: Run, finding: Finding) -> bool:
     """It is about this run, or about what holds up all of the schedule's runs."""
     if finding.run_id is None:
-        return finding.code not in ("next", "ended", "behind", "paused")
+        elsewhere = ("next", "ended", "behind", "paused", "failing")
+        return finding.slots is None and finding.code not in elsewhere
     return finding.run_id == run.id
 
 

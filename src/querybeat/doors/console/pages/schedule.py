@@ -74,7 +74,8 @@ def _changes(newest_first: list[Version]) -> list[VersionDiff]:
 
 @router.post("/execute")
 def execute(request: Request, caller: Me, reference: str) -> Response:
-    return replies.redirect(request, f"/runs/{runs.execute(caller, reference).id}")
+    run, notices = runs.execute(caller, reference)
+    return replies.redirect(request, f"/runs/{run.id}", *notices)
 
 
 @router.post("/pause")

@@ -13,7 +13,7 @@ from querybeat.doors.rest.shapes import Json
 from querybeat.errors import NotFound
 from querybeat.limits import MAX_ID
 from querybeat.model.filters import RunFilter
-from querybeat.model.run import Run
+from querybeat.model.run import Run, RunState
 from querybeat.service.caller import Caller
 from querybeat.service.runs import runs
 from querybeat.service.schedules import schedules
@@ -97,8 +97,11 @@ def rerun_instance(caller: Me, reference: str, number: Number) -> Json:
 
 
 def _rerun(caller: Caller, run: Run) -> Json:
+    """Qubole's reply has one key. Whoever reruns a success knows what that repeats."""
     notices = runs.rerun(caller, run.id).notices
-    return {"status": "rescheduled"} | ({"warnings": notices} if notices else {})
+    if notices and run.state is not RunState.SUCCEEDED:
+        return {"status": "rescheduled", "warnings": notices}
+    return {"status": "rescheduled"}
 
 
 def _actions(caller: Caller, wanted: RunFilter, paging: Paging) -> Json:

@@ -6,7 +6,8 @@ from pydantic import Field
 from querybeat.doors.rest.common import Body, Me, Paging
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.errors import Invalid
-from querybeat.model.backfill import FAILED, Backfill, SlotState
+from querybeat.model.backfill import Backfill
+from querybeat.model.ledger import FAILED, SlotState
 from querybeat.service.backfills import backfill, reruns
 from querybeat.service.backfills.backfill import Report
 from querybeat.service.backfills.selection import Choice

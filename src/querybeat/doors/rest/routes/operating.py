@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from querybeat.doors.rest.common import Body, Me
-from querybeat.doors.rest.shapes import Json, instant, run_json, schedule_json
+from querybeat.doors.rest.shapes import Json, health_json, instant, run_json, schedule_json
 from querybeat.service.diagnosis import why
 from querybeat.service.runs import runs
 from querybeat.service.schedules import schedules
@@ -29,6 +29,7 @@ def explain(caller: Me, reference: str) -> Json:
         "fires": found.schedule.words,
         "findings": [asdict(finding) for finding in found.findings],
         "blocks": found.blocks,
+        "health": health_json(found.health),
     }
 
 
@@ -59,9 +60,10 @@ def resume_restored(caller: Me, body: Resume | None = None) -> Json:
 
 
 @router.post("/schedules/{reference:path}/execute")
-def execute(caller: Me, reference: str) -> Json:
-    """Answers with the manual run."""
-    return run_json(runs.execute(caller, reference))
+def execute(caller: Me, reference: str, body: Body | None = None) -> Json:
+    """Answers with the manual run. It covers the latest slot's window, and awaits no input."""
+    run, notices = runs.execute(caller, reference)
+    return run_json(run) | {"notices": notices, "warnings": body.warnings() if body else []}
 
 
 @router.delete("/schedules/{reference:path}")

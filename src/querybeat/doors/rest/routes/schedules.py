@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from querybeat.doors.rest.common import Me, Paging
-from querybeat.doors.rest.shapes import Json, instant, run_json, schedule_json
+from querybeat.doors.rest.shapes import Json, health_json, instant, run_json, schedule_json
 from querybeat.doors.sql.scheduled import create_statement
 from querybeat.model.filters import ScheduleFilter
 from querybeat.model.run import Run
@@ -65,11 +65,3 @@ def show_schedule(caller: Me, reference: str) -> Json:
 def _summary(schedule: Schedule, recent: list[Run], its_health: Health) -> Json:
     last_run = recent[0] if recent else None
     return schedule_json(schedule, last_run) | {"health": health_json(its_health)}
-
-
-def health_json(its_health: Health) -> Json:
-    return {
-        "well": its_health.well,
-        "failing": its_health.failing,
-        "to_mend": its_health.slots_to_mend,
-    }
