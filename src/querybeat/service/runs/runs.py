@@ -9,11 +9,12 @@ from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, outputs, planning, runs
+from querybeat.model import slot_use
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import UNFINISHED, NewRun, Priority, Run, RunKind
 from querybeat.model.schedule import Schedule
-from querybeat.model.slot import Slot
+from querybeat.model.slot import Slot, SlotUse
 from querybeat.scheduler.runs import reruns, settler
 from querybeat.scheduler.slots import position
 from querybeat.service import lookup
@@ -57,6 +58,8 @@ def _missing_inputs(caller: Caller, schedule: Schedule) -> tuple[str, ...]:
 
 
 def _about_manual_run(schedule: Schedule, slot: Slot, missing: Sequence[str]) -> list[str]:
+    if slot_use.of(schedule.definition) is SlotUse.NONE and not schedule.definition.has_inputs:
+        return []
     window = f"{format_utc(slot.window_start)} to {format_utc(slot.window_end)}"
     notices = [
         f"It runs on the window of the latest slot, {window}, with the present as its nominal "
