@@ -12,10 +12,9 @@ from querybeat.errors import Denied
 from querybeat.metastore.db.clock import SystemClock
 from querybeat.model.command import Dialect, Step, StepType
 from querybeat.model.definition import Job
-from querybeat.model.directory import Directory
 from querybeat.model.rights import POLICY_RIGHTS, SCHEDULE_RIGHTS, PolicyEntry, Rule
 from querybeat.model.schedule import ScheduleRef
-from querybeat.model.user import SYSTEM_ADMIN, Group, Role, User, UserKind
+from querybeat.model.user import SYSTEM_ADMIN, Directory, Group, Role, User, UserKind
 from tests.support.ranger import SCHEDULES, envelope, item, policy, schedule
 
 ADMIN, ANA, BO, TEAM = 1, 2, 3, 2

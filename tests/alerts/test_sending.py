@@ -3,7 +3,7 @@ import traceback
 import pytest
 
 from querybeat.alerts import sending, wording
-from querybeat.alerts.message import Message, Tone
+from querybeat.alerts.sending import Message, Tone
 from querybeat.errors import Invalid
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.definition import Notification

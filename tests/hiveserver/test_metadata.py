@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from TCLIService import ttypes
 
-from querybeat.doors.hiveserver.metadata.patterns import matches
+from querybeat.doors.hiveserver.metadata.questions import matches
 from tests.support.hive import HiveDoor, start
 from tests.support.postgres import query
 

@@ -10,7 +10,7 @@ from querybeat.config import Config
 from querybeat.config.home import Home
 from querybeat.errors import Denied, Unauthenticated
 from querybeat.metastore import Metastore, Transaction, tokens, users
-from querybeat.model.directory import Directory
+from querybeat.model.user import Directory
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from querybeat.access import rules
+from querybeat.access import principal
 from querybeat.access.principal import Principal, Refusal
 from querybeat.errors import Invalid
-from querybeat.model.directory import Directory
 from querybeat.model.rights import Right, Rule
-from querybeat.model.user import User
+from querybeat.model.user import Directory, User
 
 _ASK = "Ask an admin to make this change."
 
@@ -16,7 +15,7 @@ def check(author: Principal, before: Directory, after: Directory) -> None:
     if not author.is_admin:
         _check_whom_it_touches(author, before, after)
         _check_what_it_hands_out(author, before, after)
-    if not any(not user.disabled and rules.is_admin(after, user) for user in after.users.all()):
+    if not any(not user.disabled and principal.is_admin(after, user) for user in after.users.all()):
         raise Invalid("That would leave no admin. Add another user to system-admin first.")
 
 
@@ -28,7 +27,7 @@ def _check_whom_it_touches(author: Principal, before: Directory, after: Director
             continue
         if user.id == author.user_id:
             problem = "their own groups or roles"
-        elif rules.is_admin(before, user) or rules.is_admin(after, user):
+        elif principal.is_admin(before, user) or principal.is_admin(after, user):
             problem = f"'{user.name}', who is or would be an admin"
         elif author.may_act_as(user.name):
             problem = f"'{user.name}', as whom they can act"
@@ -43,7 +42,7 @@ def _standing(directory: Directory, user: User) -> object:
 
 
 def _check_what_it_hands_out(author: Principal, before: Directory, after: Directory) -> None:
-    own = rules.rules_of(before, before.users.get(author.user_id))
+    own = principal.rules_of(before, before.users.get(author.user_id))
     earlier = dict(_holdings(before))
     for holder, held in _holdings(after):
         had = earlier.get(holder, set())
@@ -64,10 +63,10 @@ def _holds(author: Principal, own: tuple[Rule, ...], rule: Rule, right: Right) -
     if right is Right.ADMIN:
         return False
     if not names:
-        return rules.roles_allow(own, right)
+        return principal.roles_allow(own, right)
     if right is Right.IMPERSONATE:
         return all(author.may_act_as(name) for name in names)
-    return all(rules.roles_allow(own, right, name) for name in names)
+    return all(principal.roles_allow(own, right, name) for name in names)
 
 
 def _holdings(directory: Directory) -> Iterator[tuple[tuple[str, int], set[Rule]]]:
@@ -79,4 +78,4 @@ def _holdings(directory: Directory) -> Iterator[tuple[tuple[str, int], set[Rule]
         yield ("group", group.id), {rule for role in roles for rule in role.rules}
     for user in directory.users.all():
         if not user.disabled:
-            yield ("user", user.id), set(rules.rules_of(directory, user))
+            yield ("user", user.id), set(principal.rules_of(directory, user))

@@ -1,18 +1,17 @@
 """One user's rights at one moment. Every door and every run asks here."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
-from querybeat.access import rules
 from querybeat.access.ranger import Policies
 from querybeat.errors import Denied
 from querybeat.model.command import Dialect
 from querybeat.model.definition import Job
-from querybeat.model.directory import Directory
 from querybeat.model.identity import Identity
-from querybeat.model.rights import POLICY_RIGHTS, SCHEDULE_RIGHTS, Right
-from querybeat.model.user import User
+from querybeat.model.rights import POLICY_RIGHTS, SCHEDULE_RIGHTS, PolicyEntry, Right, Rule
+from querybeat.model.user import SYSTEM_ADMIN, Directory, User
 
 _BY_ROLE = "An admin can grant it in a role."
 _ON_COMMAND = {
@@ -66,7 +65,7 @@ class Principal:
         self.name = user.name
         self.user_id = user.id
         self.email = user.email
-        self.is_admin = rules.is_admin(directory, user)
+        self.is_admin = is_admin(directory, user)
         self.identity = Identity(
             user=user.name,
             groups=frozenset(group.name for group in groups),
@@ -80,7 +79,7 @@ class Principal:
             self.identity = replace(self.identity, table_policy=ranger.for_tables(self.identity))
         self._directory = directory
         self._group_ids = frozenset(group.id for group in groups)
-        self._rules = rules.rules_of(directory, user)
+        self._rules = rules_of(directory, user)
 
     def may(self, right: Right, target: Target | None = None) -> bool:
         """Without a target, a right on schedules must be held on all of them."""
@@ -91,15 +90,15 @@ class Principal:
         if self._ranger and right in SCHEDULE_RIGHTS:
             return self._ranger_refusal(right, target) is None
         if target is None or right is Right.CREATE or right not in SCHEDULE_RIGHTS:
-            return rules.roles_allow(self._rules, right)
+            return roles_allow(self._rules, right)
         if target.owner == self.name:
             return True
         if right is Right.IMPERSONATE:
             return self.may_act_as(target.owner)
         policy = self._directory.policies.get(target.id or 0, ())
-        verdict = rules.policy_verdict(policy, right, self.user_id, self._group_ids)
+        verdict = policy_verdict(policy, right, self.user_id, self._group_ids)
         if verdict is None:
-            return rules.roles_allow(self._rules, right, target.owner)
+            return roles_allow(self._rules, right, target.owner)
         return verdict
 
     def _ranger_refusal(self, right: Right, target: Target | None) -> str | None:
@@ -118,7 +117,7 @@ class Principal:
 
     def may_act_as(self, owner: str) -> bool:
         """Acting as an admin is being one, so only a rule that names them allows it."""
-        if not rules.roles_allow(self._rules, Right.IMPERSONATE, owner):
+        if not roles_allow(self._rules, Right.IMPERSONATE, owner):
             return False
         if self._names_an_admin(owner):
             return any(Right.IMPERSONATE in r.rights and owner in r.owners for r in self._rules)
@@ -129,8 +128,8 @@ class Principal:
         user = self._directory.users.find(name)
         if user is None:
             return False
-        runs_programs = rules.roles_allow(rules.rules_of(self._directory, user), Right.RUN_PROCESS)
-        return runs_programs or rules.is_admin(self._directory, user)
+        runs_programs = roles_allow(rules_of(self._directory, user), Right.RUN_PROCESS)
+        return runs_programs or is_admin(self._directory, user)
 
     def require(self, right: Right, target: Target | None = None) -> None:
         if self.may(right, target):
@@ -159,13 +158,13 @@ class Principal:
         if self._ranger:
             return False
         hidden = (
-            rules.policy_verdict(policy, Right.READ, self.user_id, self._group_ids) is False
+            policy_verdict(policy, Right.READ, self.user_id, self._group_ids) is False
             for policy in self._directory.policies.values()
         )
-        return rules.roles_allow(self._rules, Right.READ) and not any(hidden)
+        return roles_allow(self._rules, Right.READ) and not any(hidden)
 
     def may_use(self, cluster: str) -> bool:
-        return self.is_admin or rules.roles_allow(self._rules, Right.USE_CLUSTER, cluster)
+        return self.is_admin or roles_allow(self._rules, Right.USE_CLUSTER, cluster)
 
     def require_cluster(self, cluster: str) -> None:
         if not self.may_use(cluster):
@@ -189,9 +188,48 @@ class Principal:
             return True
         if right is Right.READ and self.may_on_command(Right.READ_OUTPUT, owner):
             return True
-        return rules.roles_allow(self._rules, _ON_COMMAND[right], owner)
+        return roles_allow(self._rules, _ON_COMMAND[right], owner)
 
     def require_on_command(self, right: Right, owner: str) -> None:
         if not self.may_on_command(right, owner):
             verb = "cancel" if right is Right.EXECUTE else right.words
             raise self._refusal(f"{verb} a command of '{owner}'", _ON_COMMAND[right], _BY_ROLE)
+
+
+def rules_of(directory: Directory, user: User) -> tuple[Rule, ...]:
+    return tuple(rule for role in directory.roles_of(user) for rule in role.rules)
+
+
+def is_admin(directory: Directory, user: User) -> bool:
+    """A role that allows everything makes an admin too, unless a rule takes something back."""
+    if any(role.name == SYSTEM_ADMIN for role in directory.roles_of(user)):
+        return True
+    rules = rules_of(directory, user)
+    return any(Right.ADMIN in rule.rights for rule in rules) and all(rule.allow for rule in rules)
+
+
+def roles_allow(rules: Iterable[Rule], right: Right, name: str | None = None) -> bool:
+    """`name` is an owner or a cluster; None asks for all of them. Deny beats allow."""
+    allowed = False
+    for rule in rules:
+        if right not in rule.rights:
+            continue
+        scope = rule.scope(right)
+        applies = not scope or name in scope
+        if rule.allow:
+            allowed = allowed or applies
+        elif applies or name is None:
+            return False
+    return allowed
+
+
+def policy_verdict(
+    policy: Iterable[PolicyEntry], right: Right, user_id: int, group_ids: Collection[int]
+) -> bool | None:
+    """The most specific entries decide: the user's, their groups', then everyone's."""
+    entries = [entry for entry in policy if right in entry.rights]
+    for_user = [entry for entry in entries if user_id in entry.user_ids]
+    for_groups = [entry for entry in entries if any(g in group_ids for g in entry.group_ids)]
+    for_everyone = [entry for entry in entries if entry.for_everyone]
+    deciding = for_user or for_groups or for_everyone
+    return all(entry.allow for entry in deciding) if deciding else None

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from querybeat.alerts import sending, wording
-from querybeat.alerts.message import Message
+from querybeat.alerts.sending import Message
 from querybeat.errors import QuerybeatError
 from querybeat.metastore import channels, outbox
 from querybeat.metastore.db.store import Metastore

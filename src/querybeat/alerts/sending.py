@@ -3,11 +3,12 @@
 import logging
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache
 from typing import TYPE_CHECKING
 
 from querybeat import limits
-from querybeat.alerts.message import Message
 from querybeat.errors import Invalid, QuerybeatError
 
 if TYPE_CHECKING:
@@ -39,6 +40,24 @@ _CAUSES = {
     r"AUTH extension": "The mail server offers no sign-in. Leave out the password, or use TLS.",
     r"Connection error": "The connection failed.",
 }
+
+
+class Tone(StrEnum):
+    """Apprise's message types, which pick a colour or an icon."""
+
+    INFO = "info"
+    SUCCESS = "success"
+    WARNING = "warning"
+    FAILURE = "failure"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Plain text. The title is one line."""
+
+    title: str
+    body: str
+    tone: Tone
 
 
 class Undelivered(QuerybeatError):

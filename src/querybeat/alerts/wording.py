@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from querybeat.alerts.message import Message, Tone
+from querybeat.alerts.sending import Message, Tone
 from querybeat.errors import Invalid
 from querybeat.metastore.outbox import Tally
 from querybeat.model.alert import Alert, AlertKind

@@ -5,22 +5,25 @@ size against one allowance, which bounds time and memory without a clock.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime, tzinfo
+from functools import partial
+from typing import Any
 
 from querybeat import limits
 from querybeat.errors import Invalid, suggest
-from querybeat.macros import syntax
-from querybeat.macros.members import member, method
+from querybeat.macros import parser
+from querybeat.macros.duration import Duration
 from querybeat.macros.moment import Moment, to_millis
-from querybeat.macros.moment_api import moment_function
-from querybeat.macros.numbers import GLOBALS
+from querybeat.macros.moment_api import DURATION_METHODS, MOMENT_METHODS, moment_function
+from querybeat.macros.numbers import GLOBALS, NUMBER_METHODS
 from querybeat.macros.operators import BINARY, UNARY
-from querybeat.macros.parser import parse
-from querybeat.macros.syntax import Node
+from querybeat.macros.parser import Node, parse
+from querybeat.macros.sequences import ARRAY_METHODS, STRING_METHODS
 from querybeat.macros.values import (
     UNDEFINED,
     Arguments,
+    Function,
     Global,
     Value,
     check_length,
@@ -30,6 +33,16 @@ from querybeat.macros.values import (
 
 _STEPS = 500_000
 _STEPS_PER_CALL = 50
+_Methods = Mapping[str, Callable[[Any, Arguments], Value]]
+
+_KINDS: dict[type, tuple[str, _Methods]] = {
+    str: ("A string", STRING_METHODS),
+    float: ("A number", NUMBER_METHODS),
+    bool: ("A boolean", {"toString": lambda truth, _: to_text(truth)}),
+    list: ("An array", ARRAY_METHODS),
+    Moment: ("A moment", MOMENT_METHODS),
+    Duration: ("A duration", DURATION_METHODS),
+}
 
 
 class Scope:
@@ -62,22 +75,22 @@ class Scope:
     def _evaluate(self, node: Node) -> Value:
         value: Value
         match node:
-            case syntax.Literal():
+            case parser.Literal():
                 value = node.value
-            case syntax.Name():
+            case parser.Name():
                 value = self._look_up(node.name)
-            case syntax.ArrayLiteral():
+            case parser.ArrayLiteral():
                 value = [self._evaluate(item) for item in node.items]
-            case syntax.ObjectLiteral():
+            case parser.ObjectLiteral():
                 value = {key: self._evaluate(item) for key, item in node.entries}
-            case syntax.Unary():
+            case parser.Unary():
                 value = UNARY[node.operator](self._evaluate(node.operand))
-            case syntax.Conditional():
+            case parser.Conditional():
                 holds = is_true(self._evaluate(node.condition))
                 return self._evaluate(node.then if holds else node.otherwise)
-            case syntax.Operations():
+            case parser.Operations():
                 return self._operate(node)
-            case syntax.Chain():
+            case parser.Chain():
                 return self._follow(node)
         return self._charge(value)
 
@@ -89,7 +102,7 @@ class Scope:
             )
         return self._names[name]
 
-    def _operate(self, node: syntax.Operations) -> Value:
+    def _operate(self, node: parser.Operations) -> Value:
         value = self._evaluate(node.first)
         for operator, right in node.rest:
             if operator in BINARY:
@@ -98,7 +111,7 @@ class Scope:
                 value = self._evaluate(right)
         return value
 
-    def _follow(self, chain: syntax.Chain) -> Value:
+    def _follow(self, chain: parser.Chain) -> Value:
         value = self._evaluate(chain.first)
         for link in chain.links:
             key = None if link.key is None else to_text(self._evaluate(link.key))
@@ -139,3 +152,39 @@ def _usable_text(value: Value) -> str:
     if "\0" in text:
         raise Invalid("Its value holds a NUL character, which no command can take.")
     return text
+
+
+def method(owner: Value, name: str) -> Function:
+    if isinstance(owner, Global):
+        if name in owner.functions:
+            return owner.functions[name]
+        raise _unknown(owner.name, name, owner.functions)
+    kind, methods = _kind(owner)
+    if name in methods:
+        return partial(methods[name], owner)
+    if isinstance(owner, Moment) and name in ("tz", "utcOffset"):
+        raise Invalid(f"moment 2.6 has no {name}(). Use zone('+05:30'), or set time_zone.")
+    raise _unknown(kind, name, methods)
+
+
+def member(owner: Value, key: str) -> Value:
+    if isinstance(owner, dict):
+        return owner.get(key, UNDEFINED)
+    if isinstance(owner, str | list):
+        if key == "length":
+            return float(len(owner))
+        if key.removeprefix("-").isdecimal():
+            return owner[int(key)] if 0 <= int(key) < len(owner) else UNDEFINED
+    if isinstance(owner, Global) and key in owner.constants:
+        return owner.constants[key]
+    method(owner, key)
+    raise Invalid(f"'{key}' is a method. Call it: {key}().")
+
+
+def _kind(owner: Value) -> tuple[str, _Methods]:
+    return _KINDS.get(type(owner)) or (to_text(owner), {})
+
+
+def _unknown(kind: str, name: str, known: Mapping[str, object]) -> Invalid:
+    advice = suggest(name[:40], known) if known else ""
+    return Invalid(f"{kind} has no {name[:40]!r}. {advice}".strip())

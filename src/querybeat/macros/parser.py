@@ -1,16 +1,17 @@
 """Tokens as a tree. The grammar is JavaScript's expressions, less all that assigns or defines."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
 from querybeat import limits
 from querybeat.errors import Invalid
-from querybeat.macros import syntax
 from querybeat.macros.patterns import compile_pattern
-from querybeat.macros.syntax import Node
 from querybeat.macros.tokenizer import Kind, Token, tokenize, unquote
 from querybeat.macros.values import UNDEFINED, Value, to_number, to_text
 
@@ -26,6 +27,64 @@ RESERVED_WORDS = _KEYWORDS | _CONSTANTS.keys()
 
 _LOOSEST_FIRST = ("||", "&&", "|", "== != === !==", "< <= > >=", "+ -", "* / %")
 _PRECEDENCE = {sign: rank for rank, signs in enumerate(_LOOSEST_FIRST) for sign in signs.split()}
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    value: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayLiteral:
+    items: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectLiteral:
+    entries: tuple[tuple[str, Node], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Unary:
+    operator: str
+    operand: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Operations:
+    """`first`, then each operator with its right side, from left to right."""
+
+    first: Node
+    rest: tuple[tuple[str, Node], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Conditional:
+    condition: Node
+    then: Node
+    otherwise: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """`.key` or `[key]`; with arguments, a method call; with arguments alone, a plain call."""
+
+    key: Node | None
+    arguments: tuple[Node, ...] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    first: Node
+    links: tuple[Link, ...]
+
+
+Node = Literal | Name | ArrayLiteral | ObjectLiteral | Unary | Operations | Conditional | Chain
 
 
 @lru_cache(maxsize=256)
@@ -57,7 +116,7 @@ class _Parser:
                 return node
             then = self._expression()
             self._expect(":")
-            return syntax.Conditional(node, then, self._expression())
+            return Conditional(node, then, self._expression())
 
     def _operations(self, lowest_rank: int) -> Node:
         first = self._unary()
@@ -66,13 +125,13 @@ class _Parser:
             operator = self._take().text
             with self._deeper():
                 rest.append((operator, self._operations(rank + 1)))
-        return syntax.Operations(first, tuple(rest)) if rest else first
+        return Operations(first, tuple(rest)) if rest else first
 
     def _unary(self) -> Node:
         if self._next.text not in ("+", "-", "!", "typeof"):
             return self._chain()
         with self._deeper():
-            return syntax.Unary(self._take().text, self._unary())
+            return Unary(self._take().text, self._unary())
 
     def _chain(self) -> Node:
         first = self._primary()
@@ -80,14 +139,14 @@ class _Parser:
         while self._next.text in (".", "[", "("):
             key = self._key()
             arguments = self._list(self._expression, ")") if self._accept("(") else None
-            links.append(syntax.Link(key, arguments))
-        return syntax.Chain(first, tuple(links)) if links else first
+            links.append(Link(key, arguments))
+        return Chain(first, tuple(links)) if links else first
 
     def _key(self) -> Node | None:
         if self._accept("."):
             if self._next.kind is not Kind.NAME:
                 raise _unexpected(self._next, "Expected a name after the dot.")
-            return syntax.Literal(self._take().text)
+            return Literal(self._take().text)
         if self._accept("["):
             key = self._expression()
             self._expect("]")
@@ -100,25 +159,25 @@ class _Parser:
             case Kind.NUMBER, digits:
                 # As in JavaScript, 010 is eight.
                 is_octal = re.fullmatch(r"0[0-7]{1,20}", digits)
-                return syntax.Literal(float(int(digits, 8)) if is_octal else to_number(digits))
+                return Literal(float(int(digits, 8)) if is_octal else to_number(digits))
             case Kind.STRING, literal:
-                return syntax.Literal(unquote(literal))
+                return Literal(unquote(literal))
             case Kind.PATTERN, literal:
-                return syntax.Literal(compile_pattern(literal))
+                return Literal(compile_pattern(literal))
             case Kind.NAME, "new":
                 raise _unexpected(token, "For a date, use Qubole_nominal_time or moment().")
             case Kind.NAME, word if word in _KEYWORDS:
                 raise _unexpected(token, "A macro is one expression, with no loop or function.")
             case Kind.NAME, name:
-                return syntax.Literal(_CONSTANTS[name]) if name in _CONSTANTS else syntax.Name(name)
+                return Literal(_CONSTANTS[name]) if name in _CONSTANTS else Name(name)
             case Kind.SYMBOL, "(":
                 node = self._expression()
                 self._expect(")")
                 return node
             case Kind.SYMBOL, "[":
-                return syntax.ArrayLiteral(self._list(self._expression, "]"))
+                return ArrayLiteral(self._list(self._expression, "]"))
             case Kind.SYMBOL, "{":
-                return syntax.ObjectLiteral(self._list(self._entry, "}"))
+                return ObjectLiteral(self._list(self._entry, "}"))
         raise _unexpected(token, "Expected a value.")
 
     def _entry(self) -> tuple[str, Node]:

@@ -7,9 +7,8 @@ from datetime import datetime
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from querybeat.metastore import tables as tables
-from querybeat.model.directory import Directory
 from querybeat.model.rights import PolicyEntry, Rule
-from querybeat.model.user import Group, Role, User, UserKind
+from querybeat.model.user import Directory, Group, Role, User, UserKind
 
 _GENERATION = select(tables.generation.c.number).where(tables.generation.c.id == 1)
 

@@ -1,6 +1,7 @@
-"""Commands to suggest to people, quoted so that they can be pasted into a shell."""
+"""What `why` finds, and commands to suggest, quoted so that they can be pasted into a shell."""
 
 import shlex
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from querybeat.model.schedule import Schedule
@@ -25,3 +26,12 @@ def on_slots(verb: str, schedule: Schedule, first: datetime, last: datetime, *op
 
 def alter(schedule: Schedule, change: str) -> str:
     return command("sql", "-e", f"ALTER SCHEDULED QUERY {quote_name(schedule.name)} {change}")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: str  # One word for programs, such as "inputs" or "cluster_down".
+    text: str
+    fix: str | None = None  # A command for a shell.
+    run_id: int | None = None
+    slots: int | None = None  # How many are left to mend, if that is its subject.

@@ -1,10 +1,13 @@
 """Users belong to groups, groups hold roles, and roles are made of rules."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Generic, TypeVar
 
-from querybeat.model.rights import Rule
+from querybeat.errors import Invalid, NotFound, suggest
+from querybeat.model.rights import PolicyEntry, Rule
 
 ADMIN = "admin"
 # Each of these names both a built-in group and the role that it holds.
@@ -69,3 +72,69 @@ class Token:
         if self.expires_at and self.expires_at <= now:
             return "expired"
         return "active"
+
+
+T = TypeVar("T", User, Group, Role)
+
+
+class Register(Generic[T]):
+    """Finds things by id or by name, ignoring case."""
+
+    def __init__(self, kind: str, things: Iterable[T]) -> None:
+        self.kind = kind
+        self.by_id: dict[int, T] = {thing.id: thing for thing in things}
+        self._by_key: dict[str, T] = {}
+        for thing in self.by_id.values():
+            self._by_key[str(thing.id)] = thing
+            self._by_key[thing.name.casefold()] = thing
+            if isinstance(thing, User) and thing.email:
+                self._by_key[thing.email.casefold()] = thing
+
+    def all(self) -> list[T]:
+        return list(self.by_id.values())
+
+    def find(self, reference: str | int) -> T | None:
+        """A user is also found by email."""
+        return self._by_key.get(str(reference).strip().casefold())
+
+    def get(self, reference: str | int) -> T:
+        if found := self.find(reference):
+            return found
+        word = str(reference)[:100]
+        known = (thing.name for thing in self.by_id.values())
+        raise NotFound(f"There is no {self.kind} {word!r}. {suggest(word, known)}")
+
+    def ids(self, references: Iterable[str | int]) -> frozenset[int]:
+        """For names given as values, where an unknown one is bad input."""
+        try:
+            return frozenset(self.get(reference).id for reference in references)
+        except NotFound as error:
+            raise Invalid(str(error)) from None
+
+    def among(self, ids: Iterable[int]) -> list[T]:
+        return [self.by_id[each] for each in sorted(ids) if each in self.by_id]
+
+
+class Directory:
+    def __init__(
+        self,
+        generation: int,
+        users: Iterable[User],
+        groups: Iterable[Group],
+        roles: Iterable[Role],
+        policies: Mapping[int, tuple[PolicyEntry, ...]],
+    ) -> None:
+        self.generation = generation
+        self.users = Register("user", users)
+        self.groups = Register("group", groups)
+        self.roles = Register("role", roles)
+        self.policies = policies  # By schedule id.
+
+    def groups_of(self, user: User) -> list[Group]:
+        return [group for group in self.groups.all() if user.id in group.member_ids]
+
+    def roles_of(self, user: User) -> list[Role]:
+        return self.roles.among({each for group in self.groups_of(user) for each in group.role_ids})
+
+    def groups_with(self, role: Role) -> list[Group]:
+        return [group for group in self.groups.all() if role.id in group.role_ids]

@@ -1,10 +1,11 @@
 """One filled-in form: what it would make, and saving it as a new, cloned or changed schedule."""
 
-from dataclasses import replace
+import difflib
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from querybeat.access import Right
-from querybeat.doors.console import form, versions
+from querybeat.doors.console import form
 from querybeat.doors.console.form import Texts
 from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Conflict, Invalid, QuerybeatError
@@ -15,6 +16,24 @@ from querybeat.service.schedules import preview, schedules, validation
 from querybeat.service.schedules.preview import Preview
 from querybeat.service.schedules.saving import ChangedMeanwhile
 from querybeat.service.schedules.schedules import Saved
+from querybeat.sql.grammar import render_create
+
+_MOST_LINES = 2000  # Comparing takes quadratic time.
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    mark: str  # "+", "-", " ", or "@" where unchanged lines are left out.
+    text: str
+
+
+def difference(old: Definition, new: Definition) -> list[Line]:
+    before, after = (
+        render_create("it", each, owner=None, enabled=None).splitlines()[1:_MOST_LINES]
+        for each in (old, new)
+    )
+    lines = list(difflib.unified_diff(before, after, n=2))[3:]
+    return [Line(line[0], "" if line[0] == "@" else line[1:]) for line in lines]
 
 
 class Mode(StrEnum):
@@ -85,8 +104,8 @@ class Editing:
         return None
 
     @property
-    def newer_lines(self) -> list[versions.Line]:
-        return versions.difference(self.base, self.newer.definition) if self.newer else []
+    def newer_lines(self) -> list[Line]:
+        return difference(self.base, self.newer.definition) if self.newer else []
 
     def preview(self) -> Preview | None:
         """A field that is still empty is no error yet."""

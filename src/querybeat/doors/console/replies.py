@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from querybeat.access import Right
 from querybeat.doors.console import cookies, wording
-from querybeat.doors.console.highlighting import highlighted
+from querybeat.doors.console.wording import highlighted
 from querybeat.timing.durations import format_duration
 from querybeat.timing.zones import format_utc
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from querybeat.doors.hiveserver.clients import Client
-from querybeat.doors.hiveserver.handles import Handle
 from querybeat.doors.hiveserver.login import Login
 from querybeat.doors.hiveserver.operation import Operation
-from querybeat.doors.hiveserver.session import Session
+from querybeat.doors.hiveserver.session import Handle, Session
 from querybeat.doors.hiveserver.sessions import Sessions
 from querybeat.service.caller import Caller
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 
-from querybeat.doors.hiveserver.handles import Handle
 from querybeat.doors.hiveserver.rowsets import Cursor
+from querybeat.doors.hiveserver.session import Handle
 from querybeat.doors.hiveserver.statuses import TimedOut, for_the_user
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled

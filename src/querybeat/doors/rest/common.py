@@ -1,5 +1,7 @@
-"""What every route uses: the caller, request bodies and pages."""
+"""What every route uses: the caller, request bodies, pages and times."""
 
+import re
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -8,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from querybeat.doors.paging import Paging as Paging
 from querybeat.service.caller import Caller
+from querybeat.timing.durations import parse_duration
+from querybeat.timing.zones import parse_instant
 
 PREFIX = "/api/v1.2"
 TOKEN_HEADER = "X-AUTH-TOKEN"
@@ -43,3 +47,10 @@ class Body(BaseModel):
                 if isinstance(part, Body):
                     found += part.warnings(f"{path}{name}.")
         return found
+
+
+def time_or_duration(text: str, *, field: str) -> datetime | timedelta:
+    """A time is in UTC unless it has an offset."""
+    if re.match(r"\s*\d+[-/]", text):
+        return parse_instant(text, "UTC", field=field)
+    return parse_duration(text, field=field)

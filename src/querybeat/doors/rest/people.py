@@ -2,8 +2,7 @@
 
 from querybeat.doors.rest.rules import role_statement
 from querybeat.doors.rest.shapes import Json, instant
-from querybeat.model.directory import Directory
-from querybeat.model.user import Group, Role, User
+from querybeat.model.user import Directory, Group, Role, User
 
 SUCCESS = {"status": "success"}
 

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from querybeat import limits
 from querybeat.errors import Invalid, suggest
-from querybeat.model.directory import Directory
 from querybeat.model.rights import POLICY_RIGHTS, PolicyEntry, Right, Rule
+from querybeat.model.user import Directory
 from querybeat.service.admin.policies import Share
 
 Actions = Mapping[str, frozenset[Right]]

@@ -12,8 +12,7 @@ from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.Thrift import TApplicationException, TException
 
 from querybeat.engines import urls
-from querybeat.engines.hiveserver2.address import Address
-from querybeat.engines.hiveserver2.transports import open_transport
+from querybeat.engines.hiveserver2.transports import Address, open_transport
 
 _SUCCESSES = {ttypes.TStatusCode.SUCCESS_STATUS, ttypes.TStatusCode.SUCCESS_WITH_INFO_STATUS}
 _FAULTS = (TException, OSError, EOFError, UnicodeError, struct.error, httpx.HTTPError)

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from TCLIService.ttypes import TProtocolVersion
 
 from querybeat.engines import probes, urls
-from querybeat.engines.hiveserver2 import address, failures, partitions
+from querybeat.engines.hiveserver2 import failures, partitions, transports
 from querybeat.engines.hiveserver2.connection import Broken, Connection, Pool, Refused
 from querybeat.engines.hiveserver2.session import HiveServerSession
 from querybeat.engines.protocol import EngineSetup, SessionOptions, StatementFailed, Unreachable
@@ -23,7 +23,7 @@ class HiveServerEngine:
 
     def __init__(self, setup: EngineSetup) -> None:
         self._name = setup.name
-        self._address = address.read(setup.cluster.url)
+        self._address = transports.read(setup.cluster.url)
         self._run_as_owner = setup.cluster.run_as_owner
         self._pool = Pool(setup.workers)
 

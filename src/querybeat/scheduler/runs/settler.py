@@ -2,15 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from querybeat.alerts import outbox
 from querybeat.config import Config
-from querybeat.metastore import Transaction, leases, outputs, planning, runs, spans
+from querybeat.metastore import (
+    Transaction,
+    health,
+    leases,
+    outputs,
+    planning,
+    runs,
+    schedules,
+    spans,
+)
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.ledger import SlotState, Span
-from querybeat.model.run import Ending, Run, RunKind, RunState
-from querybeat.scheduler.runs import failure_policy
+from querybeat.model.run import FAILURES, Ending, Run, RunKind, RunState
+from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler.slots import upstream
 
 _OUTCOMES = {
@@ -26,6 +36,8 @@ _ALERTS = {
     RunState.EXPIRED: AlertKind.FAILED,
     RunState.LOST: AlertKind.LOST,
 }
+# A failed rerun or backfill run does not count toward auto-disable or back-off.
+_COUNTED = (RunKind.SLOT, RunKind.MANUAL)
 
 
 def settle(
@@ -52,7 +64,7 @@ def settle(
     for schedule_id, own in by_schedule.items():
         schedule = locked[schedule_id]
         if schedule.failure_streak or any(e.state is not RunState.SUCCEEDED for e in own):
-            failure_policy.apply(tx, config, schedule_id, own, now)
+            _count_failures(tx, config, schedule_id, own, now)
         if schedule.has_dependants:
             upstream.release_dependants(tx, schedule_id, own, now)
     planning.look_again(tx, [key for key in by_schedule if locked[key].blocked], now)
@@ -103,3 +115,50 @@ def _alerts(final: Iterable[Ending]) -> list[Alert]:
         if ending.state in _ALERTS
         and (ending.state is not RunState.SUCCEEDED or ending.run.job.notification.on_success)
     ]
+
+
+def _count_failures(
+    tx: Transaction, config: Config, schedule_id: int, endings: Sequence[Ending], now: datetime
+) -> None:
+    """`endings` are in finishing order, which is what counts; ids may be in any order."""
+    before = schedule = schedules.get(tx, schedule_id)
+    if schedule is None or schedule.state is ScheduleState.DROPPED:
+        return
+    for ending in endings:
+        if ending.state is RunState.SUCCEEDED and _ends_the_streak(tx, ending.run, schedule):
+            schedule = replace(schedule, failure_streak=0, skips_left=0)
+        elif ending.state in FAILURES and ending.run.kind in _COUNTED:
+            schedule = _after_failure(tx, config, schedule, ending, now)
+    if schedule != before:
+        planning.save_failures(tx, schedule)
+
+
+def _ends_the_streak(tx: Transaction, run: Run, schedule: Schedule) -> bool:
+    """A backfill's success does so only once the schedule has stopped failing."""
+    return run.kind is not RunKind.BACKFILL or not health.failing(tx, [schedule.id])
+
+
+def _after_failure(
+    tx: Transaction, config: Config, schedule: Schedule, ending: Ending, now: datetime
+) -> Schedule:
+    streak = schedule.failure_streak + 1
+    limit = _option(schedule.definition.disable_after_failures, config.disable_after_failures)
+    if not (limit and streak >= limit and schedule.enabled):
+        most = _option(schedule.definition.skip_after_failures, config.skip_after_failures)
+        return replace(schedule, failure_streak=streak, skips_left=max(min(most, streak) - 1, 0))
+
+    count = "a failure" if streak == 1 else f"{streak} failures in a row"
+    reason = f"Disabled after {count}. The last: {ending.error}"
+    planning.add_auto_disable(tx, schedule.id, reason, now)
+    outbox.post(tx, [Alert.of_run(AlertKind.AUTO_DISABLED, ending.run, reason)], now)
+    return replace(
+        schedule,
+        state=ScheduleState.AUTO_DISABLED,
+        state_reason=reason,
+        failure_streak=streak,
+        skips_left=0,
+    )
+
+
+def _option(own: int | None, configured: int) -> int:
+    return configured if own is None else own

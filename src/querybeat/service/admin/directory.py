@@ -11,7 +11,7 @@ from querybeat.access import Right, delegation
 from querybeat.access.principal import Refusal
 from querybeat.errors import Conflict, Invalid
 from querybeat.metastore import Transaction, users
-from querybeat.model.directory import Directory, Register
+from querybeat.model.user import Directory, Register
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, fields
 
 from querybeat.errors import Invalid
 from querybeat.metastore import users
-from querybeat.model.directory import Directory
-from querybeat.model.user import Group
+from querybeat.model.user import Directory, Group
 from querybeat.service.admin.directory import DirectoryEdit, changing, copy_name, free_name
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller

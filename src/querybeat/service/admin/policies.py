@@ -8,9 +8,9 @@ from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
 from querybeat.metastore import users
-from querybeat.model.directory import Directory
 from querybeat.model.rights import POLICY_RIGHTS, PolicyEntry
 from querybeat.model.schedule import Schedule
+from querybeat.model.user import Directory
 from querybeat.service import lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller

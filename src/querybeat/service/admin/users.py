@@ -8,8 +8,7 @@ from querybeat import limits
 from querybeat.access import tokens
 from querybeat.errors import Conflict, Invalid
 from querybeat.metastore import schedules, users
-from querybeat.model.directory import Directory
-from querybeat.model.user import SYSTEM_USER, User, UserKind
+from querybeat.model.user import SYSTEM_USER, Directory, User, UserKind
 from querybeat.service.admin.directory import changing, free_name
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from querybeat.metastore import Transaction, clusters, nodes, overview
 from querybeat.model import advice
+from querybeat.model.advice import Finding
 from querybeat.model.cluster import Cluster, ClusterState, NodeInfo
-from querybeat.model.explanation import Finding
 from querybeat.timing.durations import plural
 from querybeat.timing.zones import format_utc
 

@@ -9,7 +9,7 @@ from querybeat.errors import Denied, Invalid, NotFound
 from querybeat.limits import storable
 from querybeat.metastore import Transaction, overview, schedules
 from querybeat.model import advice
-from querybeat.model.explanation import Finding
+from querybeat.model.advice import Finding
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler.slots import upstream
 from querybeat.scheduler.slots.catch_up import forecast

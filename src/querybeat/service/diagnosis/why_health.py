@@ -7,7 +7,7 @@ from datetime import datetime
 from querybeat.metastore import Transaction, overview, runs, spans
 from querybeat.metastore.health import windows_done_by_hand
 from querybeat.model import advice
-from querybeat.model.explanation import Finding
+from querybeat.model.advice import Finding
 from querybeat.model.filters import RunFilter
 from querybeat.model.ledger import GAP, SlotState, span_holding
 from querybeat.model.run import UNFINISHED, Run, RunState

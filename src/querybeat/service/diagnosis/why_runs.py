@@ -8,8 +8,8 @@ from querybeat.access import Right
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, overview, schedules
 from querybeat.model import advice
+from querybeat.model.advice import Finding
 from querybeat.model.definition import Definition
-from querybeat.model.explanation import Finding
 from querybeat.model.inputs import InputReport
 from querybeat.model.ledger import OWED, SlotState
 from querybeat.model.run import Run, RunKind, RunState

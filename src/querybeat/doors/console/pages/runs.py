@@ -11,7 +11,7 @@ from querybeat.doors.console.visitor import Me, PageNumber
 from querybeat.doors.paging import Paged, Pager
 from querybeat.doors.spreadsheet import to_csv
 from querybeat.errors import Denied
-from querybeat.model.explanation import Finding
+from querybeat.model.advice import Finding
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import FAILURES, LIVE, Run, RunState
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from querybeat.access import Right
-from querybeat.doors.console import charts, replies, versions
+from querybeat.doors.console import charts, editing, replies
 from querybeat.doors.console.visitor import Me
 from querybeat.doors.sql.scheduled import create_statement
 from querybeat.errors import Invalid
@@ -31,7 +31,7 @@ Day = Annotated[date | None, Query(ge=date(1971, 1, 1), le=date(2199, 1, 1))]
 @dataclass(frozen=True, slots=True)
 class VersionDiff:
     version: Version
-    lines: list[versions.Line]
+    lines: list[editing.Line]
 
 
 @router.get("")
@@ -67,7 +67,7 @@ def _changes(newest_first: list[Version]) -> list[VersionDiff]:
     for place, version in enumerate(newest_first[:_VERSIONS_SHOWN], start=1):
         earlier = newest_first[place] if place < len(newest_first) else version
         changes.append(
-            VersionDiff(version, versions.difference(earlier.definition, version.definition))
+            VersionDiff(version, editing.difference(earlier.definition, version.definition))
         )
     return changes
 

@@ -1,5 +1,7 @@
 """Answers each catalog call with a result in JDBC's layout."""
 
+import fnmatch
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -8,7 +10,6 @@ from TCLIService import ttypes
 from querybeat.doors.hiveserver.metadata import layouts
 from querybeat.doors.hiveserver.metadata.browsing import Browser, Field, Table
 from querybeat.doors.hiveserver.metadata.layouts import filled
-from querybeat.doors.hiveserver.metadata.patterns import matches
 from querybeat.doors.hiveserver.types import KINDS, ColumnType, Kind
 from querybeat.model.result import Result, Value
 
@@ -21,6 +22,9 @@ _SEARCHABLE = 3
 _RESULT_UNKNOWN = 0
 # Hive's own names for the kinds of table, which some tools ask by.
 _TABLE_TYPES = {"MANAGED_TABLE": "TABLE", "EXTERNAL_TABLE": "TABLE", "VIRTUAL_VIEW": "VIEW"}
+# JDBC's wildcards and escapes, and the two wildcards that impyla and Hive's own tools send.
+_WILDCARDS = {"%": "*", ".*": "*", "*": "*", "_": "?"}
+_PIECE = re.compile(r"\\(.)|\.\*|.", re.DOTALL)
 
 
 class Question(NamedTuple):
@@ -141,3 +145,17 @@ QUESTIONS = {
     "GetPrimaryKeys": Question(_KIND.UNKNOWN, _none_of(layouts.PRIMARY_KEYS)),
     "GetCrossReference": Question(_KIND.UNKNOWN, _none_of(layouts.CROSS_REFERENCE)),
 }
+
+
+def matches(name: str, pattern: str | None) -> bool:
+    """Case is ignored, and no pattern matches every name."""
+    if not pattern:
+        return True
+    return fnmatch.fnmatchcase(name.casefold(), _PIECE.sub(_as_glob, pattern.casefold()))
+
+
+def _as_glob(piece: re.Match[str]) -> str:
+    if wildcard := _WILDCARDS.get(piece[0]):
+        return wildcard
+    literal = piece[1] or piece[0]
+    return f"[{literal}]" if literal in "*?[" else literal

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 
 from querybeat import limits
-from querybeat.doors.rest.common import Me
-from querybeat.doors.rest.moments import time_or_duration
+from querybeat.doors.rest.common import Me, time_or_duration
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.model.audit import AuditFilter
 from querybeat.service import audit

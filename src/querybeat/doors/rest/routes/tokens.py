@@ -2,8 +2,7 @@
 
 from fastapi import APIRouter
 
-from querybeat.doors.rest.common import Body, Me, Paging
-from querybeat.doors.rest.moments import time_or_duration
+from querybeat.doors.rest.common import Body, Me, Paging, time_or_duration
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.model.user import Token
 from querybeat.service.admin import tokens
