@@ -5,8 +5,8 @@ from typing import Any
 
 from querybeat.doors.hiveserver.clients import Client
 from querybeat.doors.hiveserver.login import Login
-from querybeat.doors.hiveserver.operation import Operation
-from querybeat.doors.hiveserver.session import Handle, Session
+from querybeat.doors.hiveserver.operation import Handle, Operation
+from querybeat.doors.hiveserver.session import Session
 from querybeat.doors.hiveserver.sessions import Sessions
 from querybeat.service.caller import Caller
 

@@ -1,13 +1,16 @@
 """One statement or catalog call, from its start until the client closes it."""
 
 import logging
+import secrets
 import threading
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
+from typing import Any, NamedTuple
+
+from TCLIService import ttypes
 
 from querybeat.doors.hiveserver.rowsets import Cursor
-from querybeat.doors.hiveserver.session import Handle
 from querybeat.doors.hiveserver.statuses import TimedOut, for_the_user
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled
@@ -19,6 +22,22 @@ log = logging.getLogger(__name__)
 Work = Callable[[Execution], Result]
 
 _CANCEL_AGAIN_SECONDS = 0.2
+
+
+class Handle(NamedTuple):
+    guid: bytes
+    secret: bytes
+
+    @classmethod
+    def new(cls) -> "Handle":
+        return cls(secrets.token_bytes(16), secrets.token_bytes(16))
+
+    @classmethod
+    def read(cls, identifier: Any) -> "Handle":
+        return cls(identifier.guid, identifier.secret) if identifier else cls(b"", b"")
+
+    def thrift(self) -> Any:
+        return ttypes.THandleIdentifier(self.guid, self.secret)
 
 
 class Operation:

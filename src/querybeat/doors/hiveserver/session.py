@@ -1,17 +1,13 @@
 """One session: a connection of the SQL door, and the thread that runs its statements in turn."""
 
-import secrets
 import threading
 from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, NamedTuple
-
-from TCLIService import ttypes
 
 from querybeat.doors.hiveserver.clients import Client
 from querybeat.doors.hiveserver.login import Login
-from querybeat.doors.hiveserver.operation import Operation, Work
+from querybeat.doors.hiveserver.operation import Handle, Operation, Work
 from querybeat.doors.hiveserver.rowsets import cut_notice
 from querybeat.doors.hiveserver.settings import DEFAULT_DATABASE, Settings
 from querybeat.doors.sql.connection import Connection
@@ -23,22 +19,6 @@ from querybeat.sql.quoting import quote_name
 
 # PyHive opens every session so, also where the cluster has no such database, or no USE at all.
 _GREETING = f"USE `{DEFAULT_DATABASE}`"
-
-
-class Handle(NamedTuple):
-    guid: bytes
-    secret: bytes
-
-    @classmethod
-    def new(cls) -> "Handle":
-        return cls(secrets.token_bytes(16), secrets.token_bytes(16))
-
-    @classmethod
-    def read(cls, identifier: Any) -> "Handle":
-        return cls(identifier.guid, identifier.secret) if identifier else cls(b"", b"")
-
-    def thrift(self) -> Any:
-        return ttypes.THandleIdentifier(self.guid, self.secret)
 
 
 class Session:

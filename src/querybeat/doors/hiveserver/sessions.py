@@ -7,8 +7,8 @@ from datetime import datetime
 
 from querybeat import limits
 from querybeat.doors.hiveserver.clients import Client
-from querybeat.doors.hiveserver.operation import Operation
-from querybeat.doors.hiveserver.session import Handle, Session
+from querybeat.doors.hiveserver.operation import Handle, Operation
+from querybeat.doors.hiveserver.session import Session
 from querybeat.doors.hiveserver.statuses import PastLimit, UnknownHandle
 from querybeat.service.caller import Caller
 from querybeat.service.node import Node
