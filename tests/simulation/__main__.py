@@ -22,8 +22,9 @@ def _seeds(text):
 
 def _fault(text):
     number, _, kind = text.partition(":")
-    if kind not in search.FAULTS["engine"]:
-        raise argparse.ArgumentTypeError(f"the kinds are: {', '.join(search.FAULTS['engine'])}")
+    kinds = sorted(set().union(*search.FAULTS.values()))
+    if kind not in kinds:
+        raise argparse.ArgumentTypeError(f"the kinds are: {', '.join(kinds)}")
     return int(number), kind
 
 

@@ -188,8 +188,6 @@ class FaultyMetastore(Metastore):
     @contextmanager
     def write(self, *, wake=False):
         world = self._world
-        world.baton.offer()
-        world.pass_to_metastore()
         try:
             with world.transaction(), super().write() as tx:
                 connection = tx.connection.driver_connection

@@ -144,6 +144,9 @@ def generate(seed):
     actions = []
     for _ in range(random.choice([0, 1, 1, 2, 3])):
         actions += _actions(random, random.choice(schedules), clusters)
+    for schedule in schedules:
+        if schedule.flaw and random.random() < 0.6:
+            actions.append(_mending(random, schedule))
     return History(
         seed=seed,
         nodes=random.choice([NODES] * 7 + [("b",)]),
@@ -187,6 +190,13 @@ def _steps(random, clusters):
         Step(random.choice(clusters).name, random.choice([1, 2, 2, 3]), random.random() < 0.1)
         for _ in range(random.choice([1, 1, 2, 2, 3]))
     )
+
+
+def _mending(random, schedule):
+    """While its dependants still wait, as they give up, or afterwards."""
+    at = random.choice(schedule.slots) + random.choice([2, 9, 9, 12]) * TICK
+    kind = random.choice(["bulk_rerun", "backfill", "rerun"])
+    return Action(at, kind, random.choice(NODES), schedule, random.getrandbits(32))
 
 
 def _actions(random, schedule, clusters):

@@ -12,7 +12,7 @@ from datetime import datetime
 from itertools import pairwise
 from math import inf
 
-from tests.simulation.history import START
+from tests.simulation.history import MINUTE, START
 
 LIVE = {"started", "running"}
 BAD = {"failed", "expired", "lost"}
@@ -40,6 +40,7 @@ class Run:
     ended: int | None
     began: bool
     rerun_of: int | None
+    retry: int
 
     @property
     def counts(self):
@@ -60,6 +61,10 @@ class Judge:
         self.schedules = {schedule.name: schedule for schedule in history.schedules}
         self.clusters = {cluster.name: cluster for cluster in history.clusters}
         self.stored = {row["name"]: row for row in query("SELECT * FROM schedules")}
+        self.spans = {
+            name: query("SELECT * FROM slot_spans WHERE schedule_id = ?", row["id"])
+            for name, row in self.stored.items()
+        }
         self.changes = defaultdict(list)
         for change in record.changes:
             self.changes[change.run].append(change)
@@ -97,13 +102,14 @@ class Judge:
             ended=changes[-1].commit if row["state"] in ENDED else None,
             began=row["started_at"] is not None or bool(written),
             rerun_of=row["rerun_of"],
+            retry=job.get("retry", 0),
         )
 
     def problems(self):
         """Each as the rule's name and what breaks it."""
         rules = [
             *(self.doubled, self.missing, self.untrue, self.unasked, self.unwarned),
-            self.too_early,
+            *(self.too_early, self.left_expired, self.not_retried, self.not_cancelled),
             *(self.stuck, self.unaccounted, self.partial_backfill, self.unalerted),
             *(self.over_limit, self.went_back),
         ]
@@ -227,15 +233,46 @@ class Judge:
             if run.state not in ENDED:
                 yield f"{run}. {run.error}"
 
+    def left_expired(self):
+        """An upstream success revives a slot that gave up waiting for it."""
+        paused = {action.schedule.name for action in self.history.actions if action.kind == "pause"}
+        for (name, slot), runs in list(self.of_slot.items()):
+            schedule = self.schedules[name]
+            stopped = name in paused or schedule.on_failures == "disable_after_failures"
+            if not runs or runs[-1].state != "expired" or stopped:
+                continue
+            awaited = [
+                self.of_slot[schedule.after, each]
+                for each in range(slot - schedule.period + MINUTE, slot + 1, MINUTE)
+            ]
+            if all(each and each[-1].state == "succeeded" for each in awaited):
+                yield f"{runs[-1]}: all that it waited for has succeeded."
+
+    def not_retried(self):
+        for run in self.runs.values():
+            schedule, rejections = self.schedules[run.schedule], self.record.rejected[run.id]
+            safe = run.covered or schedule.idempotent
+            if run.state == "failed" and safe and rejections <= run.retry and not schedule.timeout:
+                yield f"{run}: it was rejected {rejections} times, with retry = {run.retry}."
+
+    def not_cancelled(self):
+        """Once a cancel is answered, only a run that was live then may write any more."""
+        backfills = {each.backfill_id: each.cancel_answered_at for each in self.record.requests}
+        for run in self.runs.values():
+            answered = self.record.cancel_answered_at.get(run.id) or backfills.get(run.backfill_id)
+            if not answered or self.record.last_row_at.get(run.id, 0) <= answered:
+                continue
+            if not any(c.state in LIVE and c.commit <= answered for c in self.changes[run.id]):
+                yield f"{run}: it began after it was cancelled."
+
     def unaccounted(self):
         for name, schedule in self.schedules.items():
             stored = self.stored[name]
-            spans = self.query("SELECT * FROM slot_spans WHERE schedule_id = ?", stored["id"])
             ran = {slot for each, slot in self.of_slot if each == name and self.of_slot[each, slot]}
             for slot in sorted(ran | set(schedule.slots)):
                 entries = [
                     span["reason"] if span["outcome"] == "failed" else span["outcome"]
-                    for span in spans
+                    for span in self.spans[name]
                     if _holds(span, slot)
                 ]
                 if any(not run.ended for run in self.of_slot[name, slot]):
@@ -278,6 +315,20 @@ class Judge:
             expected = endings["failed"] + endings["expired"], endings["lost"]
             if (found := (told[run.id, "failed"], told[run.id, "lost"])) != expected:
                 yield f"{run}: its alerts of failure and of loss are {found}, not {expected}."
+        kinds = {(alert.get("schedule_name"), alert["kind"]) for alert in alerts}
+        for name, schedule in self.schedules.items():
+            if (
+                self.stored[name]["state"] == "auto_disabled"
+                and (name, "auto_disabled") not in kinds
+            ):
+                yield f"{name} was disabled with no alert."
+            skipped = [slot for slot in schedule.slots if self._is_skipped(name, slot)]
+            unchosen = schedule.macro == "window_start" and not schedule.catch_up
+            if skipped and unchosen and (name, "gap") not in kinds:
+                yield f"{name} reads its windows, and slots {skipped} were skipped with no alert."
+
+    def _is_skipped(self, name, slot):
+        return any(span["outcome"] == "skipped" and _holds(span, slot) for span in self.spans[name])
 
     def over_limit(self):
         """After every commit."""
@@ -332,10 +383,7 @@ class Judge:
             yield f"The metrics count {views.to_mend_metric} schedules with slots to mend."
 
     def _gaps(self, name):
-        spans = self.query(
-            "SELECT * FROM slot_spans WHERE schedule_id = ? AND reason LIKE '%gap%'",
-            self.stored[name]["id"],
-        )
+        spans = [span for span in self.spans[name] if "gap" in span["reason"]]
         return sum(_holds(span, slot) for span in spans for slot in self.schedules[name].slots)
 
     def _failing(self, name, states):

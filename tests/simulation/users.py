@@ -27,6 +27,7 @@ class Request:
     promised: list[tuple[str, int]] = field(default_factory=list)  # By its dry run.
     backfill_id: int | None = None
     answered: bool = False
+    cancel_answered_at: int | None = None
 
 
 def seconds_of(microseconds):
@@ -89,6 +90,9 @@ def _cancel(world, caller, schedule, random):
         backfill_id = random.choice(backfill_ids)["id"]
         world.say(f"cancels backfill {backfill_id}")
         backfills.cancel(caller, backfill_id)
+        for request in world.record.requests:
+            if request.backfill_id == backfill_id:
+                request.cancel_answered_at = world.commits
     elif run_id := _some_run(world, random, "finished_at IS NULL"):
         cancel_run(world, run_id, caller)
 
@@ -97,6 +101,7 @@ def cancel_run(world, run_id, caller):
     world.say(f"cancels run {run_id}")
     world.record.cancelled.add(run_id)
     runs.cancel(caller, run_id)
+    world.record.cancel_answered_at.setdefault(run_id, world.commits)
 
 
 def _backfill(world, caller, schedule, random):

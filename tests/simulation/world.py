@@ -22,11 +22,20 @@ _ANYWHERE = (
     *("stop", "stall", "cut off", "clock jump", "cancel"),
 )
 FAULTS = {
+    "begin": ("held up",),  # Between a read and the transaction that acts on it.
     "commit": _ANYWHERE,
     "engine": (*_ANYWHERE, "rejected", "slow", "slow in a stall", "cluster down"),
 }
 # After one of these, a run may rightly be taken from a node that is still working on it.
-_OUTLAST_A_LEASE = ("answer late", "freeze", "stall", "cut off", "clock jump", "slow in a stall")
+_OUTLAST_A_LEASE = (
+    "held up",
+    "answer late",
+    "freeze",
+    "stall",
+    "cut off",
+    "clock jump",
+    "slow in a stall",
+)
 _MOST_FAULTS = 4
 _MOST_CALLS_IN_A_TICK = 5000
 _PATIENCE = 20 * MINUTE
@@ -57,8 +66,10 @@ class Record:
     changes: list[Change] = field(default_factory=list)
     rows: Counter = field(default_factory=Counter)
     first_row_at: dict[int, int] = field(default_factory=dict)  # By run: commits until then.
-    rejected: set[int] = field(default_factory=set)
-    cancelled: set[int] = field(default_factory=set)
+    last_row_at: dict[int, int] = field(default_factory=dict)
+    rejected: Counter = field(default_factory=Counter)  # By run.
+    cancelled: set[int] = field(default_factory=set)  # Whether or not the request was saved.
+    cancel_answered_at: dict[int, int] = field(default_factory=dict)
     requests: list[users.Request] = field(default_factory=list)
     advice: list[tuple[int, str]] = field(default_factory=list)  # With the commits until then.
     problems: list[tuple[str, str]] = field(default_factory=list)  # Rule and words.
@@ -92,6 +103,7 @@ class World:
         }
         self.commits = 0
         self._asking = {}
+        self._has_read = set()
         self._planned_faults = faults
         self._dice = Random(f"faults {history.seed}")
         self._armed = False
@@ -245,10 +257,13 @@ class World:
         if fault in ("kill after", "freeze after", "stop", "stall", "cut off", "clock jump"):
             self._strike_here(fault.removesuffix(" after"))
         elif fault == "answer late":
-            self.baton.wait(seconds=self._trouble_for(self._some_time()))
+            self._delay()
         elif fault == "cancel":
             self.ask("cancel", partial(users.cancel_run, self, run or self._last_changed()))
             self.baton.wait(seconds=self._trouble_for(self._dice.choice([0, 0, TICK + 1])))
+
+    def _delay(self):
+        self.baton.wait(seconds=self._trouble_for(self._some_time()))
 
     def _last_changed(self):
         return self.record.changes[-1].run if self.record.changes else 1
@@ -301,6 +316,7 @@ class World:
             baton.wait()
         if self._in_transaction or baton.directing:
             return
+        self._has_read.add(baton.current)
         self._calls += 1
         if self._calls > _MOST_CALLS_IN_A_TICK:
             self.object("spinning", f"{baton.current.name} never waits.")
@@ -312,6 +328,12 @@ class World:
 
     @contextmanager
     def transaction(self):
+        task = self.baton.current
+        if task in self._has_read and self.reach("begin", "begin"):
+            self._delay()
+        self.baton.offer()
+        self.pass_to_metastore()
+        self._has_read.discard(task)
         self._in_transaction = True
         try:
             yield
@@ -347,10 +369,11 @@ class World:
         for row in rows:
             self.record.rows[row] += 1
             self.record.first_row_at.setdefault(row.run, self.commits)
+            self.record.last_row_at[row.run] = self.commits
             self.say(f"ROW of {row}")
 
     def note_rejection(self, row):
-        self.record.rejected.add(row.run)
+        self.record.rejected[row.run] += 1
         self.say(f"the target rejects {row}")
 
     def note_query(self, target, query):
