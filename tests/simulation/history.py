@@ -82,7 +82,7 @@ class Schedule:
             "concurrency": self.concurrency if self.concurrency > 1 else None,
             "catch_up": self.catch_up,
             "timeout": self.timeout and f"{self.timeout} seconds",
-            "wait_timeout": self.after and "90 seconds",
+            "wait_timeout": self.after and "80 seconds",
             self.on_failures: self.on_failures and 2,
         }
         given = ", ".join(f"{key} = {value!r}" for key, value in options.items() if value)
