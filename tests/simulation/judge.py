@@ -116,10 +116,14 @@ class Judge:
         return [(rule.__name__.replace("_", " "), words) for rule in rules for words in rule()]
 
     def deciding_run(self, schedule, slot, before=inf):
-        """A slot stands as its latest run left it. A second go that never began says nothing."""
+        """A slot stands as its latest run left it. A cancelled second go says nothing if it never
+        began, or if the slot was left to mend.
+        """
         deciding = None
         for run in self.of_slot[schedule, slot]:
-            withdrawn = run.state == "cancelled" and not run.began and run.kind != "slot"
+            cancelled = run.state == "cancelled" and run.kind != "slot"
+            to_mend = deciding.state in BAD if deciding else self._is_gap(schedule, slot)
+            withdrawn = cancelled and (to_mend or not run.began)
             if run.ended and run.ended <= before and not withdrawn:
                 deciding = run
         return deciding
@@ -367,7 +371,8 @@ class Judge:
         for name, seen in views.schedules.items():
             slots = sorted(slot for each, slot in list(self.of_slot) if each == name)
             states = [run.state for slot in slots if (run := self.deciding_run(name, slot))]
-            truth = Counter(states, gap=self._gaps(name))
+            gaps = sum(self._is_gap(name, slot) for slot in self.schedules[name].slots)
+            truth = Counter(states, gap=gaps)
             for view, counts in seen.slots.items():
                 for state in _SHOWN_BY[view]:
                     if counts[state] != truth[state]:
@@ -382,9 +387,8 @@ class Judge:
         if views.to_mend_metric != sum(each.has_slots_to_mend for each in every):
             yield f"The metrics count {views.to_mend_metric} schedules with slots to mend."
 
-    def _gaps(self, name):
-        spans = [span for span in self.spans[name] if "gap" in span["reason"]]
-        return sum(_holds(span, slot) for span in spans for slot in self.schedules[name].slots)
+    def _is_gap(self, name, slot):
+        return any("gap" in span["reason"] and _holds(span, slot) for span in self.spans[name])
 
     def _failing(self, name, states):
         """The answers that can be true: the newest slot's, or a manual run's."""
