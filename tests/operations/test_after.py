@@ -1,6 +1,8 @@
 import pytest
 
 from querybeat.errors import QuerybeatError
+from querybeat.scheduler.slots import upstream
+from tests.support.network import eventually
 from tests.support.operations import TABLES, create, post, recording, spoil, why
 
 NEW_YORK = "WITH (time_zone = 'America/New_York')"
@@ -147,3 +149,29 @@ def test_slots_skipped_on_request_count_as_done(rig, alerts):
     post(rig, "definitions/apply", files=[{"sql": sql}], skip_missed=True)
     rig.tick(2, hours=1)
     assert (order(rig), alerts()) == (["up", "up", "down"], [])
+
+
+def test_a_run_does_not_expire_on_a_look_from_before_its_upstream_succeeded(any_rig, monkeypatch):
+    rig = any_rig
+    rig.sql("""CREATE SCHEDULED QUERY up EVERY DAY DISABLED AS SELECT 1;
+        CREATE SCHEDULED QUERY down EVERY DAY AFTER up
+        WITH (wait_timeout = '1 hour') AS SELECT 1""")
+    rig.advance(days=1)
+    rig.sql("ALTER SCHEDULED QUERY up ENABLE")
+    rig.jump(hours=1)
+    rig.step()
+    rig.wait_for_workers()
+    look, pending = upstream.look, [rig.node.scheduler.dispatcher.step]
+
+    def overtaken(*arguments):
+        seen = look(*arguments)
+        while pending:
+            pending.pop()()
+        return seen
+
+    monkeypatch.setattr(upstream, "look", overtaken)
+    watcher = rig.node.scheduler.watcher
+    watcher.step()
+    eventually(lambda: not watcher.busy)
+    rig.settle()
+    assert (pending, rig.states("up"), rig.states("down")) == ([], ["succeeded"], ["succeeded"])

@@ -94,50 +94,49 @@ class Watcher:
                 self.busy.discard(run.id)
         self._wake()
 
-    def _probe(self, run: Run) -> None:
+    def look(self, definition: Definition, slot: Slot, owner: str) -> InputReport:
+        """At all that a run of this slot would wait for, if it were made now."""
         context = self._context
-        report, blocks = self.look(_definition(run), run.slot, run.owner, run.id, run.created_at)
+        with context.store.read() as tx:
+            report, _ = upstream.look(tx, context.namespace, definition.after, slot)
+        return report + self._look_at_data(definition, slot, owner, 0, context.store.now())
+
+    def _probe(self, run: Run) -> None:
+        context, definition = self._context, _definition(run)
+        report = data = self._look_at_data(definition, run.slot, run.owner, run.id, run.created_at)
+        if definition.after:
+            with context.store.read() as tx:
+                report = upstream.look(tx, context.namespace, definition.after, run.slot)[0] + data
         now = context.store.now()
         if report.ready or report != run.inputs or _is_out_of_time(run, now):
             with context.store.write(wake=True) as tx:
-                self._record(tx, run, report, blocks, now)
+                self._record(tx, run, data, now)
 
-    def look(
+    def _look_at_data(
         self, definition: Definition, slot: Slot, owner: str, run_id: int, made_at: datetime
-    ) -> tuple[InputReport, list[upstream.Block]]:
-        """At all that a run waits for. Its macros may read `run_id` and `made_at`."""
-        context = self._context
-        report = InputReport()
-        blocks: list[upstream.Block] = []
-        if definition.after:
-            with context.store.read() as tx:
-                report, blocks = upstream.look(tx, context.namespace, definition.after, slot)
+    ) -> InputReport:
+        """Files and partitions. Their macros may read `run_id` and `made_at`."""
         if not (definition.wait_for_files or definition.wait_for_tables):
-            return report, blocks
+            return InputReport()
         try:
-            identity = context.access.principal(owner).identity
+            identity = self._context.access.principal(owner).identity
             values = rendering.macro_values(definition, slot, run_id, made_at)
             items = awaited(definition, slot, values)
         except Unavailable:
             raise
         except QuerybeatError as error:
-            return report + InputReport(errors=(str(error),)), blocks
-        now = context.store.now()
-        data = self._prober.look(items, cluster=definition.cluster, identity=identity, now=now)
-        return report + data, blocks
+            return InputReport(errors=(str(error),))
+        now = self._context.store.now()
+        return self._prober.look(items, cluster=definition.cluster, identity=identity, now=now)
 
-    def _record(
-        self,
-        tx: Transaction,
-        probed: Run,
-        report: InputReport,
-        blocks: list[upstream.Block],
-        now: datetime,
-    ) -> None:
+    def _record(self, tx: Transaction, probed: Run, data: InputReport, now: datetime) -> None:
         schedule = schedules.lock(tx, probed.schedule_id or 0)
         run = runs.get(tx, probed.id, self._context.namespace)
         if schedule is None or run is None or run.state is not RunState.WAITING:
             return
+        # Looked at again under the lock, which an upstream success takes to revive expired runs.
+        report, blocks = upstream.look(tx, schedule.namespace, _definition(run).after, run.slot)
+        report += data
         if report.ready:
             in_use = planning.places_in_use(tx, schedule.id, besides=run.id)
             keeps_place = run.placed and in_use < schedule.definition.concurrency

@@ -51,10 +51,8 @@ def execute(caller: Caller, reference: Reference) -> Queued:
 def _missing_inputs(caller: Caller, schedule: Schedule) -> tuple[str, ...]:
     if not schedule.definition.has_inputs:
         return ()
-    now, watcher = caller.now(), caller.node.scheduler.watcher
-    slot = position.manual_slot(schedule.definition, now)
-    report, _ = watcher.look(schedule.definition, slot, schedule.owner, 0, now)
-    return report.missing
+    slot = position.manual_slot(schedule.definition, caller.now())
+    return caller.node.scheduler.watcher.look(schedule.definition, slot, schedule.owner).missing
 
 
 def _about_manual_run(schedule: Schedule, slot: Slot, missing: Sequence[str]) -> list[str]:
