@@ -9,6 +9,8 @@ from typer.testing import CliRunner
 from querybeat.doors.cli.main import create_cli
 from tests.support.inboxes import Webhook
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture
 def querybeat(node):
@@ -23,7 +25,6 @@ def querybeat(node):
     return run
 
 
-@pytest.mark.services
 def test_user_add_prints_only_the_token_and_recovery_works_beside_a_node(node):
     added = node.cli("user", "add", "o'hara", "--group", "system-admin")
     (token,) = added.stdout.splitlines()

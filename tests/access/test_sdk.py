@@ -9,6 +9,8 @@ from qds_sdk.qubole import Qubole
 from qds_sdk.role import RoleCmdLine
 from qds_sdk.user import UserCmdLine
 
+pytestmark = pytest.mark.services
+
 _COMMANDS = {"group": GroupCmdLine, "role": RoleCmdLine, "user": UserCmdLine}
 
 

@@ -14,9 +14,10 @@ from tests.support.clusters import ALICE, marked, run
 AS_ADMIN = SessionOptions(identity=replace(ALICE, is_admin=True))
 INSERT = "INSERT INTO t VALUES (1)"
 FAIL = "SELECT * FROM nowhere"
+POSTGRES = pytest.param("postgres", marks=pytest.mark.services)
 
 
-@pytest.fixture(params=["duckdb", "sqlite", pytest.param("postgres", marks=pytest.mark.services)])
+@pytest.fixture(params=["duckdb", "sqlite", POSTGRES])
 def engine(request, cluster, tmp_path):
     if request.param == "postgres":
         engine = cluster(request.getfixturevalue("postgres_url"))
@@ -61,9 +62,8 @@ def test_a_lost_lease_stops_the_script_and_leaves_the_truth(engine):
     assert (take_rows(engine), once.partly_committed) == (1, True)
 
 
+@pytest.mark.parametrize("engine", ["duckdb", POSTGRES], indirect=True)
 def test_under_a_marker_only_the_whole_commits(engine):
-    if not hasattr(engine, "has_marker"):
-        pytest.skip("It keeps no markers.")
     failed, whole = marked("a"), marked("b")
     with pytest.raises(StatementFailed):
         run(engine, f"{INSERT}; {FAIL}", failed, AS_ADMIN)

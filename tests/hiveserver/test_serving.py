@@ -19,6 +19,8 @@ from tests.support.hive import ENDLESS, HOST, HiveClients, rows
 from tests.support.network import eventually, free_port
 from tests.support.server import COMMAND, Server
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
@@ -58,7 +60,6 @@ def stop_under_a_running_statement(server):
     assert server.token not in server.log
 
 
-@pytest.mark.services
 def test_rest_speaks_tls_only(secure):
     assert secure.rows("SELECT 1") == [[1]]
     with pytest.raises(httpx.TransportError):
@@ -91,7 +92,6 @@ def test_pyhive_over_https_is_not_held_up_by_a_silent_client(secure, keys, monke
         assert rows(connection.cursor(), "SELECT 1") == [(1,)]
 
 
-@pytest.mark.services
 def test_a_taken_port_is_one_clear_line(tmp_path):
     with socket.create_server((HOST, 0)) as holder:
         port = holder.getsockname()[1]
@@ -110,7 +110,6 @@ def test_a_missing_extra_yields_its_install_command(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("key", ["other-key.pem", "missing.pem", "certificate.pem"])
-@pytest.mark.services
 def test_a_wrong_key_names_the_settings(keys, key):
     config = Config(tls_certificate=keys / "certificate.pem", tls_key=keys / key)
     with pytest.raises(Invalid, match="tls_certificate and tls_key must name"):

@@ -16,6 +16,8 @@ from tests.support.network import eventually
 from tests.support.qubole import DAY, actions, create, hive, statuses
 from tests.support.server import Server
 
+pytestmark = pytest.mark.services
+
 TWO_DAYS = {"start_time": "2020-01-01 00:00", "end_time": "2020-01-02 00:00", "time_unit": "days"}
 WAITING = {"dependency_info": {"files": [{"path": "never"}]}}
 PARTITION = {"schema": "default", "table": "days", "columns": [{"column": "n", "values": [1]}]}
@@ -130,7 +132,6 @@ def test_the_library_asks_sensors(node):
         PartitionSensor.check(PARTITION | {"table": "nope"})
 
 
-@pytest.mark.services  # For its length alone: each call starts Python.
 class TestTheCommandLine:
     def test_scheduler(self, node, qds, tmp_path):
         (file := tmp_path / "body.json").write_text(json.dumps(hive(name="cli", **TWO_DAYS)))

@@ -13,6 +13,8 @@ import pytest
 from tests.support.network import eventually
 from tests.support.server import COMMAND, Server
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
@@ -147,7 +149,6 @@ def start_streaming(server, query, *flags):
     return reader
 
 
-@pytest.mark.services
 @pytest.mark.parametrize("ending", ["kill", "stop"])
 def test_a_stream_whose_node_goes_away_is_a_failure(make_server, ending):
     server = make_server()
@@ -157,7 +158,6 @@ def test_a_stream_whose_node_goes_away_is_a_failure(make_server, ending):
     assert (reader.returncode, "incomplete" in errors) == (1, True)
 
 
-@pytest.mark.services
 def test_a_stream_from_postgres_is_whole_or_fails_and_ends_with_its_client(
     make_server, postgres_url
 ):
@@ -177,7 +177,6 @@ def test_a_stream_from_postgres_is_whole_or_fails_and_ends_with_its_client(
     eventually(lambda: server.rows(active) == [[0]], every=0.1)
 
 
-@pytest.mark.services
 @pytest.mark.parametrize(("flag", "can_raise"), [("-Sn", True), ("-n", False)])
 def test_a_node_raises_its_limit_of_open_files_or_says_that_it_cannot(make_server, flag, can_raise):
     limited = ("sh", "-c", f'ulimit {flag} 1024; exec "$@"', "sh", *COMMAND)

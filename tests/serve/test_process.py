@@ -16,6 +16,8 @@ from tests.support.network import eventually
 from tests.support.postgres import Postgres, query
 from tests.support.server import COMMAND, Server
 
+pytestmark = pytest.mark.services
+
 TICK = """
     CREATE TABLE ticks (slot STRING);
     CREATE SCHEDULED QUERY tick EVERY SECOND WITH (catch_up = 'all')
@@ -52,7 +54,6 @@ def test_every_second_fires_once_a_second_through_a_stop_and_a_crash(server):
     assert "Traceback" not in server.log
 
 
-@pytest.mark.services
 def test_sigterm_drains_what_ends_in_time_and_cancels_the_rest(make_server, tmp_path):
     server = make_server(drain_seconds=3)
     gate = Gate(tmp_path)
@@ -78,7 +79,6 @@ def refusal(home, *arguments):
     return line
 
 
-@pytest.mark.services
 def test_what_keeps_a_node_from_starting_is_one_clear_line(server, tmp_path):
     assert "warehouse.duckdb" in refusal(server.home)
     assert server.rows("SELECT 1") == [[1]]
@@ -95,7 +95,6 @@ def test_what_keeps_a_node_from_starting_is_one_clear_line(server, tmp_path):
     assert "hunter2" not in line
 
 
-@pytest.mark.services
 def test_a_node_that_does_not_execute_serves_for_one_that_does(make_server, postgres_url):
     toml = f'[clusters.default]\nurl = "{postgres_url}"'
     front = make_server(toml, metastore=postgres_url, execute=False)
@@ -109,7 +108,6 @@ def test_a_node_that_does_not_execute_serves_for_one_that_does(make_server, post
     assert not (worker.home / "admin.token").exists()
 
 
-@pytest.mark.services
 def test_a_metastore_outage_is_ridden_out(tmp_path):
     postgres = Postgres()
     toml = '[clusters.default]\nurl = "duckdb:///warehouse.duckdb"'
@@ -129,7 +127,6 @@ def test_a_metastore_outage_is_ridden_out(tmp_path):
         postgres.remove()
 
 
-@pytest.mark.services
 def test_a_query_stops_when_its_client_leaves(make_server, postgres_url):
     server = make_server(f'[clusters.default]\nurl = "{postgres_url}"')
     sleeping = (
