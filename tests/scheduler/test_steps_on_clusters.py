@@ -41,6 +41,18 @@ def test_a_peer_takes_the_step_whose_cluster_this_node_lacks(make_rig, metastore
     assert (plain.states(), plain.rows("SELECT n FROM t")) == (["succeeded"], [(1,), (2,)])
 
 
+def test_a_resumed_run_does_not_wait_for_the_clusters_of_its_done_steps(make_rig, tmp_path):
+    rig = make_rig((MAIN + NARROW).format(folder=tmp_path))
+    rig.sql("""CREATE SCHEDULED QUERY q EVERY DAY AS STEPS (
+        (text = 'SELECT 1'), (cluster = 'narrow', text = 'INSERT INTO t VALUES (2)'))""")
+    rig.advance(days=1)
+    rig.sql("CREATE TABLE t (n INT)")
+    rig.api.post("clusters/default/pause").raise_for_status()
+    rig.api.post("runs/1/rerun", json={"resume": True}).raise_for_status()
+    rig.settle()
+    assert rig.states() == ["failed", "succeeded"]
+
+
 def test_one_timeout_spans_all_the_clusters(make_rig, tmp_path, gate):
     rig = make_rig((MAIN + NARROW).format(folder=tmp_path))
     endless = "(cluster = 'narrow', type = 'shell', text = 'sleep 1000')"

@@ -46,7 +46,7 @@ _WORK_OF = {
     Presence: "SELECT 1 WHERE false",  # Leases decide who owns a run, and heartbeats nothing.
 }
 _POLL_SECONDS = 5
-_WATCHED = "id, schedule_id, nominal_time, kind, state, attempt, step, node"
+_WATCHED = "id, schedule_id, nominal_time, kind, state, attempt, step, node, cluster"
 _SET_UP = f"""
     INSERT INTO channels (id, name, name_key, url, service, fallback, failures)
     VALUES (1, 'ops', 'ops', 'json://127.0.0.1:9', 'json', false, 0);

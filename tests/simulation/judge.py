@@ -32,7 +32,6 @@ class Run:
     state: str
     error: str | None
     backfill_id: int | None
-    clusters: list[str]  # Of each step.
     rows: list[list[int]]  # How often each statement of each step took effect.
     covered: bool  # Every step commits with a marker.
     first_step: int  # Above 0 if it resumes an earlier run.
@@ -90,7 +89,6 @@ class Judge:
             state=row["state"],
             error=row["error"],
             backfill_id=row["backfill_id"],
-            clusters=clusters,
             rows=[
                 [written[number, place] for place in range(text.count("INSERT"))]
                 for number, text in enumerate(texts)
@@ -340,7 +338,7 @@ class Judge:
         for change, following in zip(changes, [*changes[1:], None], strict=False):
             live.pop(change.run, None)
             if change.state in LIVE:
-                live[change.run] = self.runs[change.run].clusters[change.step]
+                live[change.run] = change.cluster
             if following and following.commit == change.commit:
                 continue
             for name, count in Counter(self.runs[run].schedule for run in live).items():

@@ -54,6 +54,7 @@ class Change:
     attempt: int
     step: int
     node: str | None
+    cluster: str
 
 
 @dataclass

@@ -65,6 +65,9 @@ class Job:
     def clusters(self) -> set[str]:
         return {self.cluster} | {step.cluster for step in self.steps if step.cluster}
 
+    def cluster_of(self, step: int) -> str:
+        return self.steps[step].cluster or self.cluster
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Definition(Job):
@@ -93,6 +96,10 @@ class Definition(Job):
     @property
     def has_inputs(self) -> bool:
         return bool(self.wait_for_files or self.wait_for_tables or self.after)
+
+    def first_cluster(self, step: int = 0) -> str:
+        """Where a run that starts at `step` is queued. Inputs are probed on the job's cluster."""
+        return self.cluster if self.has_inputs else self.cluster_of(step)
 
 
 class Unreadable(Definition):

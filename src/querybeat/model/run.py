@@ -124,7 +124,7 @@ class Run:
     def cluster_of_step(self) -> str:
         if isinstance(self.job, Unreadable):
             return self.cluster
-        return self.job.steps[self.step].cluster or self.job.cluster
+        return self.job.cluster_of(self.step)
 
     @property
     def attempts_made(self) -> int:

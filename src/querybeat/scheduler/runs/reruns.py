@@ -24,10 +24,12 @@ def rerun_of(latest: Run, schedule: Schedule, priority: Priority = Priority.ON_T
 def new_run(
     rerun: Rerun, schedule: Schedule, priority: Priority, backfill_id: int | None = None
 ) -> NewRun:
+    # An edit since it was chosen may have left fewer steps.
+    step = min(rerun.step, len(schedule.definition.steps) - 1)
     return NewRun(
         kind=RunKind.BACKFILL if backfill_id else RunKind.RERUN,
         owner=schedule.owner,
-        cluster=schedule.definition.cluster,
+        cluster=schedule.definition.first_cluster(step),
         slot=rerun.slot,
         priority=priority,
         waits=schedule.definition.has_inputs,
@@ -37,8 +39,7 @@ def new_run(
         rerun_number=rerun.number,
         rerun_of=rerun.of_run,
         backfill_id=backfill_id,
-        # An edit since it was chosen may have left fewer steps.
-        step=min(rerun.step, len(schedule.definition.steps) - 1),
+        step=step,
     )
 
 

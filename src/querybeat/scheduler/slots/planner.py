@@ -78,7 +78,7 @@ def _runs_for(schedule: Schedule, progress: catch_up.Progress, *, late: bool) ->
         NewRun(
             kind=RunKind.SLOT,
             owner=schedule.owner,
-            cluster=schedule.definition.cluster,
+            cluster=schedule.definition.first_cluster(),
             slot=slot,
             priority=Priority.CATCH_UP if late else Priority.ON_TIME,
             waits=schedule.definition.has_inputs,

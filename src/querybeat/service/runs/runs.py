@@ -71,11 +71,12 @@ def _about_manual_run(schedule: Schedule, slot: Slot, missing: Sequence[str]) ->
     return notices
 
 
-def _manual(schedule: Schedule, slot: Slot) -> NewRun:
+def _manual(schedule: Schedule, slot: Slot, step: int = 0) -> NewRun:
     return NewRun(
         kind=RunKind.MANUAL,
         owner=schedule.owner,
-        cluster=schedule.definition.cluster,
+        cluster=schedule.definition.cluster_of(step),
+        step=step,
         slot=slot,
         schedule_id=schedule.id,
         version=schedule.version,
@@ -96,7 +97,7 @@ def submit(caller: Caller, job: Job, *, first_step: int = 0) -> Queued:
     new = NewRun(
         kind=RunKind.COMMAND,
         owner=caller.principal.name,
-        cluster=job.cluster,
+        cluster=job.cluster_of(first_step),
         slot=slot,
         placed=True,
         job=job,
@@ -122,14 +123,16 @@ def rerun(caller: Caller, run_id: int, *, resume: bool = False) -> Queued:
         return Queued(again, _about_rerun(run, again))
     with caller.store.write(wake=True) as tx:
         schedule = lookup.locked_schedule(tx, caller, run.schedule_id, Right.EXECUTE)
+        definition = schedule.definition
         if run.is_of_slot:
             latest, time = _latest_to_rerun(tx, caller, schedule, run), run.nominal_time
             earlier = runs.half_done(tx, schedule.id, time, time).get(time, latest)
-            new = reruns.new_run(reruns.after(latest), schedule, Priority.ON_TIME)
+            start = repeats.first_step(earlier, definition, resume=resume)
+            new = reruns.new_run(reruns.after(latest, start), schedule, Priority.ON_TIME)
         else:
-            earlier, new = run, _manual(schedule, run.slot)
-        start = repeats.first_step(earlier, schedule.definition, resume=resume)
-        again = _queue(tx, caller, replace(new, rerun_of=run.id, step=start))
+            earlier = run
+            new = _manual(schedule, run.slot, repeats.first_step(run, definition, resume=resume))
+        again = _queue(tx, caller, replace(new, rerun_of=run.id))
         record(tx, caller, "run.rerun", schedule.name, f"run {run.id} as run {again.id}")
     return Queued(again, _about_rerun(earlier, again))
 
