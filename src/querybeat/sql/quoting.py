@@ -1,4 +1,4 @@
-"""How each family of engines quotes strings and names."""
+"""How each dialect quotes strings and names, writes comments and ends statements."""
 
 import re
 from enum import Enum
@@ -13,18 +13,90 @@ _ESCAPED = {
 }
 
 
-class Rules(NamedTuple):
-    """Under all rules, a doubled quote stands for one."""
+# CREATE of something that may have a body, or Trino's inline function.
+_ROUTINE = r"""
+    ^CREATE \b (?: (?! \b (?:TABLE|VIEW|INDEX|SCHEDULED) \b ) . )*?
+        \b (?:TRIGGER|FUNCTION|PROCEDURE) \b
+    | \b WITH \s+ FUNCTION \b"""
+_MYSQL_ROUTINE = rf"""{_ROUTINE}
+    | ^(?:CREATE|ALTER) \s+ (?:OR \s+ REPLACE \s+)? (?:DEFINER \s* = \s* \S+ \s+)? EVENT \b
+    | ^BEGIN \s+ NOT \s+ ATOMIC \b"""
+_SQL_SERVER_BATCH = r"""
+    \b (?: DECLARE | GOTO | BEGIN (?! \s+ (?:TRAN|TRANSACTION|DISTRIBUTED) \b ) ) \b
+    | ^(?:IF|WHILE) \b
+    | ^(?: CREATE (?: \s+ OR \s+ ALTER )? | ALTER ) \s+ (?:PROC|PROCEDURE|FUNCTION|TRIGGER) \b"""
+_ORACLE_BLOCK = r"""
+    ^(?: DECLARE \b | BEGIN \b | <<
+        | CREATE \s+ (?:OR \s+ REPLACE \s+)? (?:(?:NON)?EDITIONABLE \s+)?
+            (?:PROCEDURE|FUNCTION|PACKAGE|TRIGGER|TYPE|LIBRARY) \b )"""
+_ORACLE_STRING = (  # q'[it's]', or with any other pair of marks.
+    r"(?<![\w$#])[nN]?[qQ]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<q>[^\s\[{(<]).*?(?P=q))'"
+)
+# What HiveServer2 gives to a command processor and not to its SQL parser.
+_HIVE_COMMAND = r"(?:SET|RESET|DFS|ADD|LIST|DELETE\s+(?:JAR|FILE|ARCHIVE)S?)\b"
 
-    string_quotes: str
-    name_quotes: str
-    backslash_escapes: bool
-    postgres_strings: bool  # E'...' with backslash escapes, and $tag$...$tag$.
+
+class Rules(NamedTuple):
+    """Under all rules, a doubled closing quote stands for one.
+
+    The last four patterns are verbose, and are searched for in a statement's code in upper case.
+    """
+
+    string_quotes: str = "'"
+    name_quotes: str = '"`'
+    backslash_escapes: bool = False
+    postgres_strings: bool = False  # E'...' with backslash escapes, and $tag$...$tag$.
+    other_string: str = ""  # A pattern for one more form of string.
+    line_comment: str = "--"
+    nested_comments: bool = False
+    versioned_comments: bool = False  # What stands in /*! ... */ is run.
+    delimiter_command: bool = False  # The mysql client's DELIMITER.
+    optional_semicolons: bool = False
+    command: str = ""  # Opens a statement that is not SQL, in which /* is part of a path.
+    separator: str = ""  # A line of only this ends a statement, and is not sent.
+    unsure: str = ""  # The server may close a quote that we see as open, if the text has this.
+    routine: str = _ROUTINE  # Its BEGIN ... END holds semicolons.
+    batch: str = ""  # It runs to the next separator.
+    needs_semicolon: str = ""
+    needs_end: str = ""  # A batch whose last word must be END.
 
 
 class Quoting(Enum):
-    HIVE = Rules("'\"", "`", backslash_escapes=True, postgres_strings=False)
-    STANDARD = Rules("'", '"`', backslash_escapes=False, postgres_strings=True)
+    """The rules by which each dialect's scripts are read."""
+
+    HIVE = Rules("'\"", "`", backslash_escapes=True, command=_HIVE_COMMAND)
+    STANDARD = Rules(postgres_strings=True)
+    POSTGRES = Rules(postgres_strings=True, nested_comments=True, unsure=r"\\'")
+    SQLITE = Rules(name_quotes='"`[')
+    MYSQL = Rules(
+        "'\"",
+        "`",
+        backslash_escapes=True,
+        line_comment=r"--(?!\S)|\#",
+        versioned_comments=True,
+        delimiter_command=True,
+        unsure=r"\\['\"]",
+        routine=_MYSQL_ROUTINE,
+    )
+    SQL_SERVER = Rules(
+        name_quotes='"[',
+        nested_comments=True,
+        optional_semicolons=True,
+        separator="GO",
+        batch=_SQL_SERVER_BATCH,
+        needs_semicolon=r"\b MERGE \b",
+    )
+    ORACLE = Rules(
+        name_quotes='"',
+        other_string=_ORACLE_STRING,
+        separator="/",
+        batch=rf"{_ORACLE_BLOCK} | \b WITH \s+ (?:FUNCTION|PROCEDURE) \b",
+        needs_semicolon=_ORACLE_BLOCK,
+        needs_end=rf"(?:{_ORACLE_BLOCK}) (?: (?<=BEGIN) | .* \b BEGIN \b )",
+    )
+    UNKNOWN = Rules(postgres_strings=True, unsure=".")
+
+    __hash__ = object.__hash__  # Enum's own is slow, and patterns are looked up for each token.
 
     @property
     def string_pattern(self) -> str:
@@ -38,7 +110,8 @@ class Quoting(Enum):
 def quoted_pattern(quotes: str, *, escapes: bool) -> str:
     """A regular expression for text that one of these quotes opens and closes."""
     inside = r"[^{q}\\]++|\\.|{q}{q}" if escapes else "[^{q}]++|{q}{q}"
-    return "|".join(f"{quote}(?:{inside.format(q=quote)})*+{quote}" for quote in quotes)
+    pairs = ((r"\[", r"\]") if quote == "[" else (quote, quote) for quote in quotes)
+    return "|".join(f"{start}(?:{inside.format(q=end)})*+{end}" for start, end in pairs)
 
 
 def quote_name(name: str) -> str:
@@ -55,7 +128,7 @@ def quote_string(text: str) -> str:
 
 
 def unquote_name(literal: str) -> str:
-    quote = literal[0]
+    quote = literal[-1]
     return literal[1:-1].replace(quote * 2, quote)
 
 

@@ -1,48 +1,24 @@
-"""Finds the strings, comments and statements of a script without parsing it."""
+"""Finds the statements of a script without parsing it."""
 
 import fnmatch
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
 
-from querybeat.sql.quoting import Quoting, quoted_pattern
+from querybeat.sql.quoting import Quoting
+from querybeat.sql.scanning import Span
+from querybeat.sql.scanning import code_of as code_of
+from querybeat.sql.scanning import skip_blank as skip_blank
+from querybeat.sql.scanning import spans as spans
 
-_LINE_COMMENT = r"--[^\r\n]*+"
-# A comment that never closes is not blank: it would hide the rest of a script without a word.
-_BLANK = re.compile(rf"(?:[\s\ufeff]+|{_LINE_COMMENT}|/\*.*?\*/)*+", re.DOTALL)
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_TAG_NAME = r"(?:[A-Za-z_]\w*+)?"
-_CREATED = re.compile(r"\b(?:(?P<routine>TRIGGER|FUNCTION|PROCEDURE)|TABLE|VIEW|INDEX|SCHEDULED)\b")
-_BEGIN = re.compile(r"\bBEGIN\b")
-
-
-def _span_pattern(quoting: Quoting) -> re.Pattern[str]:
-    """What never closes runs to the end of the script, for the engine to refuse."""
-    rules = quoting.value
-    strings = f"{quoting.string_pattern}|[{rules.string_quotes}].*"
-    if rules.postgres_strings:
-        escaped = quoted_pattern("'", escapes=True)
-        strings = rf"(?<!\w)[eE](?:{escaped}|'.*)|(?<![\w$])\$(?P<tag>{_TAG_NAME})\$|{strings}"
-    kinds = {
-        "comment": rf"{_LINE_COMMENT}|/\*.*?(?:\*/|\Z)",
-        "string": strings,
-        "name": f"{quoting.name_pattern}|[{rules.name_quotes}].*",
-        "semicolon": ";",
-    }
-    choices = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items())
-    # The look-ahead passes over plain text several times faster than the choices would.
-    return re.compile(rf"(?=[-/;'\"`$eE])(?:{choices})", re.DOTALL)
-
-
-_SPANS = {quoting: _span_pattern(quoting) for quoting in Quoting}
-
-
-class Span(NamedTuple):
-    kind: str  # "comment", "string", "name" or "semicolon".
-    start: int
-    end: int
+_BEGIN = re.compile("BEGIN", re.IGNORECASE)
+_DELIMITER = re.compile(r"DELIMITER(?:[ \t]+(?P<mark>\S+)|\s*\Z)", re.IGNORECASE)
+_ABOUT_SCHEDULES = re.compile(r"(?:\w+\s+){1,3}SCHEDULED\s+QUER(?:Y|IES)\b", re.IGNORECASE)
+_ROUTINE_TOKEN = re.compile(r"[.@]?\w+|\S")
+_ROUTINE_KINDS = {"TRIGGER", "FUNCTION", "PROCEDURE", "EVENT"}
+_BEFORE_A_STATEMENT = {";", ":", "BEGIN", "ATOMIC", "THEN", "ELSE", "DO", "LOOP", "REPEAT"}
+_ENDED_BY_NAME = {"IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,94 +33,141 @@ class Piece:
         return self.offset + len(self.text)
 
 
-def spans(
-    script: str, quoting: Quoting, offset: int = 0, macros: Collection[str] = ()
-) -> Iterator[Span]:
-    """Each comment, string, quoted name and semicolon from `offset` on.
-
-    `macros` are names whose `$name$` is yet to be filled in, and so opens no dollar quote.
-    """
-    pattern = _SPANS[quoting]
-    while found := pattern.search(script, offset):
-        start, offset = found.span()
-        if script[start] == "$":
-            if found["tag"] in macros or _last_tags(script)[found["tag"]] < offset:
-                continue
-            offset = script.index(found[0], offset) + len(found[0])
-        yield Span(str(found.lastgroup), start, offset)
-
-
-@lru_cache(maxsize=4)
-def _last_tags(script: str) -> dict[str, int]:
-    """Where each dollar tag last occurs. One that never closes opens nothing, and costs no scan."""
-    return {tag[1]: tag.start() for tag in re.finditer(rf"\$({_TAG_NAME})(?=\$)", script)}
-
-
-def code_of(
-    text: str, quoting: Quoting, macros: Collection[str] = (), *, keep_names: bool = False
-) -> str:
-    """The text with a blank for each comment, and with all that is quoted emptied."""
-    stand_ins = {"comment": " ", "string": "''"}
-    if not keep_names:
-        stand_ins["name"] = '""'
-    parts: list[str] = []
-    copied = 0
-    for kind, start, end in spans(text, quoting, 0, macros):
-        if kind in stand_ins:
-            parts += (text[copied:start], stand_ins[kind])
-            copied = end
-    return "".join(parts) + text[copied:]
-
-
-def skip_blank(script: str, offset: int = 0) -> int:
-    """The offset past any white space, byte order mark and comments."""
-    blank = _BLANK.match(script, offset)
-    return blank.end() if blank else offset
-
-
-def statement_start(script: str, offset: int = 0) -> int:
+def statement_start(script: str, offset: int = 0, quoting: Quoting = Quoting.HIVE) -> int:
     """The offset past any blanks and empty statements."""
-    start = skip_blank(script, offset)
+    start = skip_blank(script, offset, quoting)
     while script.startswith(";", start):
-        start = skip_blank(script, start + 1)
+        start = skip_blank(script, start + 1, quoting)
     return start
 
 
 def statement_at(
     script: str, offset: int, quoting: Quoting, macros: Collection[str] = ()
 ) -> Piece | None:
-    """The next statement from `offset` on, or None when only blanks and `;` remain."""
-    start = statement_start(script, offset)
+    """The next statement from `offset` on, or None when only blanks and `;` remain.
+
+    All from MySQL's `DELIMITER //` to its `DELIMITER ;` is one piece, for `delimited` to take
+    apart, so that each piece can be read without knowing those before it.
+    """
+    start = statement_start(script, offset, quoting)
     if start == len(script):
         return None
-    if script.find(";", start) < 0:
-        return Piece(script[start:].rstrip(), start)
-    found = spans(script, quoting, start, macros)
-    semicolons = (span.start for span in found if span.kind == "semicolon")
-    end = next(semicolons, len(script))
-    if _opens_routine_body(script[start:end], quoting):
-        # The body has semicolons of its own, and the last one follows END.
-        words: list[str] = []
-        while words != ["END"] and end < len(script):
-            part_start, end = end + 1, next(semicolons, len(script))
-            words = code_of(script[part_start:end], quoting).upper().split()
-    return Piece(script[start:end].rstrip(), start)
+    return Piece(script[start : _end_of(script, start, quoting, macros)].rstrip(), start)
 
 
-def _opens_routine_body(text: str, quoting: Quoting) -> bool:
-    if text[:6].upper() != "CREATE":
-        return False
-    code = code_of(text, quoting).upper()
-    created = _CREATED.search(code)
-    if not (created and created["routine"] and _BEGIN.search(code, created.end())):
-        return False
-    return code.split()[-3:] != ["BEGIN", "ATOMIC", "END"]
+def _end_of(script: str, start: int, quoting: Quoting, macros: Collection[str]) -> int:
+    rules = quoting.value
+    if rules.delimiter_command and _DELIMITER.match(script, start):
+        return _read_delimited(script, start, quoting)[1]
+    if not rules.separator and script.find(";", start) < 0:
+        return len(script)
+    marks = _marks(script, start, quoting, macros)
+    mark = next(marks)
+    if mark.kind != "semicolon" or not (rules.batch or _BEGIN.search(script, start, mark.start)):
+        return mark.start
+    code = code_of(script[start : mark.start], quoting, macros).upper().lstrip()
+    if follows(rules.batch, code):
+        while mark.kind == "semicolon" and not _ends_batch(script, mark, quoting):
+            mark = next(marks)
+    elif follows(rules.routine, code):
+        depth = _open_blocks(code, 0)
+        while depth and mark.kind == "semicolon":
+            part_start, mark = mark.end, next(marks)
+            part = code_of(script[part_start : mark.start], quoting, macros)
+            depth = _open_blocks(part.upper(), depth)
+    return mark.start
+
+
+def follows(rule: str, code: str) -> bool:
+    """Whether a dialect has this rule, and a statement's code in upper case falls under it."""
+    return bool(rule and re.search(rule, code, re.VERBOSE | re.DOTALL))
+
+
+def _marks(script: str, start: int, quoting: Quoting, macros: Collection[str]) -> Iterator[Span]:
+    """The places where a statement could end. The last is the end of the script."""
+    for span in spans(script, quoting, start, macros):
+        if span.kind in ("semicolon", "separator"):
+            yield span
+    yield Span("end", len(script), len(script))
+
+
+def _ends_batch(script: str, semicolon: Span, quoting: Quoting) -> bool:
+    """Whether a separator, a statement about schedules or nothing comes next."""
+    following = skip_blank(script, semicolon.end, quoting)
+    between = spans(script[semicolon.start : following], quoting)
+    return (
+        following == len(script)
+        or any(span.kind == "separator" for span in between)
+        or bool(_ABOUT_SCHEDULES.match(script, following))
+    )
+
+
+def _open_blocks(part: str, depth: int) -> int:
+    """How many of a routine's BEGINs are open after one more part between semicolons.
+
+    Both words may also name a column, and END also closes a CASE expression. So they count only
+    where a statement could start, and BEGIN also at the end of a routine's or a handler's heading.
+    """
+    tokens = [";", *_ROUTINE_TOKEN.findall(part), ";"]
+    in_heading, brackets = False, 0
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        brackets += (token == "(") - (token == ")")
+        if brackets:
+            continue
+        if token == "HANDLER" or (token in _ROUTINE_KINDS and not depth):
+            in_heading = True
+        elif token == "BEGIN" and (in_heading or before in _BEFORE_A_STATEMENT):
+            depth, in_heading = depth + 1, False
+        elif token == "END" and before in (";", "BEGIN", "ATOMIC") and after not in _ENDED_BY_NAME:
+            depth = max(depth - 1, 0)
+    return depth
+
+
+def delimited(piece: Piece, quoting: Quoting) -> list[Piece]:
+    """The statements under a piece's DELIMITER commands, or the piece itself if it has none."""
+    start = skip_blank(piece.text, 0, quoting)
+    if not (quoting.value.delimiter_command and _DELIMITER.match(piece.text, start)):
+        return [piece]
+    inner, _ = _read_delimited(piece.text, start, quoting)
+    return [Piece(each.text, piece.offset + each.offset) for each in inner]
+
+
+def _read_delimited(script: str, offset: int, quoting: Quoting) -> tuple[list[Piece], int]:
+    """The statements from a DELIMITER on, and the offset of the `;` that ends its effect."""
+    pieces = []
+    delimiter = ";"
+    while (start := skip_blank(script, offset, quoting)) < len(script):
+        if command := _DELIMITER.match(script, start):
+            delimiter, offset = command["mark"] or ";", command.end()
+            if command["mark"] == ";":
+                return pieces, command.start("mark")
+            continue
+        end = _find_in_code(script, delimiter, start, quoting)
+        if text := script[start:end].rstrip("; \t\r\n"):
+            pieces.append(Piece(text, start))
+        offset = min(end + len(delimiter), len(script))
+    return pieces, len(script)
+
+
+def _find_in_code(script: str, text: str, offset: int, quoting: Quoting) -> int:
+    """Where it first starts outside quotes and comments, or else the end of the script."""
+    found = script.find(text, offset)
+    for span in spans(script, quoting, offset):
+        if found < 0 or found <= span.start:
+            break
+        if found < span.end:
+            found = script.find(text, span.end)
+    return found if found >= 0 else len(script)
 
 
 def statement_from(script: str, offset: int, quoting: Quoting) -> Piece:
     """The next statement with the comments before it, which may be hints. There must be one."""
     piece = statement_at(script, offset, quoting)
     assert piece is not None
+    if quoting.value.separator:
+        for span in spans(script[: piece.offset], quoting, offset):
+            if span.kind == "separator":
+                offset = span.end
     text = script[offset : piece.end].lstrip("\ufeff; \t\r\n")
     return Piece(text, piece.end - len(text))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from enum import StrEnum
+from functools import cache
 from typing import ClassVar, NamedTuple, TypeVar
 
 from querybeat.errors import Invalid
@@ -11,8 +12,12 @@ from querybeat.sql.quoting import Quoting, unquote_name, unquote_string
 
 T = TypeVar("T")
 
-_TOKENS = {
-    quoting: re.compile(
+_CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00b4\u2032"
+
+
+@cache
+def _token_pattern(quoting: Quoting) -> re.Pattern[str]:
+    return re.compile(
         rf"""
           (?P<number>[0-9]++(?:\.[0-9]++)?+(?!\w))
         | (?P<word>\w+)
@@ -24,9 +29,6 @@ _TOKENS = {
         """,
         re.VERBOSE | re.DOTALL,
     )
-    for quoting in Quoting
-}
-_CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00b4\u2032"
 
 
 class Kind(StrEnum):
@@ -58,7 +60,7 @@ class TokenReader:
     def __init__(self, text: str, offset: int = 0, quoting: Quoting = Quoting.HIVE) -> None:
         self.text = text
         self._quoting = quoting
-        self._pattern = _TOKENS[quoting]
+        self._pattern = _token_pattern(quoting)
         self.move_to(offset)
 
     @property
@@ -76,7 +78,8 @@ class TokenReader:
         return token
 
     def token_at(self, offset: int) -> Token:
-        found = self._pattern.match(self.text, splitter.skip_blank(self.text, offset))
+        start = splitter.skip_blank(self.text, offset, self._quoting)
+        found = self._pattern.match(self.text, start)
         assert found is not None
         kind, text = _KINDS[found.lastgroup], found[0]
         if kind is Kind.UNCLOSED:  # Else each later quote would scan to the end again.

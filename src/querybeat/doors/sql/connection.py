@@ -73,7 +73,8 @@ class Connection:
     def answers(self, script: str, execution: Execution) -> Iterator[Answer]:
         """Runs each statement as it is asked for. A faulty one raises, and ends the script."""
         offset = 0
-        while (start := splitter.statement_start(script, offset)) < len(script):
+        quoting = self._quoting(None)
+        while (start := splitter.statement_start(script, offset, quoting)) < len(script):
             if execution.cancelled:
                 raise Cancelled("The script was cancelled.")
             try:

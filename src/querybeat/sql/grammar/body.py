@@ -55,9 +55,10 @@ def read_steps(reader: Reader) -> tuple[Step, ...] | None:
 def read_statement(reader: Reader, quoting: Quoting, macros: Collection[str]) -> Step:
     """The text up to its `;`, byte for byte. That takes in comments, since some are hints."""
     statement = None
-    if not reader.at_end:
+    start = splitter.skip_blank(reader.text, reader.read_to, quoting)
+    if not reader.text.startswith(";", start):
         names = {*_BUILT_IN_MACROS, *macros}
-        statement = splitter.statement_at(reader.text, reader.token.start, quoting, names)
+        statement = splitter.statement_at(reader.text, start, quoting, names)
     if statement is None:
         raise reader.unexpected("the statement to run")
     text = reader.text[reader.read_to : statement.end].lstrip()

@@ -13,7 +13,7 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.service.caller import Caller
-from querybeat.sql.quoting import Quoting, quote_string
+from querybeat.sql.quoting import quote_string
 
 _SPEAK_HIVE = ("duckdb:", "hive:")
 
@@ -137,7 +137,7 @@ class _StandardBrowser(Browser):
 
     def _literal(self, text: str) -> str:
         engine = self._connection.caller.node.context.engine(self._connection.cluster)
-        if engine.quoting is Quoting.HIVE:
+        if engine.quoting.value.backslash_escapes:
             return quote_string(text)
         return "'" + text.replace("'", "''") + "'"
 
