@@ -9,6 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from querybeat import limits
+from querybeat.alerts import fitting
 from querybeat.errors import Invalid, QuerybeatError
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class Message:
     title: str
     body: str
     tone: Tone
+    link: str = ""  # The end of the body, which stays when the rest is shortened.
 
 
 class Undelivered(QuerybeatError):
@@ -81,9 +83,10 @@ def send(url: str, message: Message) -> None:
         service = _open(url)
     except Invalid as error:  # An upgrade of Apprise can retire a service.
         raise Undelivered(str(error)) from None
-    title, body = message.title, message.body
+    title, body, link = message.title, message.body, message.link
     if str(service.service_name) in _PINGING_SERVICES:
-        title, body = _without_pings(title), _without_pings(body)
+        title, body, link = map(_without_pings, (title, body, link))
+    title, body = fitting.fit(service, title, body, link)
     result = apprise.Apprise(service, asset=service.asset).notify(
         body=body,
         title=title,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from querybeat.alerts.fitting import shorten
 from querybeat.alerts.sending import Message, Tone
 from querybeat.errors import Invalid
 from querybeat.metastore.outbox import Tally
@@ -57,7 +58,7 @@ def describe(alert: Alert, public_url: str) -> Message:
     paragraphs = [
         f"{headline}.",
         _facts(alert),
-        _shorten(alert.detail or "", _DETAIL_CHARS),
+        shorten(alert.detail or "", _DETAIL_CHARS),
         _ADVICE.get(alert.kind, "").format(quoted=quote_name(name)),
         _link(alert, public_url),
     ]
@@ -106,16 +107,17 @@ def zone_or_utc(name: str) -> ZoneInfo:
 
 
 def _message(headline: str, paragraphs: Sequence[str], tone: Tone) -> Message:
+    """The last paragraph is the link."""
     body = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
-    return Message(f"[Querybeat] {_title(headline)}", _CONTROLS.sub("", body), tone)
+    return Message(f"[Querybeat] {_title(headline)}", _CONTROLS.sub("", body), tone, paragraphs[-1])
 
 
 def _title(headline: str) -> str:
     title = headline.replace("=?", "= ?")  # A mail reader would decode what follows `=?`.
     chars = _TITLE_BYTES
-    while len(_shorten(title, chars).encode()) > _TITLE_BYTES:
+    while len(shorten(title, chars).encode()) > _TITLE_BYTES:
         chars -= 10
-    return _shorten(title, chars)
+    return shorten(title, chars)
 
 
 def _facts(alert: Alert) -> str:
@@ -133,7 +135,7 @@ def _digest_item(alert: Alert, public_url: str) -> str:
     heading = f"{alert.schedule_name or 'A command'}: {alert.kind}"
     if alert.nominal_time:
         heading += f", slot {_moment(alert.nominal_time, alert.time_zone)}"
-    detail = _shorten(alert.detail or "", _DIGEST_DETAIL_CHARS)
+    detail = shorten(alert.detail or "", _DIGEST_DETAIL_CHARS)
     lines = [heading, detail, _link(alert, public_url)]
     return "\n".join(_one_line(line) for line in lines if line)
 
@@ -161,14 +163,6 @@ def _moment(instant: datetime, zone_name: str) -> str:
     zone = zone_or_utc(zone_name)
     text = f"{instant.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
     return text if zone.key == "UTC" else f"{text} ({zone.key})"
-
-
-def _shorten(text: str, limit: int) -> str:
-    """Keeps both ends: an engine names its error first, and a program's traceback last."""
-    text = text.strip()
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit * 2 // 3]} [...] {text[-(limit // 3) :]}"
 
 
 def _one_line(text: str) -> str:
