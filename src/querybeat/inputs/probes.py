@@ -60,7 +60,7 @@ class Prober:
         outages: dict[str, Failure] = {}
         for file in files:
             try:
-                location = self._data.resolve(file.location)
+                location = self._data.as_written(file.location)
             except Exception as error:
                 answers[file] = _failure(error)
                 continue

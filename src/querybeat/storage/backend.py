@@ -50,7 +50,7 @@ def is_hidden(location: str, folder: str) -> bool:
 
 
 class Backend(Protocol):
-    """`Storage` documents these. Every location here is canonical and within the roots."""
+    """`Storage` documents these. Every location here is resolved, and within the roots."""
 
     def exists(self, location: str) -> bool: ...
 

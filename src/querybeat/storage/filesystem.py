@@ -20,13 +20,20 @@ class RemoteFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     cachable = False
 
-    def __init__(self, resolve: Callable[[str], str], bucket_of: Callable[[str], Bucket]) -> None:
+    def __init__(
+        self,
+        resolve: Callable[[str], str],
+        find_written: Callable[[str], str],
+        bucket_of: Callable[[str], Bucket],
+    ) -> None:
         super().__init__()
         self._resolve = resolve
+        self._find_written = find_written
         self._bucket_of = bucket_of
 
-    def locate(self, path: str) -> tuple[Bucket, str]:
-        location = self._resolve(f"{self.protocol}://{self._strip_protocol(path)}")
+    def locate(self, path: str, *, to_write: bool = False) -> tuple[Bucket, str]:
+        spell = self._resolve if to_write else self._find_written
+        location = spell(f"{self.protocol}://{self._strip_protocol(path)}")
         return self._bucket_of(location), location
 
     def info(self, path: str, **options: Any) -> dict[str, Any]:
@@ -100,7 +107,7 @@ class _RemoteFile(AbstractBufferedFile):  # type: ignore[misc]
     """Read by ranges. Written to a local draft that is uploaded whole on close."""
 
     def __init__(self, filesystem: RemoteFileSystem, path: str, mode: str) -> None:
-        self._bucket, self._location = filesystem.locate(path)
+        self._bucket, self._location = filesystem.locate(path, to_write=mode != "rb")
         super().__init__(filesystem, path, mode)
 
     def _fetch_range(self, start: int, end: int) -> bytes:

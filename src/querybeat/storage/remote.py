@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -11,14 +12,17 @@ from obstore.store import AzureStore, S3Store
 
 from querybeat.config import StorageConfig
 from querybeat.storage.backend import MissingFile, StorageError, StoredFile, StoreUnavailable
-from querybeat.storage.clients import azure_client, s3_client
+from querybeat.storage.clients import azure_client, exact_s3_client, s3_client
 from querybeat.storage.local import local_errors
-from querybeat.storage.roots import split
+from querybeat.storage.roots import AzureAccount, is_irregular, split
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
 
+    from querybeat.storage.exact_keys import ExactKeys
+
 _NOT_FOUND = (FileNotFoundError, NotFoundError)
+_UNSPELLABLE = re.compile(r"EmptySegment|BadSegment|empty path segment|illegal character")
 _STATUS = re.compile(r"status code: (\d{3})")
 _CODE = re.compile(r"<Code>(\w{1,60})</Code>")
 
@@ -26,8 +30,9 @@ _CODE = re.compile(r"<Code>(\w{1,60})</Code>")
 class Bucket:
     """Azure's containers are buckets too."""
 
-    def __init__(self, url: str, config: StorageConfig, azure_account: str | None) -> None:
+    def __init__(self, url: str, config: StorageConfig, azure_account: AzureAccount | None) -> None:
         self._url = url
+        self._config = config
         scheme, _, name = url.partition("://")
         self._settings = "[storage.s3]" if scheme == "s3" else "[storage.azure]"
         self._client: S3Store | AzureStore
@@ -42,27 +47,29 @@ class Bucket:
                 "missing or malformed."
             ) from None
 
+    @cached_property
+    def _exact(self) -> "ExactKeys":
+        from querybeat.storage.exact_keys import ExactKeys
+
+        return ExactKeys(exact_s3_client(self._config.s3), self._url.removeprefix("s3://"))
+
     def exists(self, location: str) -> bool:
         # The listing also tells a missing bucket from a missing key, which HEAD does not.
         return self.file(location) is not None or any(self.walk(location))
 
     def file(self, location: str) -> StoredFile | None:
-        if not _key(location):
+        if not (key := _key(location)):
             return None
         with self._errors("read", location):
             try:
-                return self._stored(self._client.head(_key(location)))
+                return self._stored((self._exact if is_irregular(key) else self._client).head(key))
             except _NOT_FOUND:
                 return None
 
     def files_under(self, location: str, *, recursive: bool) -> list[StoredFile]:
         key = _key(location)
-        entries: Sequence[ObjectMeta]
         with self._errors("list", location):
-            if recursive:
-                entries = self._client.list(key).collect()
-            else:
-                entries = self._client.list_with_delimiter(key)["objects"]
+            entries = list(self._walk(key, 1000)) if recursive else self._children(key)[0]
         # Consoles and Hadoop mark a folder with an empty object of its name.
         folders = {key} | {str(PurePosixPath(entry["path"]).parent) for entry in entries}
         return [self._stored(e) for e in entries if e["size"] or e["path"] not in folders]
@@ -70,12 +77,37 @@ class Bucket:
     def walk(self, location: str) -> Iterator[StoredFile]:
         key = _key(location)
         with self._errors("list", location):
-            for page in self._client.list(key, chunk_size=1):
-                yield from (self._stored(entry) for entry in page if entry["path"] != key)
+            yield from (self._stored(each) for each in self._walk(key, 1) if each["path"] != key)
+
+    def _walk(self, key: str, chunk_size: int) -> Iterator["ObjectMeta"]:
+        seen = set()
+        if not is_irregular(key):
+            with self._unless_unspellable():
+                for page in self._client.list(key, chunk_size=chunk_size):
+                    seen.update(entry["path"] for entry in page)
+                    yield from page
+                return
+        yield from (entry for entry in self._exact.walk(key) if entry["path"] not in seen)
+
+    def _children(self, key: str) -> tuple[Sequence["ObjectMeta"], Sequence[str]]:
+        if not is_irregular(key):
+            with self._unless_unspellable():
+                listing = self._client.list_with_delimiter(key)
+                return listing["objects"], listing["common_prefixes"]
+        return self._exact.children(key)
+
+    @contextmanager
+    def _unless_unspellable(self) -> Iterator[None]:
+        """Leaves the block quietly at an S3 key that obstore cannot name."""
+        try:
+            yield
+        except (BaseError, ValueError) as error:
+            if not (isinstance(self._client, S3Store) and _UNSPELLABLE.search(str(error))):
+                raise
 
     def is_folder_marker(self, file: StoredFile) -> bool:
         """Whether it is an empty object that stands for a folder. A listing does not tell."""
-        if file.size:
+        if file.size or is_irregular(_key(file.location)):
             return False
         with self._errors("read", file.location):
             try:
@@ -91,20 +123,24 @@ class Bucket:
 
     def folders(self, location: str) -> list[str]:
         with self._errors("list", location):
-            listing = self._client.list_with_delimiter(_key(location))
-        return [f"{self._url}/{prefix}" for prefix in listing["common_prefixes"]]
+            _, prefixes = self._children(_key(location))
+        return [f"{self._url}/{prefix}" for prefix in prefixes]
 
     def chunks(self, location: str) -> Iterator[bytes]:
         if self.file(location) is None:
             self.exists(location)  # Raises if it is the bucket that is missing.
             raise MissingFile(location)
         with self._errors("read", location):
-            for chunk in self._client.get(_key(location)).stream(min_chunk_size=1024 * 1024):
-                yield bytes(chunk)
+            if is_irregular(key := _key(location)):
+                yield from self._exact.chunks(key)
+            else:
+                yield from map(bytes, self._client.get(key).stream(min_chunk_size=1024 * 1024))
 
     def read_range(self, location: str, start: int, end: int) -> bytes:
         with self._errors("read", location):
-            return bytes(self._client.get_range(_key(location), start=start, end=end))
+            if is_irregular(key := _key(location)):
+                return b"".join(self._exact.chunks(key, Range=f"bytes={start}-{end - 1}"))
+            return bytes(self._client.get_range(key, start=start, end=end))
 
     def write(self, location: str, source: bytes | Path) -> None:
         if isinstance(source, Path):
@@ -117,8 +153,11 @@ class Bucket:
         files = self.files_under(location, recursive=True)
         if itself := self.file(location):
             files.append(itself)
+        keys = [_key(file.location) for file in files]
         with self._errors("delete", location):
-            self._client.delete([_key(file.location) for file in files])
+            self._client.delete([key for key in keys if not is_irregular(key)])
+            for key in filter(is_irregular, keys):
+                self._exact.delete(key)
 
     def _stored(self, entry: "ObjectMeta") -> StoredFile:
         return StoredFile(f"{self._url}/{entry['path']}", entry["size"], entry["last_modified"])
@@ -151,6 +190,10 @@ class Bucket:
         if "HTTP error" in text:
             return StoreUnavailable(
                 f"{failure}: the store does not answer. Check the endpoint under {self._settings}."
+            )
+        if _UNSPELLABLE.search(text):
+            return StorageError(
+                f"{failure}: a name under it has `//`, `/./` or a control character. Rename it."
             )
         return StorageError(f"{failure}: a name or a reply from the store is not valid.")
 

@@ -3,13 +3,16 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from querybeat.errors import Denied, Invalid
 
 # Not urlsplit: in a path or a key, `?`, `#` and `%` are ordinary characters.
 _URL = re.compile(r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]*):(?://(?P<host>[^/]*)|(?=/))(?P<path>.*)")
 _BUCKET = re.compile(r"[A-Za-z0-9$][A-Za-z0-9._-]*")
-_AZURE_HOST = re.compile(r"(?P<container>[^@:]+)@(?P<account>[A-Za-z0-9]+)(\.[A-Za-z0-9.-]+)?")
+_AZURE_HOST = re.compile(
+    r"(?P<container>[^@:]+)@(?P<account>[A-Za-z0-9]+)(?P<domain>\.[A-Za-z0-9.-]+)?"
+)
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _S3_SCHEMES = ("s3", "s3n", "s3a")
 _AZURE_SCHEMES = ("az", "wasb", "wasbs", "abfs", "abfss")
@@ -27,12 +30,30 @@ def split(location: str) -> tuple[str, str]:
     return f"{scheme}://{bucket}", key
 
 
+def is_irregular(key: str) -> bool:
+    """Whether it has a segment that a canonical location leaves out."""
+    return bool(key) and not {"", "."}.isdisjoint(key.split("/"))
+
+
+@dataclass(frozen=True, slots=True)
+class AzureAccount:
+    name: str
+    host: str | None  # As the roots name it, outside the public cloud.
+    endpoint: str | None  # A configured one, which goes before any host.
+
+
 class Roots:
     """All roots share one Azure account: the configured one, else the first that they name."""
 
-    def __init__(self, roots: Sequence[str], setting: str, azure_account: str | None) -> None:
+    def __init__(
+        self,
+        roots: Sequence[str],
+        setting: str,
+        azure_account: str | None,
+        azure_endpoint: str | None = None,
+    ) -> None:
         self._setting = setting
-        self.azure_account = azure_account or _first_azure_account(roots)
+        self.azure_account = _azure_account(roots, azure_account, azure_endpoint)
         self.canonical = tuple(self._canonical(root) for root in roots)
 
     def resolve(self, location: str) -> str:
@@ -45,12 +66,24 @@ class Roots:
         if not location.startswith("/") and not _URL.match(location):
             location = f"{self.canonical[0]}/{location}"
         canonical = self._canonical(location)
-        if not any(f"{canonical}/".startswith(f"{root.rstrip('/')}/") for root in self.canonical):
+        if not self._holds(canonical):
             raise Denied(
                 f"{location} is outside {self._setting} ({', '.join(self.canonical)}). "
                 f"Use a location within them, or add it to {self._setting} in querybeat.toml."
             )
         return canonical
+
+    def as_written(self, location: str) -> str:
+        """Like `resolve`, but an S3 key keeps its `//` and `/./`, which make it another key."""
+        canonical = self.resolve(location)
+        url = _URL.fullmatch(location)
+        if not (url and canonical.startswith("s3://")):
+            return canonical
+        written = f"s3://{url['host']}{url['path'].rstrip('/')}"
+        return written if self._holds(written) else canonical
+
+    def _holds(self, location: str) -> bool:
+        return any(f"{location}/".startswith(f"{root.rstrip('/')}/") for root in self.canonical)
 
     def _canonical(self, location: str) -> str:
         if _UNPRINTABLE.search(location):
@@ -76,10 +109,16 @@ class Roots:
         named = _AZURE_HOST.fullmatch(host)
         if named is None:
             return host
-        if named["account"].lower() != self.azure_account:
+        account = self.azure_account
+        if not account or named["account"].lower() != account.name:
             raise Denied(
                 f"The Azure account '{named['account']}' is outside {self._setting}. "
                 "Only the account_name under [storage.azure] can be used."
+            )
+        if named["domain"] and not account.endpoint and _blob_host(named) != account.host:
+            raise Denied(
+                f"{named['account']}{named['domain']} is in another Azure cloud than "
+                f"{self._setting}. Use the same host in both."
             )
         return named["container"]
 
@@ -95,10 +134,21 @@ def _remote(scheme: str, bucket: str, path: str) -> str:
     return "/".join([f"{scheme}://{bucket}", *segments])
 
 
-def _first_azure_account(roots: Sequence[str]) -> str | None:
+def _azure_account(
+    roots: Sequence[str], name: str | None, endpoint: str | None
+) -> AzureAccount | None:
+    """Only the roots choose the host, since the account's key is sent there."""
     for root in roots:
         url = _URL.fullmatch(root)
         named = url and _AZURE_HOST.fullmatch(url["host"] or "")
         if named:
-            return named["account"].lower()
-    return None
+            return AzureAccount(name or named["account"].lower(), _blob_host(named), endpoint)
+    return AzureAccount(name, None, endpoint) if name else None
+
+
+def _blob_host(named: re.Match[str]) -> str | None:
+    """None in Azure's public cloud, which a client finds by itself."""
+    domain = (named["domain"] or "").lower().replace(".dfs.", ".blob.")
+    if ".blob." not in domain or domain.endswith(".core.windows.net"):
+        return None
+    return named["account"].lower() + domain

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from querybeat.config import StorageConfig
 from querybeat.storage.backend import Backend, StorageError, StoredFile, is_hidden
 from querybeat.storage.local import LocalFolders, replacing
-from querybeat.storage.roots import Roots, is_remote, split
+from querybeat.storage.roots import Roots, is_irregular, is_remote, split
 
 if TYPE_CHECKING:
     from querybeat.storage.filesystem import RemoteFileSystem
@@ -26,8 +26,13 @@ class Storage:
         self, roots: Sequence[str], config: StorageConfig, *, setting: str = "data_roots"
     ) -> None:
         account = config.azure.account_name or os.environ.get("AZURE_STORAGE_ACCOUNT_NAME")
+        endpoint = (
+            config.azure.endpoint
+            or os.environ.get("AZURE_STORAGE_ENDPOINT")
+            or os.environ.get("AZURE_ENDPOINT")
+        )
         self._config = config
-        self._roots = Roots(roots, setting, account)
+        self._roots = Roots(roots, setting, account, endpoint)
         self._local = LocalFolders(self._roots)
         self._buckets: dict[str, Bucket] = {}
 
@@ -42,6 +47,10 @@ class Storage:
         A relative path is under the first root. Links are followed.
         """
         return self._roots.resolve(location)
+
+    def as_written(self, location: str) -> str:
+        """Like `resolve`, but an S3 key keeps its `//`. Reading tries that key, then the other."""
+        return self._roots.as_written(location)
 
     def exists(self, location: str) -> bool:
         """Whether it is a file, or has a file anywhere under it."""
@@ -88,13 +97,13 @@ class Storage:
 
     def write(self, location: str, data: bytes) -> None:
         """Readers see the old file or the new one, never a part. So with the next two."""
-        backend, location = self._open(location)
-        backend.write(location, data)
+        location = self.resolve(location)
+        self._backend(location).write(location, data)
 
     def upload(self, path: str | Path, location: str) -> None:
         """Copy in a local file, which may be outside the roots."""
-        backend, location = self._open(location)
-        backend.write(location, Path(path))
+        location = self.resolve(location)
+        self._backend(location).write(location, Path(path))
 
     def download(self, location: str, path: str | Path) -> None:
         """Copy out to a local file, which may be outside the roots. Raises MissingFile."""
@@ -104,8 +113,8 @@ class Storage:
 
     def delete(self, location: str) -> None:
         """Remove a file, or all that is under a folder. It need not exist."""
-        backend, location = self._open(location)
-        backend.delete(location)
+        location = self.as_written(location)  # Never `t/x` for a `t//x` that is gone.
+        self._backend(location).delete(location)
 
     def filesystems(self) -> "list[RemoteFileSystem]":
         """One fsspec filesystem for each scheme among the remote roots, confined as this is."""
@@ -114,11 +123,21 @@ class Storage:
             return []
         from querybeat.storage.filesystem import FILESYSTEMS
 
-        return [FILESYSTEMS[scheme](self.resolve, self._bucket) for scheme in schemes]
+        return [FILESYSTEMS[scheme](self.resolve, self._find, self._bucket) for scheme in schemes]
 
     def _open(self, location: str) -> tuple[Backend, str]:
-        canonical = self.resolve(location)
-        return (self._bucket(canonical) if is_remote(canonical) else self._local), canonical
+        found = self._find(location)
+        return self._backend(found), found
+
+    def _find(self, location: str) -> str:
+        """The location as written, if something is there. Else the canonical one."""
+        written = self.as_written(location)
+        if not (is_remote(written) and is_irregular(split(written)[1])):
+            return written
+        return written if self._bucket(written).exists(written) else self.resolve(location)
+
+    def _backend(self, location: str) -> Backend:
+        return self._bucket(location) if is_remote(location) else self._local
 
     def _bucket(self, location: str) -> "Bucket":
         from querybeat.storage.remote import Bucket  # Local use does not load obstore.
