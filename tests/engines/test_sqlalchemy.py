@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import psycopg
 import pytest
 from sqlalchemy import make_url
 
@@ -102,3 +103,22 @@ def test_a_server_behind_sqlalchemy(postgres, postgres_url):
         proxy.drop_after(b"SELECT 42")
         with pytest.raises(UnknownOutcome):
             run(engine, "SELECT 42")
+
+
+@pytest.mark.services
+def test_a_driver_with_no_way_to_stop_is_owned_up_to(make_rig, postgres_url):
+    url = postgres_url.replace("postgresql", "postgresql+pg8000")
+    rig = make_rig(f'[clusters.old]\nurl = "{url}"\n[clusters.lite]\nurl = "sqlite://"')
+    create = "CREATE SCHEDULED QUERY {0} EVERY 1 DAY WITH (cluster = '{0}') AS SELECT 1"
+    assert "cannot stop" in str(rig.sql(create.format("old")).notices)
+    assert "cannot stop" not in str(rig.sql(create.format("lite")).notices)
+
+    execution, sql = Execution(), "SELECT 1 FROM pg_advisory_xact_lock(7)"
+    with psycopg.connect(postgres_url) as holder:
+        holder.execute(sql)
+        with in_background(run, rig.node.engines["old"], sql, execution) as future:
+            eventually(lambda: query(postgres_url, "SELECT 1 FROM pg_locks WHERE NOT granted"))
+            execution.cancel()
+            assert "cannot stop a running statement on cluster 'old'" in execution.take_log()
+            holder.commit()
+    assert future.result().rows == ((1,),)

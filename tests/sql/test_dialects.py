@@ -1,4 +1,4 @@
-"""What each dialect's server is sent for a script. The expected texts follow each vendor's client."""
+"""What each dialect's server is sent for a script. The expected texts follow its own client."""
 
 import pytest
 

@@ -20,14 +20,19 @@ def programs_folder():
 
 
 class Postgres:
-    def __init__(self, **settings):
+    def __init__(self, standby_of=None, **settings):
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="querybeat-postgres-"))
         # PostgreSQL refuses to run as root.
         self._user = "postgres" if os.geteuid() == 0 else None
         if self._user:
             shutil.chown(self.folder, self._user)
-        self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        if standby_of:
+            copying = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+            self._run("pg_basebackup", "--dbname", standby_of.url(), *copying)
+        else:
+            options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync"]
+            self._run("initdb", *options)
         settings = {
             "port": self.port,
             "listen_addresses": "127.0.0.1",

@@ -37,6 +37,10 @@ class Proxy:
         """The target's URL, through this proxy."""
         return url.replace(f":{self._target[1]}", f":{self.port}", 1)
 
+    def point_at(self, port):
+        """As a change in DNS would: open connections stay where they are."""
+        self._target = ("127.0.0.1", port)
+
     def drop_before(self, pattern):
         """Break the next connection whose client sends these bytes. The server never gets them."""
         return self._set(Trap(pattern, forward=False))

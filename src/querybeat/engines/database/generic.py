@@ -3,14 +3,17 @@
 import re
 import sqlite3
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.engine.default import DefaultExecutionContext
+from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from querybeat.engines import scripts, urls
+from querybeat.engines.database import dialects, mysql
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import (
     Cancelled,
@@ -22,14 +25,16 @@ from querybeat.engines.protocol import (
     Unreachable,
 )
 from querybeat.engines.results import collect
+from querybeat.engines.stopping import cannot_stop
 from querybeat.errors import Invalid
 from querybeat.model.identity import Identity
 from querybeat.model.result import Column, Result
 from querybeat.sql.quoting import Quoting
-from querybeat.sql.statements import Statement
+from querybeat.sql.statements import BLOCK, Statement
 
-_MYSQL = {"mysql", "mariadb"}
-_DDL_COMMITS = {*_MYSQL, "oracle", "snowflake"}
+_RUN = "querybeat_run"  # An execution option: see `_read_at_once`.
+_PROCEDURAL = {"CALL", "EXEC", "EXECUTE", BLOCK}
+_NOT_STOPPED = "The statement could not be stopped yet, so it runs on and may commit."
 _COMPILABLE = {"SELECT", "VALUES", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE"}
 _MISSING = re.compile(r"no such table|(table|relation) .* does(n't| not) exist|object name", re.I)
 _PACKAGES = {"MySQLdb": "mysqlclient", "mysql": "mysql-connector-python"}
@@ -47,10 +52,18 @@ class GenericEngine:
             )
         self._name = setup.name
         self._engine = _create_engine(url)
-        self.quoting = Quoting.HIVE if url.get_backend_name() in _MYSQL else Quoting.STANDARD
+        self._traits = dialects.traits_of(url.get_backend_name())
+        self._can_stop: bool | None = None
+        self.quoting = self._traits.quoting
 
     def connect(self, options: SessionOptions) -> "GenericSession":
-        return GenericSession(self._connect(), self.quoting)
+        return GenericSession(self._name, self._connect, self._traits)
+
+    def can_stop(self) -> bool:
+        if self._can_stop is None:
+            with closing(GenericSession(self._name, self._connect, self._traits)) as session:
+                self._can_stop = session.can_stop()
+        return self._can_stop
 
     def _connect(self) -> sa.Connection:
         try:
@@ -79,14 +92,19 @@ class GenericEngine:
             raise Unreachable(str(error)) from None
 
     def cancel_orphan(self, query_id: str) -> bool:
-        return False
+        if not (self.quoting is Quoting.MYSQL and mysql.is_lasting(query_id)):
+            return False
+        with closing(self._connect()) as connection, _translated(Execution()):
+            mysql.kill(connection, query_id, whole_connection=True)
+        return True
 
     def close(self) -> None:
         self._engine.dispose()
 
 
 def _create_engine(url: sa.URL) -> sa.Engine:
-    if url.get_backend_name() in _MYSQL and "connect_timeout" not in url.query:
+    is_mysql = dialects.traits_of(url.get_backend_name()).quoting is Quoting.MYSQL
+    if is_mysql and "connect_timeout" not in url.query:
         url = url.update_query_dict({"connect_timeout": str(urls.CONNECT_SECONDS)})
     try:
         if url.get_dialect().is_async:
@@ -104,6 +122,7 @@ def _create_engine(url: sa.URL) -> sa.Engine:
         ) from None
     except (SQLAlchemyError, ValueError) as error:
         raise Invalid(urls.without_secrets(error, url)) from None
+    sa.event.listen(engine, "do_execute_no_params", _read_at_once)
     if engine.name == "sqlite":
         sa.event.listen(engine, "connect", lambda raw, _: raw.set_authorizer(_only_its_own_file))
     return engine
@@ -115,34 +134,69 @@ def _only_its_own_file(action: int, file: str | None, *_: object) -> int:
     return sqlite3.SQLITE_DENY if attaches else sqlite3.SQLITE_OK
 
 
+def _read_at_once(cursor: DBAPICursor, sql: str, context: DefaultExecutionContext) -> bool:
+    """Lends the driver's cursor to a session. SQLAlchemy's own result would close it after the
+    first set of rows, and only log an error that comes later."""
+    run = context.execution_options.get(_RUN)
+    if run:
+        run(cursor, lambda: context.dialect.do_execute_no_params(cursor, sql, context))
+    return bool(run)
+
+
+def _way_to_stop(*holders: object) -> Callable[[], object] | None:
+    ways = (getattr(holder, name, None) for holder in holders for name in _WAYS_TO_STOP)
+    return next(filter(None, ways), None)
+
+
 class GenericSession:
     database = None
 
-    def __init__(self, connection: sa.Connection, quoting: Quoting) -> None:
-        self._connection = connection
-        self._quoting = quoting
-        self._dialect = connection.dialect.name
+    def __init__(
+        self, cluster: str, connect: Callable[[], sa.Connection], traits: dialects.Traits
+    ) -> None:
+        self._cluster = cluster
+        self._connect = connect
+        self._traits = traits
+        self._connection = connection = connect()
         self._driver = connection.connection.driver_connection
         self._autocommits = False
+        self._complaint: str | None = None
+        self._killed = False  # We have ended the connection on the server.
         with suppress(SQLAlchemyError, NotImplementedError):
             connection.execution_options(isolation_level="AUTOCOMMIT")
             self._autocommits = True
+        self._is_mysql = traits.quoting is Quoting.MYSQL
+        self._mysql_name = mysql.connection_name(connection) if self._is_mysql else None
         # Without parameters a driver leaves `%` alone. MySQL's read a whole result unless told.
-        connection.execution_options(no_parameters=True, stream_results=self._dialect in _MYSQL)
+        connection.execution_options(no_parameters=True, stream_results=self._is_mysql)
+
+    def can_stop(self) -> bool:
+        with closing(self._connection.connection.cursor()) as cursor:
+            return bool(self._mysql_name or _way_to_stop(self._driver, cursor))
 
     def execute(self, script: str, execution: Execution) -> Result:
         def run(statement: Statement, is_last: bool) -> Result:
-            with _translated(execution), execution.stoppable(self._interrupt):
-                return self._run(statement, is_last, execution)
+            try:
+                with _translated(execution):
+                    return self._run(statement, is_last, execution)
+            except (StatementFailed, Cancelled, UnknownOutcome) as error:
+                if statement.keyword in _PROCEDURAL and self._autocommits:
+                    execution.log("A procedure or a block keeps what it wrote before it stopped.")
+                    execution.note_committed()
+                if self._killed and isinstance(error, UnknownOutcome):
+                    raise Cancelled("The server ended the statement's connection.") from None
+                raise
 
-        statements = scripts.statements(script, self._quoting)
+        statements = scripts.statements(script, self._traits.quoting)
         if execution.ends_session:
             self._require_commit(statements)
+        execution.query_id = self._mysql_name
+        self._complaint = None
         return scripts.run_in_order(statements, execution, run, self._in_transaction)
 
     def _require_commit(self, statements: Sequence[Statement]) -> None:
         if self._autocommits:  # Else `_run` commits after each statement.
-            scripts.require_commit(statements, ddl_commits=self._dialect in _DDL_COMMITS)
+            scripts.require_commit(statements, ddl_commits=self._traits.ddl_commits)
 
     def _in_transaction(self) -> bool:
         """Only SQLite tells. Elsewhere, work counts as committed."""
@@ -150,28 +204,68 @@ class GenericSession:
 
     def _run(self, statement: Statement, is_last: bool, execution: Execution) -> Result:
         result = Result()
-        with self._connection.exec_driver_sql(statement.text) as cursor:
-            if cursor.returns_rows:
-                if is_last:
-                    result = _typed(collect([*map(Column, cursor.keys())], cursor, execution))
-                if not (result.truncated and statement.is_query):
-                    deque(cursor, maxlen=0)  # A lazy driver works only as far as it is read.
+
+        def run(cursor: DBAPICursor, send: Callable[[], None]) -> None:
+            nonlocal result
+            with execution.stoppable(lambda: self._stop(cursor, statement, execution)):
+                send()
+                result = self._read(cursor, statement, is_last, execution)
+
+        self._connection.exec_driver_sql(statement.text, execution_options={_RUN: run}).close()
         if not self._autocommits:
             self._connection.commit()
         return result
 
-    def _interrupt(self) -> None:
-        ways = (getattr(self._driver, name, None) for name in _WAYS_TO_STOP)
-        if stop := next(filter(None, ways), None):
-            with suppress(self._connection.dialect.loaded_dbapi.Error):
+    def _read(
+        self, cursor: DBAPICursor, statement: Statement, is_last: bool, execution: Execution
+    ) -> Result:
+        """Goes through every set of rows, and answers with the last."""
+        result = Result()
+        while True:
+            if cursor.description:
+                rows = iter(cursor.fetchone, None)
+                if is_last:
+                    columns = [self._column(name) for name, *_ in cursor.description]
+                    result = _typed(collect(columns, rows, execution))
+                if self._traits.several_results or not (result.truncated and statement.is_query):
+                    deque(rows, maxlen=0)  # A lazy driver works only as far as it is read.
+            if not (self._traits.several_results and cursor.nextset()):
+                return result
+
+    def _column(self, name: str) -> Column:
+        dialect = self._connection.dialect
+        return Column(dialect.normalize_name(name) if dialect.requires_name_normalize else name)
+
+    def _stop(self, cursor: DBAPICursor, statement: Statement, execution: Execution) -> None:
+        """From another thread, and again every so often."""
+        complaint = self._try_to_stop(cursor, statement)
+        if complaint and not self._complaint:
+            self._complaint = complaint
+            execution.log(complaint)
+
+    def _try_to_stop(self, cursor: DBAPICursor, statement: Statement) -> str | None:
+        try:
+            if self._mysql_name:
+                with closing(self._connect()) as other:
+                    # A procedure's handler can swallow the kill of a query, and go on.
+                    whole = statement.keyword in _PROCEDURAL
+                    if mysql.kill(other, self._mysql_name, whole_connection=whole):
+                        self._killed = whole
+                        return None
+                return f"{_NOT_STOPPED} A second connection reached another server."
+            if stop := _way_to_stop(self._driver, cursor):
                 stop()
+                return None
+        except (Unreachable, DBAPIError, self._connection.dialect.loaded_dbapi.Error) as error:
+            return f"{_NOT_STOPPED} {getattr(error, 'orig', error)}"
+        return cannot_stop(self._cluster)
 
     def check(self, script: str) -> None:
-        statements = scripts.statements(script, self._quoting)
+        statements = scripts.statements(script, self._traits.quoting)
         self._require_commit(statements)
         for statement in statements:
             # What follows any other statement may depend on it.
-            if self._dialect != "sqlite" or statement.keyword not in _COMPILABLE:
+            if self._traits.quoting is not Quoting.SQLITE or statement.keyword not in _COMPILABLE:
                 return
             with _translated(Execution()):
                 self._connection.exec_driver_sql(f"EXPLAIN {statement.text}").close()

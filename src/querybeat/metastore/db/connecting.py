@@ -6,11 +6,20 @@ import sqlite3
 import psycopg
 import sqlalchemy
 from sqlalchemy import URL, Engine, event, exc, make_url
+from sqlalchemy.engine import ExceptionContext
 
-from querybeat.errors import Invalid
+from querybeat.errors import Invalid, Unavailable
+from querybeat.metastore.db import poolers
 
 _OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
 _BUSY_SECONDS = 30
+_READ_ONLY = "25006"
+# Not in the startup packet, which a pooler refuses. What the URL's `options` set is left alone.
+_APPLY_SETTINGS = """
+    SELECT set_config(name, wanted.value, false)
+    FROM unnest(%s::text[], %s::text[]) AS wanted (name, value) JOIN pg_settings USING (name)
+    WHERE source <> 'client'
+"""
 
 
 def create_engine(text: str, lease_seconds: float) -> Engine:
@@ -41,22 +50,34 @@ def _postgres(url: URL, lease_seconds: float) -> Engine:
         "enable_mergejoin": "off",
         "jit": "off",
     }
-    own = " ".join(f"-c {name}={value}" for name, value in settings.items())
     defaults = {
         "application_name": "querybeat",
         "connect_timeout": "5",
         "tcp_user_timeout": str(max(lease_ms, 10_000)),
         "keepalives_idle": "10",
+        "target_session_attrs": "read-write",
     }
-    query = {**defaults, **url.query, "options": f"{own} {url.query.get('options', '')}"}
     engine = sqlalchemy.create_engine(
-        url.set(query=query),
+        url.set(query={**defaults, **url.query}),
         isolation_level="AUTOCOMMIT",
         pool_size=8,
         max_overflow=24,
         pool_use_lifo=True,
         hide_parameters=True,
     )
+
+    pool_mode = poolers.PoolMode(lambda: connect_directly(engine))
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: psycopg.Connection, _record: object) -> None:
+        _require_own_backend(connection, pool_mode)
+        connection.execute(_APPLY_SETTINGS, [list(settings), list(map(str, settings.values()))])
+
+    @event.listens_for(engine, "handle_error")
+    def drop_if_read_only(context: ExceptionContext) -> None:
+        """After a failover, the same address leads new connections to the writable server."""
+        if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+            context.is_disconnect = True
 
     @event.listens_for(engine, "checkout")
     def refuse_if_ended(connection: psycopg.Connection, *_: object) -> None:
@@ -67,6 +88,25 @@ def _postgres(url: URL, lease_seconds: float) -> Engine:
             raise exc.InvalidatePoolError
 
     return engine
+
+
+def connect_directly(engine: Engine) -> psycopg.Connection:
+    """A PostgreSQL connection outside the engine's pool, and without its settings."""
+    _, parameters = engine.dialect.create_connect_args(engine.url)
+    return psycopg.connect(**parameters, autocommit=True)
+
+
+def _require_own_backend(connection: psycopg.Connection, pool_mode: poolers.PoolMode) -> None:
+    def ask(sql: str) -> object:
+        cursor = connection.execute(sql, prepare=False)
+        return cursor.fetchall()[0][0] if cursor.description else None
+
+    if poolers.is_pooled(connection, ask(poolers.BACKEND_PID)) and pool_mode.shares_backends(ask):
+        connection.close()
+        raise Unavailable(
+            "The metastore is behind a pooler in transaction or statement mode, where a node's "
+            "timeouts would not hold. Set pool_mode = session for it, or connect directly."
+        )
 
 
 def _sqlite(path: str) -> Engine:

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, exc
 
 from querybeat.errors import CommitInDoubt, QuerybeatError, Unavailable
 from querybeat.metastore.db.clock import Clock, FollowingClock, SystemClock
-from querybeat.metastore.db.connecting import create_engine
+from querybeat.metastore.db.connecting import connect_directly, create_engine
 
 CHANGES_CHANNEL = "querybeat"
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
@@ -104,10 +104,9 @@ def _cause(error: exc.SQLAlchemyError) -> str:
 
 def listen(store: Metastore, stop: threading.Event) -> None:
     """Runs until `stop`. The scheduler's slow poll covers whatever is missed meanwhile."""
-    _, parameters = store.engine.dialect.create_connect_args(store.engine.url)
     while not stop.is_set():
         try:
-            with psycopg.connect(**parameters, autocommit=True) as connection:
+            with connect_directly(store.engine) as connection:
                 connection.execute(f"LISTEN {CHANGES_CHANNEL}")
                 while not stop.is_set():
                     for _ in connection.notifies(timeout=1):

@@ -1,7 +1,7 @@
 """Checks a job against this node's clusters, roots and channels, without running it."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from querybeat.access import Principal
 from querybeat.engines.execution import Execution
@@ -13,6 +13,7 @@ from querybeat.engines.protocol import (
     UnknownOutcome,
     Unreachable,
 )
+from querybeat.engines.stopping import MayNotStop, cannot_stop
 from querybeat.errors import Denied, Invalid, suggest
 from querybeat.inputs.resolve import AwaitedFile, awaited
 from querybeat.metastore import channels, clusters
@@ -58,6 +59,7 @@ class Rehearsal:
 
     def check_statement(self, *, strict: bool) -> None:
         """Only the first step, since a later one may need what an earlier one makes."""
+        self._note_unstoppable()
         written, step = self._job.steps[0], self._steps()[0]
         cluster = step.cluster or self._job.cluster
         if step.is_process or step.script_location or cluster not in self._node.engines:
@@ -135,6 +137,14 @@ class Rehearsal:
                         "`querybeat channel add` makes one.",
                         field="notify",
                     )
+
+    def _note_unstoppable(self) -> None:
+        job = self._job
+        for name in sorted({s.cluster or job.cluster for s in job.steps if not s.is_process}):
+            engine = self._node.engines.get(name)
+            with suppress(Unreachable):
+                if isinstance(engine, MayNotStop) and not engine.can_stop():
+                    self.notices.append(cannot_stop(name))
 
     def _note_undeclared(self) -> None:
         for step in self._job.steps:

@@ -15,9 +15,12 @@ from psycopg.pq.abc import PGresult
 from querybeat.engines.database.postgres.rows import text_of
 from querybeat.engines.protocol import MissingTable, StatementFailed, UnknownOutcome
 from querybeat.engines.urls import CONNECT_SECONDS
+from querybeat.metastore.db import poolers
 
 # A pid is used again after its backend has gone; together with the start time it never is.
 BACKEND_ID = "pid || '-' || to_char(backend_start AT TIME ZONE 'UTC', 'YYYYMMDDHH24MISSUS')"
+
+READ_ONLY = "25006"
 
 _TRUSTED_SECONDS = 2
 _CHUNK_ROWS = 100
@@ -51,9 +54,21 @@ class Connection:
         self._heard_at = time.monotonic()
         self.log: Callable[[str], None] | None = None
         self.backend_id: str | None = None
+        self.is_pooled = False
+        self.is_read_only = False  # It began so, or has refused a write since.
         with suppress(Refused, UnknownOutcome):  # Some kin of PostgreSQL lack this view.
-            sql = f"SELECT {BACKEND_ID} FROM pg_stat_activity WHERE pid = pg_backend_pid()"
-            self.backend_id = self.value(sql)
+            self._learn_backend()
+
+    def _learn_backend(self) -> None:
+        facts = self.value(
+            f"SELECT concat_ws(' ', pid, current_setting('transaction_read_only'), {BACKEND_ID}) "
+            "FROM pg_stat_activity WHERE pid = pg_backend_pid()"
+        )
+        if facts:
+            pid, read_only, *backend_id = facts.split()
+            self.backend_id = next(iter(backend_id), None)
+            self.is_pooled = poolers.is_pooled(self._owner, pid)
+            self.is_read_only = read_only == "on"
 
     @property
     def is_open(self) -> bool:
@@ -136,6 +151,7 @@ class Connection:
             raise self._broken(_message(result))
         refusal = (_Missing if sqlstate in _MISSING_STATES else Refused)(_message(result))
         refusal.sqlstate = sqlstate
+        self.is_read_only |= sqlstate == READ_ONLY
         refusal.context = text_of(result.error_message)
         raise refusal
 

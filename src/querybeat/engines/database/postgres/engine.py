@@ -12,8 +12,8 @@ from querybeat.engines.database.postgres.connection import BACKEND_ID, literal
 from querybeat.engines.database.postgres.markers import Markers
 from querybeat.engines.database.postgres.pool import Pool
 from querybeat.engines.database.postgres.session import FINGERPRINT, PostgresSession
-from querybeat.engines.protocol import EngineSetup, SessionOptions, StatementFailed
-from querybeat.errors import Denied
+from querybeat.engines.protocol import EngineSetup, SessionOptions
+from querybeat.errors import Denied, Invalid
 from querybeat.model.identity import Identity
 from querybeat.sql.quoting import Quoting
 
@@ -21,7 +21,7 @@ _NAME_BYTES = 63
 
 
 class PostgresEngine:
-    quoting = Quoting.STANDARD
+    quoting = Quoting.POSTGRES
 
     def __init__(self, setup: EngineSetup, url: URL) -> None:
         self._pool = Pool(setup.name, url, setup.workers)
@@ -59,7 +59,7 @@ class PostgresEngine:
     def covers(self, script: str, options: SessionOptions) -> bool:
         try:
             return all(map(traits.fits_our_transaction, scripts.statements(script, self.quoting)))
-        except StatementFailed:
+        except Invalid:
             return False
 
     def has_marker(self, marker: str) -> bool:

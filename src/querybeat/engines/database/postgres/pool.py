@@ -12,6 +12,7 @@ from querybeat.engines import urls
 from querybeat.engines.database.postgres.connection import Connection, Refused
 from querybeat.engines.protocol import UnknownOutcome, Unreachable
 from querybeat.errors import Invalid
+from querybeat.metastore.db.poolers import PoolMode
 
 _DEFAULTS = {
     "application_name": "querybeat",
@@ -37,6 +38,7 @@ class Pool:
             self._conninfo = make_conninfo(**parameters)
         except psycopg.Error as error:
             raise Invalid(f"its url has an {urls.without_secrets(error, url)}.") from None
+        self._mode = PoolMode(lambda: psycopg.connect(self._conninfo))
 
     def take(self) -> Connection:
         """It may have died while idle: pass it through `revive` just before use."""
@@ -53,8 +55,20 @@ class Pool:
         self._close_idle()  # What ended one has most likely ended them all.
         return self._open()
 
+    def shares_backends(self, connection: Connection) -> bool:
+        """Whether a pooler may run this idle connection's next transaction on another backend."""
+        try:
+            return connection.is_pooled and self._mode.shares_backends(connection.value)
+        except (psycopg.Error, Refused, UnknownOutcome) as error:
+            cause = urls.without_secrets(error, self._url)
+            raise Unreachable(f"The pooler of cluster '{self._cluster}' failed: {cause}") from None
+
     def give_back(self, connection: Connection) -> None:
-        if connection.is_idle and len(self._idle) < self._size:
+        if connection.is_read_only:
+            # After a failover, the same address leads new connections to the writable server.
+            connection.close()
+            self._close_idle()
+        elif connection.is_idle and len(self._idle) < self._size:
             self._idle.append(connection)
         else:
             connection.close()

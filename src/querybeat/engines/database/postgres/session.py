@@ -8,7 +8,7 @@ from itertools import chain
 
 from querybeat.engines import scripts
 from querybeat.engines.database.postgres import rows, traits
-from querybeat.engines.database.postgres.connection import Refused
+from querybeat.engines.database.postgres.connection import READ_ONLY, Refused
 from querybeat.engines.database.postgres.markers import Markers
 from querybeat.engines.database.postgres.pool import Pool
 from querybeat.engines.execution import Execution
@@ -32,7 +32,8 @@ _NOTHING = Result()
 _HAS_WRITTEN = "SELECT txid_current_if_assigned()"
 _CANCELLED = "57014"
 _SYNTAX_ERROR = "42601"
-_READ_ONLY = "25006"
+_SHARED = "The cluster is behind a pooler in transaction or statement mode,"
+_POOL_BY_SESSION = "Set pool_mode = session, connect directly"
 _NOT_THE_STATEMENTS_FAULT = {"55P03", "57014", "42P18"}
 
 
@@ -49,6 +50,7 @@ class PostgresSession:
         self._role = role  # A quoted name.
         self._connection = pool.take()
         self._has_state = False
+        self._shares_backends = False
         self._was_cancelled = False
         self._closed = False
 
@@ -56,7 +58,7 @@ class PostgresSession:
         statements = _statements(script)
         if execution.ends_session:
             scripts.require_commit(statements)
-        self._prepare()
+        self._prepare(statements)
         connection = self._connection
         self._has_state = self._has_state or not all(map(traits.leaves_no_state, statements))
         connection.log = execution.log
@@ -76,7 +78,7 @@ class PostgresSession:
             raise scripts.never_committed("What its query wrote")
         return result
 
-    def _prepare(self) -> None:
+    def _prepare(self, script: Sequence[Statement]) -> None:
         """Make sure of the connection while nothing has been sent yet."""
         previous = self._connection
         self._connection = self._pool.revive(previous)
@@ -85,6 +87,10 @@ class PostgresSession:
             raise Unreachable(
                 "The connection broke, and its settings and temporary tables with it."
             )
+        if self._connection.is_idle:
+            self._shares_backends = self._pool.shares_backends(self._connection)
+        if self._shares_backends:
+            self._refuse_session_state(script)
         if self._role and not self._has_state:
             try:
                 self._connection.value(f"SET ROLE {self._role}")
@@ -94,12 +100,27 @@ class PostgresSession:
                 raise Unreachable(str(error)) from None
             self._has_state = True
 
+    def _refuse_session_state(self, script: Sequence[Statement]) -> None:
+        """It would be missing from our next statement, and be there for somebody else's."""
+        if self._role:
+            raise Denied(
+                f"{_SHARED} so statements would not run as {self._role}. {_POOL_BY_SESSION}, "
+                "or remove `run_as_owner`."
+            )
+        for number, statement in enumerate(script, 1):
+            if traits.sets_session_state(statement):
+                raise StatementFailed(
+                    f"{_SHARED} so what statement {number} sets would reach other clients, and "
+                    f"not this script. {_POOL_BY_SESSION}, or keep it within a transaction, as "
+                    "SET LOCAL and ON COMMIT DROP do."
+                )
+
     def _run_once(self, script: Sequence[Statement], marker: str, execution: Execution) -> Result:
         if all(map(traits.only_reads, script)):
             try:
                 return self._run_read_only(script, execution)
             except Refused as error:
-                if error.sqlstate != _READ_ONLY:  # Else it writes after all, say through a view.
+                if error.sqlstate != READ_ONLY:  # Else it writes after all, say through a view.
                     raise
         try:
             if not self._markers.begin(self._connection, marker, self._role):
@@ -167,7 +188,7 @@ class PostgresSession:
         return result
 
     def _identify(self, sql: str, execution: Execution) -> None:
-        if backend := self._connection.backend_id:
+        if (backend := self._connection.backend_id) and not self._shares_backends:
             execution.query_id = f"{backend}-{_fingerprint(sql)}"
 
     def _cancel(self) -> None:
@@ -184,7 +205,7 @@ class PostgresSession:
     def check(self, script: str) -> None:
         statements = _statements(script)
         scripts.require_commit(statements)
-        self._prepare()
+        self._prepare(statements)
         if not self._connection.is_idle:  # An error would spoil the user's transaction.
             return
         names_are_known = True
@@ -223,7 +244,7 @@ class PostgresSession:
 
 
 def _statements(script: str) -> list[Statement]:
-    statements = scripts.statements(script, Quoting.STANDARD)
+    statements = scripts.statements(script, Quoting.POSTGRES)
     if any(map(traits.copies_through_client, statements)):
         raise StatementFailed(
             "COPY has no STDIN or STDOUT here. Name a file on the server, or use INSERT or SELECT."

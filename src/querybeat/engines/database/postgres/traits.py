@@ -37,6 +37,15 @@ _NOT_IN_OUR_TRANSACTION = re.compile(
 )
 _WRITES_ELSEWHERE = re.compile(r"\b(?:DBLINK\w*|LO_EXPORT|PG_FILE_WRITE)\s*\(")
 _ENDS_TRANSACTION = re.compile(r"\b(?:COMMIT|ROLLBACK)\b", re.IGNORECASE)
+_SESSION_STATE = re.compile(
+    r"""^SET \s+ (?! (?:LOCAL|TRANSACTION|CONSTRAINTS) \b )
+    | ^PREPARE \s+ (?! TRANSACTION \b ) | ^LISTEN \b | ^DECLARE \b .* \b WITH \s+ HOLD \b
+    | \b (?:CREATE|(?<!INSERT\s)INTO|REPLACE|LOCAL|GLOBAL) \s+ TEMP(?:ORARY)? \s
+        (?! .* \b ON \s+ COMMIT \s+ DROP \b )
+    | \b PG_(?:TRY_)?ADVISORY_LOCK | \b SET_CONFIG \s* \( [^;]*? , \s* FALSE \s* \)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 _CLIENT_COPY = re.compile(r"\b(?:FROM|TO)\s+STD(?:IN|OUT)\b")
 
 
@@ -46,6 +55,11 @@ def leaves_no_state(statement: Statement) -> bool:
         return False
     calls = (name for name, bracket in _CALL.findall(statement.code) if bracket)
     return all(map(_HARMLESS.fullmatch, calls))
+
+
+def sets_session_state(statement: Statement) -> bool:
+    """It plainly makes something that outlasts its transaction and ends with the session."""
+    return bool(_SESSION_STATE.search(statement.code))
 
 
 def only_reads(statement: Statement) -> bool:
