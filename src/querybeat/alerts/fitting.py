@@ -62,7 +62,7 @@ def _fits(service: "NotifyBase", title: str, body: str) -> bool:
 
     def written(text: str) -> int:
         target = service.resolve_format(NotifyFormat.TEXT)
-        converted = convert_between(NotifyFormat.TEXT, target, text)
+        converted = convert_between(NotifyFormat.TEXT, target, text)  # type: ignore[no-untyped-call]
         return _size(service.dialect_convert(converted, target))
 
     size = written(body)

@@ -134,7 +134,7 @@ def delimited(piece: Piece, quoting: Quoting) -> list[Piece]:
 
 def _read_delimited(script: str, offset: int, quoting: Quoting) -> tuple[list[Piece], int]:
     """The statements from a DELIMITER on, and the offset of the `;` that ends its effect."""
-    pieces = []
+    pieces: list[Piece] = []
     delimiter = ";"
     while (start := skip_blank(script, offset, quoting)) < len(script):
         if command := _DELIMITER.match(script, start):

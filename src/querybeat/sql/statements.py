@@ -110,7 +110,7 @@ class Statement:
 
 def read_statements(script: str, quoting: Quoting) -> list[Statement]:
     """Raises Invalid for a script in which a part would be taken for something else."""
-    statements = []
+    statements: list[Statement] = []
     offset = 0
     while splitter.statement_start(script, offset, quoting) < len(script):
         piece = splitter.statement_from(script, offset, quoting)

@@ -80,7 +80,7 @@ class Bucket:
             yield from (self._stored(each) for each in self._walk(key, 1) if each["path"] != key)
 
     def _walk(self, key: str, chunk_size: int) -> Iterator["ObjectMeta"]:
-        seen = set()
+        seen: set[str] = set()
         if not is_irregular(key):
             with self._unless_unspellable():
                 for page in self._client.list(key, chunk_size=chunk_size):
