@@ -79,7 +79,7 @@ SCRIPTS = [
         "delimiter ;;\nb; c;;\nDELIMITER ;\nd; e; # done",
         ["a", "CREATE TRIGGER t IF x THEN y; END IF", "SELECT '$$' # $$", "b; c", "d", "e"],
     ),
-    (MYSQL, "DELIMITER //\na; b //\nc", ["a; b", "c"]),
+    (MYSQL, "DELIMITER //\na; b /* // */ 'x'//\nc", ["a; b /* // */ 'x'", "c"]),
     (SQL_SERVER, "MERGE t USING s ON a; SELECT 1;", ["MERGE t USING s ON a;", "SELECT 1"]),
     (SQL_SERVER, "WITH s AS (x) MERGE t -- now", ["WITH s AS (x) MERGE t -- now\n;"]),
     (

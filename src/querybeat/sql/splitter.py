@@ -151,13 +151,13 @@ def _read_delimited(script: str, offset: int, quoting: Quoting) -> tuple[list[Pi
 
 def _find_in_code(script: str, text: str, offset: int, quoting: Quoting) -> int:
     """Where it first starts outside quotes and comments, or else the end of the script."""
-    found = script.find(text, offset)
-    for span in spans(script, quoting, offset):
-        if found < 0 or found <= span.start:
-            break
-        if found < span.end:
-            found = script.find(text, span.end)
-    return found if found >= 0 else len(script)
+    while (found := script.find(text, offset)) >= 0:
+        before = script[offset : found + 1]  # Not the whole rest, for each statement anew.
+        last = max(spans(before, quoting), key=lambda span: span.end, default=None)
+        if not (last and last.start < found - offset < last.end):
+            return found
+        offset = next(spans(script, quoting, offset + last.start)).end
+    return len(script)
 
 
 def statement_from(script: str, offset: int, quoting: Quoting) -> Piece:
