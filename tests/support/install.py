@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +18,9 @@ SERVICES = CHECKOUT / ".services"
 SPARK = SERVICES / "spark"
 TRINO = SERVICES / "trino"
 AZURITE = SERVICES / "azurite"
+HIVE = SERVICES / "hive"
+JAVA_SOURCES = CHECKOUT / "tests/support/java"
+LIGHT_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def run(*command, **environment):
@@ -79,6 +83,17 @@ def java():
         apt("default-jdk-headless")
 
 
+def maven_jars(pom, folder):
+    """Copy what a POM in `tests/support/java` depends on into `folder`."""
+    java()
+    if not shutil.which("mvn"):
+        apt("maven")
+    maven = ["mvn", "--batch-mode", "--quiet", "--file", JAVA_SOURCES / pom]
+    copy = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
+    markers = f"-DmarkersDirectory={folder}"  # Else Maven makes `target/` in the checkout.
+    run(*maven, *copy, markers, MAVEN_OPTS=" ".join(LIGHT_JVM))
+
+
 def chromium():
     if not shutil.which("chromium"):
         apt("chromium")
@@ -117,8 +132,25 @@ def azurite():
     return fill(AZURITE, install)
 
 
+def hive():
+    def install():
+        maven_jars("hive.pom.xml", HIVE / "jars")
+        archive = next(HIVE.glob("jars/*-bin.tar.gz"))
+        script = HIVE / "hive-schema-4.0.0.derby.sql"
+        with tarfile.open(archive) as files:
+            member = next(each for each in files if each.name.endswith(script.name))
+            script.write_bytes(files.extractfile(member).read())
+        archive.unlink()
+        derby = [f"-Dderby.stream.error.file={HIVE}/derby.log"]
+        prepare = JAVA_SOURCES / "PrepareHive.java"
+        run("java", *LIGHT_JVM, *derby, "-cp", f"{HIVE}/jars/*", prepare, script, HIVE)
+
+    return fill(HIVE, install)
+
+
 DEFAULT = {
-    each.__name__: each for each in (postgres, faketime, java, chromium, azurite, spark, trino)
+    each.__name__: each
+    for each in (postgres, faketime, java, chromium, azurite, spark, trino, hive)
 }
 KNOWN = DEFAULT | {"pg_cron": pg_cron}
 
