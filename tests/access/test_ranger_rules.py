@@ -66,6 +66,8 @@ DECISIONS = {
     "any user": ([policy(ORDERS, item("select", users=["{USER}"]))], True),
     "another access": ([policy(ORDERS, item("update drop", users=["ana"]))], False),
     "all implies select": ([OPEN], True),
+    "_ALL allows": ([policy(ORDERS, item("_ALL", users=["ana"]))], True),
+    "a deny of _ALL": ([OPEN, denial(denied=item("_ALL", users=["ana"]))], False),
     "a false access": ([policy(ORDERS, NOT_ALLOWED)], False),
     "a false access in a deny": ([OPEN, denial(denied=NOT_ALLOWED)], True),
     "disabled": ([policy(ORDERS, FOR_ANA, isEnabled=False)], False),

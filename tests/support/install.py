@@ -19,6 +19,7 @@ SPARK = SERVICES / "spark"
 TRINO = SERVICES / "trino"
 AZURITE = SERVICES / "azurite"
 HIVE = SERVICES / "hive"
+HIVE_SYSTEM_TABLES = HIVE / "hive-schema-4.0.0.hive.sql"
 JAVA_SOURCES = CHECKOUT / "tests/support/java"
 LIGHT_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
@@ -138,8 +139,10 @@ def hive():
         archive = next(HIVE.glob("jars/*-bin.tar.gz"))
         script = HIVE / "hive-schema-4.0.0.derby.sql"
         with tarfile.open(archive) as files:
-            member = next(each for each in files if each.name.endswith(script.name))
-            script.write_bytes(files.extractfile(member).read())
+            for member in files:
+                name = Path(member.name).name
+                if name in (script.name, HIVE_SYSTEM_TABLES.name):
+                    (HIVE / name).write_bytes(files.extractfile(member).read())
         archive.unlink()
         derby = [f"-Dderby.stream.error.file={HIVE}/derby.log"]
         prepare = JAVA_SOURCES / "PrepareHive.java"
@@ -148,9 +151,29 @@ def hive():
     return fill(HIVE, install)
 
 
+def _jars_of(name):
+    folder = SERVICES / name
+    return fill(folder, lambda: maven_jars(f"{name}.pom.xml", folder))
+
+
+def hive_jdbc():
+    return _jars_of("hive-jdbc")
+
+
+def pig():
+    return _jars_of("pig")
+
+
+def ranger():
+    return _jars_of("ranger")
+
+
 DEFAULT = {
     each.__name__: each
-    for each in (postgres, faketime, java, chromium, azurite, spark, trino, hive)
+    for each in (
+        *(postgres, faketime, java, chromium, azurite, spark, trino),
+        *(hive, hive_jdbc, pig, ranger),
+    )
 }
 KNOWN = DEFAULT | {"pg_cron": pg_cron}
 

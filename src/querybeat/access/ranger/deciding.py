@@ -70,10 +70,17 @@ class Service:
         return next(filter(None, reasons), None)
 
     def _implying(self, access: str) -> frozenset[str]:
+        """With Ranger's markers: `_all`, and one such as `_read` for each category of types."""
         definitions = self._download.service_def.access_types
+        names = {access, "_all"}
         if not definitions and access != "impersonate":
-            return frozenset({access, "all"})
-        return frozenset({access, *(d.name for d in definitions if access in d.implied_grants)})
+            names.add("all")
+        for definition in definitions:
+            if access == definition.name or access in definition.implied_grants:
+                names.add(definition.name)
+                if definition.category:
+                    names.add(f"_{definition.category.lower()}")
+        return frozenset(names)
 
     def _is_superuser(self, subject: Subject) -> bool:
         def listed(kind: str) -> set[str]:

@@ -90,6 +90,7 @@ class Policy(Document):
 class AccessTypeDefinition(Document):
     name: str
     implied_grants: tuple[str, ...] = ()
+    category: str = ""  # Since Ranger 2.5: CREATE, READ, UPDATE, DELETE or MANAGE.
 
 
 class ServiceDefinition(Document):
