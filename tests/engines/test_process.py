@@ -191,8 +191,8 @@ SPARK, HADOOP = {"type": StepType.SPARK}, {"type": StepType.HADOOP}
         (HADOOP | {"variant": "s3distcp"}, ["jar", "s3distcp.jar", HOSTILE]),
         (HADOOP | {"variant": "jar"}, ["jar", HOSTILE]),
         (
-            {"type": StepType.PIG, "text": "DUMP a;", "parameters": (("day", HOSTILE),)},
-            ["-param", f"day={HOSTILE}", HOSTILE, "-file", ["script.pig", "DUMP a;"]],
+            {"type": StepType.PIG, "text": "DUMP a;", "parameters": (("day", "a b"),)},
+            ["-param", 'day="a b"', HOSTILE, "-file", ["script.pig", "DUMP a;"]],
         ),
     ],
 )

@@ -1,5 +1,6 @@
 """Turns a step into argument lists. No shell ever reads them."""
 
+import re
 import shlex
 import shutil
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,14 @@ _HADOOP_JARS = {"jar": None, "streaming": "hadoop_streaming_jar", "s3distcp": "s
 _PROGRAMS = {StepType.SPARK: "spark_submit", StepType.HADOOP: "hadoop", StepType.PIG: "pig"}
 # spark-submit takes no Scala source, but Spark ships with the compiler that matches it.
 _COMPILE_SCALA = "--master local --deploy-mode client --class scala.tools.nsc.Main spark-internal"
+# The values that Pig reads to their end: in quotes, in backticks, or a word and then a non-word.
+_PIG_READS_WHOLE = re.compile(
+    r"""
+    '(?:\\'|[^'])*+' | "(?:\\"|[^"])*+" | `[^`]*`
+    | (?=.) (?:_*[a-zA-Z]\w*)?+ (?:[^"'`a-zA-Z_#=\s][^\r\n]*)?
+    """,
+    re.VERBOSE | re.ASCII,
+)
 
 
 def check_process(step: Step, cluster: ClusterConfig) -> None:
@@ -54,11 +63,18 @@ def commands(step: Step, cluster: ClusterConfig, scratch: Scratch) -> list[Comma
         case StepType.PIG:
             pig = list(cluster.pig or ())
             for name, value in step.parameters:
-                pig += ["-param", f"{name}={value}"]
+                pig += ["-param", f"{name}={_pig_value(value)}"]
             script = scratch.save_program("script.pig", _text(step, scratch))
             return [[*pig, *step.arguments, "-file", script]]
         case StepType.SQL:
             raise ValueError("SQL is not a process command.")
+
+
+def _pig_value(value: str) -> str:
+    """Unquoted, `a b` and `dt=2027` would be cut to `a` and `dt`, and Pig would not say so."""
+    if _PIG_READS_WHOLE.fullmatch(value):
+        return value
+    return '"' + value.replace('"', '\\"') + '"'
 
 
 def _text(step: Step, scratch: Scratch) -> str:
