@@ -10,6 +10,7 @@ public class JdbcTour {
       cancel(connection.createStatement(), arguments[2]);
       readValues(connection.createStatement());
       browse(connection.getMetaData());
+      if (connection.getMetaData().getDriverMajorVersion() >= 4) newerCalls(connection);
     }
   }
 
@@ -29,7 +30,7 @@ public class JdbcTour {
       // Before the statement has its handle, the driver would drop the cancel.
       var handle = hive.getClass().getDeclaredField("stmtHandle");
       handle.setAccessible(true);
-      while (handle.get(hive) == null) Thread.sleep(20);
+      while (isUnset(handle.get(hive))) Thread.sleep(20);
       statement.cancel();
       return null;
     });
@@ -41,6 +42,10 @@ public class JdbcTour {
     cancelling.shutdown();
   }
 
+  static boolean isUnset(Object handle) {
+    return handle == null || handle.equals(java.util.Optional.empty());
+  }
+
   static void readValues(Statement statement) throws SQLException {
     ResultSet row = statement.executeQuery(
         "SELECT true, CAST(5 AS BIGINT), CAST(1.5 AS DECIMAL(5,2)), DATE '2027-01-04', "
@@ -50,6 +55,18 @@ public class JdbcTour {
       Object value = row.getObject(place);
       System.out.println(value.getClass().getSimpleName() + " " + value);
     }
+  }
+
+  static void newerCalls(Connection connection) throws Exception {
+    connection.setClientInfo("ApplicationName", "tour");
+    System.out.println("client " + connection.getClientInfo("ApplicationName"));
+    var statement = (org.apache.hive.jdbc.HiveStatement) connection.createStatement();
+    System.out.println("SET has rows: " + statement.execute("SET hive.exec.parallel=true"));
+    System.out.println("started: " + statement.executeAsync("SELECT 1"));
+    // The old driver, which this is compiled against too, has no such method.
+    String id = (String) statement.getClass().getMethod("getQueryId").invoke(statement);
+    System.out.println("has an id: " + !id.isEmpty());
+    statement.close();
   }
 
   static void browse(DatabaseMetaData catalog) throws SQLException {

@@ -1,4 +1,4 @@
-"""The real beeline, and the JDBC driver that comes with it."""
+"""The real beeline, the JDBC driver that comes with it, and that of Hive 4."""
 
 import ssl
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import trustme
 
+from tests.support import install
 from tests.support.hive import ENDLESS, HOST, HiveClients, HiveDoor, counting
 from tests.support.network import eventually, free_port
 from tests.support.server import Server
@@ -55,7 +56,7 @@ SELECT * FROM nowhere;
     assert ("401" if transport else "The token is not known here") in made.stderr
     assert "Connected to: Querybeat" in made.stderr
     assert "NOTICE: The gaps are uneven" in made.stderr
-    assert "(state=42S02,code=1)" in made.stderr
+    assert "(state=42S02,code=10001)" in made.stderr
     eventually(lambda: [run["state"] for run in live.runs(name)] == ["succeeded"])
 
     seen = live.hive.beeline(
@@ -121,11 +122,16 @@ SELECT 'http' AS way;
     assert ["http"] in printed(done)
 
 
-def test_jdbc_timeout_cancel_and_typed_values(live):
+@pytest.mark.parametrize(
+    ("driver", "transport"), [(2, ""), (4, ""), (4, HTTP)], ids=["2", "4", "4-http"]
+)
+def test_jdbc_timeout_cancel_and_typed_values(live, driver, transport):
+    jars = install.hive_jdbc() if driver == 4 else spark_home() / "jars"
+    newer_calls = ["client tour", "SET has rows: false", "started: true", "has an id: true"]
     program = Path(__file__).with_name("JdbcTour.java")
-    java = ["java", QUICK_START, "-cp", f"{spark_home()}/jars/*", program]
+    java = ["java", QUICK_START, "-cp", f"{jars}/*", program]
     done = subprocess.run(
-        [*java, live.hive.jdbc_url(), live.token, ENDLESS],
+        [*java, live.hive.jdbc_url(transport), live.token, ENDLESS],
         capture_output=True,
         text=True,
         timeout=240,
@@ -141,4 +147,5 @@ def test_jdbc_timeout_cancel_and_typed_values(live):
         "String [1,2]",
         "schema sys",
         "function upper",
+        *(newer_calls if driver == 4 else []),
     ], done.stderr

@@ -69,8 +69,8 @@ def test_columns_list_a_partition_column_once(hive):
         "REMARKS",
     ]
     assert ask(hive.pyhive(), "GetColumns", *wanted, tableName=r"order\_lines") == [
-        ("id", -5, "BIGINT", None, 1, "The key"),
-        ("price", 3, "DECIMAL(8,2)", 2, 2, None),
+        ("id", -5, "BIGINT", 0, 1, "The key"),
+        ("price", 3, "DECIMAL", 2, 2, None),
         ("tags", 2003, "array<string>", None, 3, None),
         ("day", 12, "STRING", None, 4, None),
     ]

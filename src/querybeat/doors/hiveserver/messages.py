@@ -3,13 +3,13 @@
 from io import BufferedReader
 from typing import Any
 
-from TCLIService import TCLIService, ttypes
+from TCLIService import ttypes
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.Thrift import TApplicationException, TException, TMessageType
 from thrift.transport.TTransport import TMemoryBuffer
 
 from querybeat import limits
-from querybeat.doors.hiveserver import statuses
+from querybeat.doors.hiveserver import statuses, structs
 from querybeat.doors.hiveserver.call import Call
 from querybeat.doors.hiveserver.clients import Client, Clients
 from querybeat.doors.hiveserver.login import Login
@@ -52,8 +52,9 @@ class Switchboard:
             )
         with self._clients.calling(client):
             response = self._respond(client, login, name, request)
-        result = getattr(TCLIService, f"{name}_result")(response)
-        return _write(name, TMessageType.REPLY, sequence, result)
+        if isinstance(response, TApplicationException):
+            return _write(name, TMessageType.EXCEPTION, sequence, response)
+        return _write(name, TMessageType.REPLY, sequence, structs.result(name, response))
 
     def _respond(self, client: Client, login: Login, name: str, request: Any) -> Any:
         try:
@@ -65,7 +66,9 @@ class Switchboard:
             status = statuses.failure(statuses.for_the_user(error))
         if name == "GetInfo":  # Its value is required even so.
             return ttypes.TGetInfoResp(status, ttypes.TGetInfoValue(stringValue=""))
-        return getattr(ttypes, f"T{name}Resp")(status)
+        if name == "GetQueryId":  # Its response has no status.
+            return TApplicationException(TApplicationException.INTERNAL_ERROR, status.errorMessage)
+        return structs.response(name, status)
 
     def _shut_out(self, login: Login) -> None:
         """What a revoked token started does not run on."""
@@ -103,7 +106,7 @@ def _reader(message: bytes) -> Any:
 
 
 def _read_request(reader: Any, name: str) -> Any:
-    arguments = getattr(TCLIService, f"{name}_args")()
+    arguments = structs.arguments(name)
     arguments.read(reader)
     if arguments.req is None:
         raise ValueError("it is empty")

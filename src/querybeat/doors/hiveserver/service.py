@@ -5,16 +5,23 @@ from contextlib import closing
 from datetime import datetime
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from TCLIService import ttypes
 
 from querybeat import limits
-from querybeat.doors.hiveserver import metadata
+from querybeat.doors.hiveserver import metadata, structs
 from querybeat.doors.hiveserver.call import Call
 from querybeat.doors.hiveserver.operation import Operation
 from querybeat.doors.hiveserver.session import Session
 from querybeat.doors.hiveserver.settings import FETCH_SIZE, read_settings, statement_timeout
-from querybeat.doors.hiveserver.statuses import SUCCESS, TimedOut, Unsupported, sql_state
+from querybeat.doors.hiveserver.statuses import (
+    SUCCESS,
+    TimedOut,
+    Unsupported,
+    error_code,
+    sql_state,
+)
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled
 from querybeat.model.result import Result
@@ -28,7 +35,7 @@ _STATUS_WAIT_SECONDS = 0.25
 _CANCEL_WAIT_SECONDS = 5
 _WITHOUT_ROWS = {
     "ALTER", "ANALYZE", "CREATE", "DELETE", "DROP", "GRANT", "INSERT", "LOAD", "MERGE", "MSCK",
-    "REVOKE", "TRUNCATE", "UPDATE", "USE",
+    "RESET", "REVOKE", "TRUNCATE", "UPDATE", "USE",
 }  # fmt: skip
 
 
@@ -79,6 +86,8 @@ def _may_have_rows(script: str) -> bool:
     verb = "".join(splitter.leading_words(last, 1))
     if grammar.is_schedule_statement(last):
         return verb != "DROP"
+    if verb == "SET":
+        return "=" not in last  # Without a value, it shows the setting.
     return verb not in _WITHOUT_ROWS
 
 
@@ -98,7 +107,7 @@ def get_operation_status(call: Call, request: Any) -> Any:
     response.operationState = _final_state(operation, session.protocol)
     response.operationCompleted = _milliseconds(operation.ended_at)
     if error := operation.error:
-        response.sqlState, response.errorCode = sql_state(error), 1
+        response.sqlState, response.errorCode = sql_state(error), error_code(error)
         response.errorMessage = str(error)
     return response
 
@@ -165,6 +174,19 @@ def get_info(call: Call, request: Any) -> Any:
     return ttypes.TGetInfoResp(SUCCESS, metadata.info(call.caller, request.infoType))
 
 
+def set_client_info(call: Call, request: Any) -> Any:
+    """Tools send their name, and fail if the call is unknown. It changes nothing in Hive either."""
+    call.session(request)
+    return structs.response("SetClientInfo", SUCCESS)
+
+
+def get_query_id(call: Call, request: Any) -> Any:
+    """The cluster's id for the statement, or else the handle's."""
+    _, operation = call.operation(request)
+    own_id = UUID(bytes=operation.handle.guid)
+    return structs.QueryIdResponse(operation.execution.query_id or str(own_id))
+
+
 def look_up(name: str, call: Call, request: Any) -> Any:
     """A catalog call. It has its own connection, so that it need not wait for a statement."""
     session = call.session(request)
@@ -193,5 +215,7 @@ CALLS: dict[str, Callable[[Call, Any], Any]] = {
     "FetchResults": fetch_results,
     "GetLog": get_log,
     "GetInfo": get_info,
+    "SetClientInfo": set_client_info,
+    "GetQueryId": get_query_id,
     **{name: partial(look_up, name) for name in metadata.QUESTIONS},
 }

@@ -10,8 +10,10 @@ from querybeat.doors.hiveserver.login import Login
 from querybeat.doors.hiveserver.operation import Handle, Operation, Work
 from querybeat.doors.hiveserver.rowsets import cut_notice
 from querybeat.doors.hiveserver.settings import DEFAULT_DATABASE, Settings
+from querybeat.doors.hiveserver.wording import as_hive_says
 from querybeat.doors.sql.connection import Connection
 from querybeat.engines.execution import Execution
+from querybeat.engines.protocol import MissingTable
 from querybeat.errors import Invalid
 from querybeat.model.result import Result
 from querybeat.service.caller import Caller
@@ -61,10 +63,13 @@ class Session:
             raise Invalid("The statement holds a NUL character. Remove it.")
         self._connection.caller = login.caller(self._node)  # Rights may change while it waits.
         result = Result()
-        for answer in self._connection.answers(script, execution):
-            result = answer.result
-            for notice in result.notices:
-                execution.log(f"NOTICE: {notice}")
+        try:
+            for answer in self._connection.answers(script, execution):
+                result = answer.result
+                for notice in result.notices:
+                    execution.log(f"NOTICE: {notice}")
+        except MissingTable as error:
+            raise as_hive_says(error, script) from None
         if result.truncated:
             execution.log(f"WARNING: {cut_notice(result)}")
         return result

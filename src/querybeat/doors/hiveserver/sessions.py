@@ -13,8 +13,13 @@ from querybeat.doors.hiveserver.statuses import PastLimit, UnknownHandle
 from querybeat.service.caller import Caller
 from querybeat.service.node import Node
 
+# Each starts with Hive's words, by which clients such as Hue know to open another.
 _NO_SESSION = (
-    "You have no such session on this node. It was closed, or stayed idle too long. Connect again."
+    "Invalid SessionHandle: You have no such session on this node. "
+    "It was closed, or stayed idle too long. Connect again."
+)
+_NO_OPERATION = (
+    "Invalid OperationHandle: You have no such statement open. It was closed, or its session was."
 )
 
 
@@ -61,7 +66,7 @@ class Sessions:
                 if operation := session.operations.get(handle):
                     session.used_at = caller.now()
                     return session, operation
-        raise UnknownHandle("You have no such statement open. It was closed, or its session was.")
+        raise UnknownHandle(_NO_OPERATION)
 
     def close_operation(self, session: Session, operation: Operation) -> None:
         with self._lock:

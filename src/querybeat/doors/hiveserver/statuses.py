@@ -5,6 +5,7 @@ from typing import Any
 
 from TCLIService import ttypes
 
+from querybeat.doors.hiveserver.wording import HiveMissing
 from querybeat.engines.protocol import Cancelled, MissingTable, UnknownOutcome
 from querybeat.errors import Denied, QuerybeatError, Unauthenticated, Unavailable
 
@@ -54,11 +55,17 @@ def sql_state(error: QuerybeatError) -> str:
     return next(states, _FAULTY_STATEMENT)
 
 
+def error_code(error: QuerybeatError) -> int:
+    return error.code if isinstance(error, HiveMissing) else 1
+
+
 def failure(error: QuerybeatError) -> Any:
     code = ttypes.TStatusCode.ERROR_STATUS
     if isinstance(error, UnknownHandle):
         code = ttypes.TStatusCode.INVALID_HANDLE_STATUS
-    return ttypes.TStatus(code, sqlState=sql_state(error), errorCode=1, errorMessage=str(error))
+    return ttypes.TStatus(
+        code, sqlState=sql_state(error), errorCode=error_code(error), errorMessage=str(error)
+    )
 
 
 def for_the_user(error: Exception) -> QuerybeatError:

@@ -28,6 +28,7 @@ class Kind:
     carrier: Carrier = Carrier.STRING
     size: int | None = None  # The most digits or characters.
     is_number: bool = False
+    scale: int | None = None  # The digits after the point, where the kind fixes them.
 
     @property
     def is_text(self) -> bool:
@@ -38,10 +39,10 @@ KINDS = {
     kind.name: kind
     for kind in (
         Kind("boolean", 16, Carrier.BOOL, 1),
-        Kind("tinyint", -6, Carrier.BYTE, 3, is_number=True),
-        Kind("smallint", 5, Carrier.I16, 5, is_number=True),
-        Kind("int", 4, Carrier.I32, 10, is_number=True),
-        Kind("bigint", -5, Carrier.I64, 19, is_number=True),
+        Kind("tinyint", -6, Carrier.BYTE, 3, is_number=True, scale=0),
+        Kind("smallint", 5, Carrier.I16, 5, is_number=True, scale=0),
+        Kind("int", 4, Carrier.I32, 10, is_number=True, scale=0),
+        Kind("bigint", -5, Carrier.I64, 19, is_number=True, scale=0),
         Kind("float", 6, Carrier.DOUBLE, 7, is_number=True),
         Kind("double", 8, Carrier.DOUBLE, 15, is_number=True),
         Kind("decimal", 3, size=38, is_number=True),
@@ -49,7 +50,7 @@ KINDS = {
         Kind("varchar", 12, size=65535),
         Kind("char", 1, size=255),
         Kind("date", 91, size=10),
-        Kind("timestamp", 93, size=29),
+        Kind("timestamp", 93, size=29, scale=9),
         Kind("binary", -2, Carrier.BINARY, 2**31 - 1),
         Kind("array", 2003),
         Kind("map", 2000),

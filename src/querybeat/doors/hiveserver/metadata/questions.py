@@ -25,6 +25,7 @@ _TABLE_TYPES = {"MANAGED_TABLE": "TABLE", "EXTERNAL_TABLE": "TABLE", "VIRTUAL_VI
 # JDBC's wildcards and escapes, and the two wildcards that impyla and Hive's own tools send.
 _WILDCARDS = {"%": "*", ".*": "*", "*": "*", "_": "?"}
 _PIECE = re.compile(r"\\(.)|\.\*|.", re.DOTALL)
+_SIZE = re.compile(r"\([\d, ]+\)")
 
 
 class Question(NamedTuple):
@@ -83,9 +84,9 @@ def _column_entry(field: Field, position: int) -> Entry:
     return {
         "COLUMN_NAME": field.name,
         "DATA_TYPE": described.kind.jdbc_code,
-        "TYPE_NAME": field.type if "<" in field.type else field.type.upper(),
+        "TYPE_NAME": field.type if "<" in field.type else _SIZE.sub("", field.type).upper(),
         "COLUMN_SIZE": described.size,
-        "DECIMAL_DIGITS": described.scale,
+        "DECIMAL_DIGITS": described.scale if described.kind.scale is None else described.kind.scale,
         "NUM_PREC_RADIX": 10 if described.kind.is_number else None,
         "NULLABLE": _NULLABLE,
         "REMARKS": field.comment,
