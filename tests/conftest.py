@@ -7,7 +7,7 @@ from tests.support.postgres import Postgres
 
 pytest_plugins = [
     f"tests.support.{name}"
-    for name in ("rig", "server", "inboxes", "object_stores", "spark", "trino")
+    for name in ("rig", "server", "inboxes", "object_stores", "spark", "trino", "apache_hive")
 ]
 
 gc.set_threshold(50_000, 20, 20)  # As in a node.

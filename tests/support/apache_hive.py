@@ -71,6 +71,7 @@ class ApacheHive(JavaServer):
         super().__init__()
         self.transport = transport
         self.warehouse = self.folder / "warehouse"
+        self.metastore_url = f"jdbc:derby:{self.folder / 'metastore'}"
         self.url = f"hive://tester@127.0.0.1:{self.port}/default"
         shutil.copytree(install.hive() / "metastore", self.folder / "metastore")
 
@@ -107,7 +108,7 @@ class ApacheHive(JavaServer):
             "hive.server2.max.start.attempts": 1,
         }
         folders = {
-            "javax.jdo.option.ConnectionURL": f"jdbc:derby:{self.folder / 'metastore'}",
+            "javax.jdo.option.ConnectionURL": self.metastore_url,
             "hive.metastore.warehouse.dir": self.warehouse,
             "hive.metastore.warehouse.external.dir": self.folder / "external",
             "hive.exec.scratchdir": self.folder / "scratch",

@@ -51,12 +51,21 @@ def test_every_case_fires_when_quartz_does():
 def test_every_case_that_quartz_refuses_is_refused():
     invalid = [case["expr"] for case in CASES if case.get("invalid")]
     assert len(invalid) > 90
+    invalid.remove("3 8 20 ? * 2#1,3#2")  # Hive takes these two.
+    invalid.remove("7 25 23 ? * 6L,2")
     for expression in invalid:
         assert refusal(expression).startswith(f"Invalid QUARTZ schedule expression: '{expression}'")
 
 
 def test_31w_does_not_fire_in_a_shorter_month():
     assert days("0 0 1 31W * ?", 4) == ["2027-01-29", "2027-03-31", "2027-05-31", "2027-07-30"]
+
+
+def test_a_list_of_special_weekdays_fires_when_hives_cron_library_does():
+    assert days("0 0 1 ? * MON#1,MON#3", 3) == ["2027-01-04", "2027-01-18", "2027-02-01"]
+    assert days("0 0 1 ? * MON,6L", 6)[3:] == ["2027-01-25", "2027-01-29", "2027-02-01"]
+    words = cron("0 0 1 ? * MON#1,MON#3").describe()
+    assert "first Monday of the month and on the third Monday" in words
 
 
 def test_a_step_after_a_name_is_honoured():

@@ -66,7 +66,17 @@ class Weekdays:
         return days[-1:] if self.occurrence < 0 else days[self.occurrence - 1 : self.occurrence]
 
 
-DayRule = MonthDays | SingleDay | Weekdays
+@dataclass(frozen=True, slots=True)
+class AnyOf:
+    """`MON#1,MON#3` or `MON,FRIL` in the day of week."""
+
+    rules: tuple["DayRule", ...]
+
+    def in_month(self, year: int, month: int) -> Sequence[int]:
+        return sorted({day for rule in self.rules for day in rule.in_month(year, month)})
+
+
+DayRule = MonthDays | SingleDay | Weekdays | AnyOf
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from querybeat.errors import Invalid
-from querybeat.timing.pattern import DayRule, MonthDays, Pattern, SingleDay, Weekdays
+from querybeat.timing.pattern import AnyOf, DayRule, MonthDays, Pattern, SingleDay, Weekdays
 from querybeat.timing.wallclock import FIRST_YEAR, LAST_YEAR
 
 _LONGEST = 1000
@@ -157,7 +157,9 @@ def _weekdays(text: str) -> DayRule:
     if nth := re.fullmatch(r"(\w+)#(\w*)", text):
         return Weekdays((_WEEKDAY.value(nth[1]),), _Field("number after #", 1, 5).value(nth[2]))
     if "L" in text or "#" in text:
-        raise _Fault("In the day of week, L and # stand alone, as in FRIL or FRI#2.")
+        if "," in text:  # Quartz refuses such a list, and Hive honours it.
+            return AnyOf(tuple(map(_weekdays, text.split(","))))
+        raise _Fault("In the day of week, L and # go in no range or step: FRIL or FRI#2.")
     return Weekdays(_values(text, _WEEKDAY))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 
 from querybeat.timing.durations import plural
-from querybeat.timing.pattern import DayRule, MonthDays, Pattern, SingleDay
+from querybeat.timing.pattern import AnyOf, DayRule, MonthDays, Pattern, SingleDay
 from querybeat.timing.quartz import parse_quartz
 from querybeat.timing.trigger import Cron, Interval, Trigger, Unit
 from querybeat.timing.wallclock import FIRST_YEAR, LAST_YEAR, to_local
@@ -141,6 +141,9 @@ def _dates(pattern: Pattern) -> str:
 
 
 def _days(rule: DayRule) -> str:
+    if isinstance(rule, AnyOf):
+        parts = [_days(each) for each in rule.rules]
+        return " and ".join(parts) if all(parts) else ""
     if isinstance(rule, MonthDays):
         return "" if len(rule.days) == 31 else f"on the {_ranges(rule.days, _ordinal)} of the month"
     if isinstance(rule, SingleDay):

@@ -19,6 +19,7 @@ from querybeat.timing.zones import format_local, parse_as_written, resolve_insta
 _UNITS = {unit.upper() + ending: unit for unit in Unit for ending in ("", "S")}
 _HIVE_LARGEST_COUNT = {Unit.SECOND: 59, Unit.MINUTE: 59, Unit.HOUR: 23, Unit.DAY: 1}
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}|[0-9]{2}:[0-9]{2}")
+_UNPADDED = re.compile(r"(\d{4})-(\d\d?)-(\d\d?) (\d\d?):(\d\d?):(\d\d?)", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +103,12 @@ def _read_every(reader: Reader) -> Interval:
 def _time_of_day(text: str) -> time:
     """The forms that Hive reads. It drops a date, and takes a zoned time's UTC time of day."""
     text = text.strip()
+    if text in ("24:00", "24:00:00"):
+        return time()
     with suppress(ValueError, OverflowError, Invalid):
+        if stamp := _UNPADDED.fullmatch(text):
+            year, month, day, hour, minute, second = map(int, stamp.groups())
+            return datetime(year, month, day, hour, minute, second, tzinfo=UTC).time()
         if _CLOCK.fullmatch(text):
             return time.fromisoformat(text if text[2] == ":" else f"0{text}")
         if text[:4].isdigit():
