@@ -138,7 +138,7 @@ def test_jdbc_timeout_cancel_and_typed_values(live, driver, transport):
     )
     assert done.stdout.splitlines() == [
         "SQLTimeoutException",
-        "Query was cancelled",
+        "Query was cancelled" + (". The statement was cancelled." if driver == 4 else ""),
         "Boolean true",
         "Long 5",
         "BigDecimal 1.50",
