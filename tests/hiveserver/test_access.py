@@ -2,8 +2,8 @@
 
 import pytest
 from pyhive.exc import OperationalError
-from TCLIService import ttypes
-from thrift.Thrift import TException
+from TCLIService import TCLIService, ttypes
+from thrift.Thrift import TException, TMessageType
 
 from querybeat.doors.hiveserver.service import CALLS
 from querybeat.service.admin import groups, tokens
@@ -51,6 +51,15 @@ def test_changed_rights_hold_in_an_open_session(hive):
     assert rows(cursor, "SHOW SCHEDULED QUERIES LIKE 'guarded'") == []
 
 
+def newer_call(client, name, older, request):
+    """PyHive has no stub for it, so it goes in the structs of an older call that are alike."""
+    client._oprot.writeMessageBegin(name, TMessageType.CALL, 0)
+    getattr(TCLIService, f"{older}_args")(request).write(client._oprot)
+    client._oprot.writeMessageEnd()
+    client._oprot.trans.flush()
+    return getattr(client, f"recv_{older}")()
+
+
 def test_no_call_takes_another_users_handle_even_from_an_admin(hive):
     owner = hive.new_user("owner").pyhive()
     cursor = owner.cursor()
@@ -59,11 +68,18 @@ def test_no_call_takes_another_users_handle_even_from_an_admin(hive):
     required = {"statement": "SELECT 1", "infoType": 13, "maxRows": 1, "functionName": "%"}
     thief = hive.pyhive().client
 
-    for name in CALLS.keys() - {"OpenSession"}:
+    for name in CALLS.keys() - {"OpenSession", "SetClientInfo", "GetQueryId"}:
         request = getattr(ttypes, f"T{name}Req")()
         vars(request).update({k: v for k, v in (stolen | required).items() if k in vars(request)})
         status = getattr(thief, name)(request).status
         assert status.statusCode == ttypes.TStatusCode.INVALID_HANDLE_STATUS, name
+
+    naming = ttypes.TCloseSessionReq(owner.sessionHandle)
+    status = newer_call(thief, "SetClientInfo", "CloseSession", naming).status
+    assert status.errorMessage.startswith("Invalid SessionHandle")
+    naming = ttypes.TCloseOperationReq(cursor._operationHandle)
+    with pytest.raises(TException, match="^Invalid OperationHandle"):
+        newer_call(thief, "GetQueryId", "CloseOperation", naming)
     assert cursor.fetchall() == [("private",)]
 
 
