@@ -1,7 +1,7 @@
 """What a statement runs with: its session, its transaction and its view of the catalog."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,8 @@ class Work:
         self.wrote_files = False  # No rollback undoes that.
         self._changes: list[CatalogChange] = []
         self.after_commit: list[Callable[[], None]] = []
+        self.until_end = ExitStack()  # Closed after the commit or the rollback.
+        self.notices: list[str] = []  # Added to the statement's result.
         self.listings: dict[str, list[str]] = {}  # So that one statement sees a folder once.
         self._staged: list[str] = []
         self._scratch_files: list[Path] = []
