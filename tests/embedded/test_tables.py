@@ -105,7 +105,7 @@ def test_the_duckdb_dialect_shares_the_tables(rig):
         ("REPL DUMP shop", "REPL"),
         ("ADD JAR udf.jar", "ADD JAR"),
         ("CREATE FUNCTION f AS 'com.example.F'", "CREATE FUNCTION"),
-        ("CREATE EXTERNAL TABLE t (n INT) STORED AS ORC LOCATION 'orc'", "ORC"),
+        ("CREATE EXTERNAL TABLE t (n INT) STORED AS AVRO LOCATION 'avro'", "AVRO"),
         ("CREATE TABLE t (n INT) ROW FORMAT SERDE 'com.example.Serde'", "com.example.Serde"),
         ("CREATE TABLE t (n INT) STORED BY ICEBERG", "STORED BY"),
         ("SELECT TRANSFORM(n) USING 'cat' FROM (SELECT 1 AS n) t", "TRANSFORM"),

@@ -19,6 +19,7 @@ from querybeat.engines.protocol import MissingTable
 from querybeat.model.command import Dialect
 from querybeat.warehouse import hiveql
 from querybeat.warehouse.duck import WAREHOUSE, quoted
+from querybeat.warehouse.hiveql.types import Type, type_of
 
 T = TypeVar("T")
 
@@ -113,6 +114,10 @@ class Field:
     def duckdb_type(self) -> str:
         return hiveql.duckdb_type(data_type(self.type))
 
+    @property
+    def hive_type(self) -> Type:
+        return type_of(data_type(self.type))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
@@ -126,6 +131,27 @@ class Layout:
     header_lines: int = 0
     footer_lines: int = 0
     encoding: str = "utf-8"
+    quotes_all: bool = True
+    last_takes_rest: bool = False
+    timestamp_formats: str = ""
+    base64: bool = True  # How text holds a BINARY.
+    blank_is_row: bool = False  # This and the next two are for JSON.
+    ignores_extra: bool = True
+    stringifies: bool = True
+    parquet_by_position: bool = False
+    orc_by_position: bool = True
+    parquet_compression: str = "snappy"
+    orc_compression: str = "zlib"
+
+    @property
+    def is_text(self) -> bool:
+        return self.format not in ("PARQUET", "ORC")
+
+    @property
+    def timestamp_patterns(self) -> list[str]:
+        """Commas part them, unless a backslash stands before one."""
+        patterns = re.split(r"(?<!\\),", self.timestamp_formats)
+        return [pattern.replace("\\,", ",") for pattern in patterns if pattern]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,6 +210,10 @@ class Table:
         if self.temporary:
             return f"temp.main.{quoted(self.name.table)}"
         return f"{WAREHOUSE}.{quoted(self.name.database)}.{quoted(self.name.table)}"
+
+    @property
+    def is_immutable(self) -> bool:
+        return self.properties.get("immutable", "").lower() == "true"
 
     @property
     def is_stored(self) -> bool:

@@ -140,7 +140,7 @@ class EmbeddedSession:
             # The commit stays outside, so that a cancel cannot leave its outcome in doubt.
             with execution.stoppable(self._stop):
                 result = _run(work, steps)
-            if claims and commits:
+            if (claims or work.wrote_files) and commits:
                 if not work.wrote_files:
                     work.check_cancel()
                 work.commit()
@@ -160,6 +160,8 @@ class EmbeddedSession:
             if not (work and work.committed):
                 with suppress(duckdb.Error):  # A failed commit has ended the transaction already.
                     self._cursor.rollback()
+            if work:
+                work.until_end.close()
 
     def _mark(self, marker: str) -> bool:
         try:
@@ -180,5 +182,6 @@ def _run(work: Work, steps: Script) -> Result:
                 raise duck.failure(error) from None
             except (StorageError, OSError) as error:
                 raise StatementFailed(str(error)) from None
-        notices += result.notices
+        notices += [*dict.fromkeys(work.notices), *result.notices]
+        work.notices.clear()
     return replace(result, notices=tuple(notices)) if notices else result

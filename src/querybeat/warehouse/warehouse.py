@@ -5,16 +5,19 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
 from querybeat.engines.protocol import EngineSetup, Unreachable
 from querybeat.errors import Denied, Invalid, QuerybeatError
-from querybeat.warehouse import bookkeeping, hiveql
+from querybeat.warehouse import bookkeeping, hiveql, relocation
 from querybeat.warehouse.catalog import Catalog, CatalogChange
 from querybeat.warehouse.duck import WAREHOUSE, Cursor, literal, text_list, unique_name
+from querybeat.warehouse.files import properties
 from querybeat.warehouse.files.locations import overlap
+from querybeat.warehouse.files.swaps import Swaps
 from querybeat.warehouse.locks import Locks
 
 _SETTINGS = {
@@ -33,6 +36,7 @@ class Warehouse:
         self.path = path
         self.storage = setup.data
         self.scratch = path.with_name(f"{path.name}.scratch")
+        self.swaps = Swaps(path.with_name(f"{path.name}.swaps"), setup.data)
         self.locks = Locks()
         self.file_locks = Locks()  # Held briefly, while a folder is read or its files swapped.
         self._publishing = threading.Lock()
@@ -47,6 +51,8 @@ class Warehouse:
             self._attach()
             self.file_id = bookkeeping.set_up(self._root, path)
             self.catalog = bookkeeping.load(self._root)
+            self._bring_up_to_date()
+            self.swaps.recover(self._has_marker)
             hiveql.install(self._root)
             self._confine()
         except BaseException:
@@ -92,7 +98,7 @@ class Warehouse:
     def locate(self, location: str) -> str:
         """A location within `data_roots`, in its one spelling."""
         found = self.storage.resolve(location)
-        ours = (self.path, f"{self.path}.wal", self.scratch)
+        ours = (self.path, f"{self.path}.wal", self.scratch, self.swaps.folder)
         if any(overlap(found, str(own)) for own in ours):
             raise Denied(f"{location} holds the warehouse's own files. Use another location.")
         return found
@@ -127,6 +133,22 @@ class Warehouse:
                 return self._root.close()
             except duckdb.ResourceInUseException:  # An interrupted query takes a moment to end.
                 time.sleep(0.01)
+
+    def _bring_up_to_date(self) -> None:
+        """Tables follow a home folder that has moved, and gain the effect of their properties."""
+        self._root.begin()
+        catalog = relocation.follow_roots(self._root, self.catalog, self.path, self.storage)
+        changes = []
+        for table in catalog.tables.values():
+            if (layout := properties.brought_into_effect(table)) != table.layout:
+                changes.append(CatalogChange(replace(table, layout=layout)))
+                bookkeeping.save(self._root, changes[-1])
+        self._root.commit()
+        self.catalog = catalog.after(changes)
+
+    def _has_marker(self, marker: str) -> bool:
+        sql = f"FROM {bookkeeping.MARKERS} WHERE key = {literal(marker)}"
+        return bool(self._root.execute(sql).fetchall())
 
     def _new_cursor(self) -> Cursor:
         cursor = self._root.cursor()

@@ -1,47 +1,70 @@
 """The rows of an external table, out of the files that it has now."""
 
-import glob
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+import duckdb
+
+from querybeat.errors import Denied
 from querybeat.storage.backend import is_hidden
 from querybeat.storage.roots import is_remote
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Field, Table
-from querybeat.warehouse.duck import literal, text_list
-from querybeat.warehouse.files import fields, text
+from querybeat.warehouse.duck import literal
+from querybeat.warehouse.files import columnar, delimited, json_lines, properties
+from querybeat.warehouse.files.conversion import Converter, as_text
+from querybeat.warehouse.files.damage import Damage, conditions_for
+from querybeat.warehouse.files.formats import require_file_format
+from querybeat.warehouse.files.lines import TextFile
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.partitions import Partition
 from querybeat.warehouse.queries.plan import Scan
 from querybeat.warehouse.work import Work
 
 
-def scan(work: Work, wanted: Scan) -> str:
+def scan(work: Work, wanted: Scan, columns: Collection[str]) -> str:
     table = wanted.table
     chosen = [Partition((), table.location)]
     if wanted.partitions:
         chosen = partitions.found_by(work, wanted.partitions)
         work.execution.log(f"Reading {len(chosen):,} partition(s) of {table.name}.")
-    return rows_in(work, table, chosen)
+    return rows_in(work, table, chosen, columns)
 
 
-def rows_in(work: Work, table: Table, chosen: Sequence[Partition]) -> str:
-    """A query for the rows in the locations of some partitions."""
+def rows_in(
+    work: Work, table: Table, chosen: Sequence[Partition], names: Collection[str] | None = None
+) -> str:
+    """A query for the rows in the locations of some partitions. It leaves notices of damage.
+
+    Given the `names` of the columns that will be used, it may leave the others NULL.
+    """
+    require_file_format(table.layout)
+    work.notices += properties.stored_in_vain(table)
+    wanted = [column for column in table.columns if names is None or column.name in names]
     with work.warehouse.file_locks.holding([Claim(table.id, exclusive=False)], work.execution):
-        files = [data_files(work, partition.location or "") for partition in chosen]
-        if not any(files):
+        listings = [_files_of(work, table, partition) for partition in chosen]
+        files = sorted({file for listing in listings for file in listing})
+        if not files:
             return no_rows(table.fields.values())
-        read = _parquet if table.layout.format == "PARQUET" else _text
-        rows = read(work, table, files)
+        damage = Damage(table, files)
+        read = _text if table.layout.is_text else _columnar
+        rows = read(work, wanted, damage)
+    work.notices += damage.notices()
     columns = ", ".join(f"content.{column.sql}" for column in table.columns)
     if not table.partition_columns:
         return f"SELECT {columns} FROM ({rows}) AS content"
-    keys = f"from_json({literal(json.dumps([each.key for each in chosen]))}, '[[\"VARCHAR\"]]')"
+    numbers = {file: number for number, file in enumerate(files)}
+    owners = [
+        {"file": numbers[file], "key": partition.key}
+        for partition, listing in zip(chosen, listings, strict=True)
+        for file in listing
+    ]
+    shape = '[{"file": "INTEGER", "key": "VARCHAR[]"}]'
+    known = f"SELECT unnest(from_json({literal(json.dumps(owners))}, '{shape}'), max_depth := 2)"
     return (
         f"SELECT {columns}, {partitions.values_sql(table, 'known.key')} FROM ({rows}) AS content "
-        f"JOIN unnest({keys}) WITH ORDINALITY AS known(key, number) "
-        'ON known.number = content."$partition"'
+        f'JOIN ({known}) AS known ON known.file = content."$file"'
     )
 
 
@@ -54,49 +77,71 @@ def data_files(work: Work, folder: str) -> list[str]:
     if folder not in work.listings:
         work.check_cancel()
         resolved = work.warehouse.locate(folder)
-        found = work.warehouse.storage.files(resolved, recursive=True)
+        found = work.warehouse.swaps.files(resolved)
         work.listings[folder] = [
             file.location for file in found if file.size and not is_hidden(file.location, resolved)
         ]
     return work.listings[folder]
 
 
-def _text(work: Work, table: Table, files: Sequence[Sequence[str]]) -> str:
-    layout, width = table.layout, len(table.columns)
-    copy, download = work.scratch_file(), work.scratch_file()
-    with copy.open("w", encoding="utf-8", newline="") as target:
-        for number, locations in enumerate(files, 1):
-            for location in locations:
-                path = download if is_remote(location) else Path(location)
-                if path is download:
-                    work.warehouse.storage.download(location, download)
-                for piece in text.clean_copy(path, location, layout, number, width):
-                    work.check_cancel()
-                    target.write(piece)
-    columns = ", ".join(
-        f"{fields.parsed(f'line.c{position}', table.types[column.name], layout)} AS {column.sql}"
-        for position, column in enumerate(table.columns)
-    )
-    lines = text.read_copy(copy, layout, width)
-    return f'SELECT {columns}, line.partition AS "$partition" FROM {lines} AS line'
+def _files_of(work: Work, table: Table, partition: Partition) -> list[str]:
+    try:
+        return data_files(work, partition.location or "")
+    except Denied as error:
+        repair = ", and then MSCK REPAIR TABLE ... SYNC PARTITIONS" * bool(table.partition_columns)
+        raise Denied(
+            f"{error} If the files of {table.name} have moved, "
+            f"run ALTER TABLE ... SET LOCATION{repair}."
+        ) from None
 
 
-def _parquet(work: Work, table: Table, files: Sequence[Sequence[str]]) -> str:
-    """Columns go by name. One that a file lacks is NULL."""
-    pairs = [(path, number) for number, paths in enumerate(files, 1) for path in paths]
-    patterns = text_list(sorted({glob.escape(path) for path, _ in pairs}))
-    options = "union_by_name = true, hive_partitioning = false, filename = '$file'"
-    content = f"read_parquet({patterns}, {options})"
-    present = {name.lower() for name in work.cursor.sql(f"FROM {content}").columns}
-    columns = ", ".join(
-        f"TRY_CAST({f'content.{column.sql}' if column.name in present else 'NULL'} "
-        f"AS {column.duckdb_type}) AS {column.sql}"
-        for column in table.columns
-    )
-    if not table.partition_columns:
-        return f"SELECT {columns} FROM {content} AS content"
-    owners = ", ".join(f"({literal(path)}, {number})" for path, number in pairs)
-    return (
-        f'SELECT {columns}, owner.number AS "$partition" FROM {content} AS content '
-        f'JOIN (VALUES {owners}) AS owner(path, number) ON owner.path = content."$file"'
-    )
+def _local_paths(work: Work, files: Sequence[str]) -> Iterator[Path]:
+    """A download lasts until the next is asked for."""
+    download = work.scratch_file()
+    for location in files:
+        if is_remote(location):
+            work.warehouse.storage.download(location, download)
+        yield download if is_remote(location) else Path(location)
+
+
+def _text(work: Work, wanted: Sequence[Field], damage: Damage) -> str:
+    table, layout = damage.table, damage.table.layout
+    is_json, width = layout.format == "JSONFILE", len(table.columns)
+    copy = work.scratch_file()
+    # JSON can spell half of a surrogate pair, which Hive turns into `?` too.
+    with copy.open("w", encoding="utf-8", errors="replace", newline="") as target:
+        for number, path in enumerate(_local_paths(work, damage.files)):
+            file = TextFile(path, number, layout, damage)
+            if is_json:
+                pieces = json_lines.clean_copy(file, table.columns)
+            else:
+                pieces = delimited.clean_copy(file, width)
+            for piece in pieces:
+                work.check_cancel()
+                target.write(piece)
+    if is_json:
+        lines, conditions = json_lines.read_copy(copy, table.columns), {}
+    else:
+        lines = delimited.read_copy(copy, layout, width)
+        conditions = delimited.shape_conditions(layout, width)
+    converter, columns = Converter(layout), {}
+    for position, column in enumerate(table.columns):
+        kind, text = column.hive_type, f"line.c{position}"
+        parts = text if is_json else delimited.split(text, kind, layout)
+        columns[column] = converter.convert(parts, duckdb.sqltype(as_text(kind)), kind)
+    conditions |= conditions_for(table, {column: columns[column] for column in wanted})
+    damage.count_rows(work, f"{lines} AS line", conditions)
+    values = ", ".join(f"{converted.value} AS {c.sql}" for c, converted in columns.items())
+    return f'SELECT {values}, line."$file" FROM {lines} AS line'
+
+
+def _columnar(work: Work, wanted: Sequence[Field], damage: Damage) -> str:
+    if damage.table.layout.format == "PARQUET":
+        return columnar.rows_in(work, damage.files, wanted, damage)
+    from querybeat.warehouse.files import orc
+
+    copies = []
+    for location, path in zip(damage.files, _local_paths(work, damage.files), strict=True):
+        copies.append(work.scratch_file())
+        orc.to_parquet(path, copies[-1], location, damage.table, wanted, work.check_cancel)
+    return columnar.rows_in(work, list(map(str, copies)), wanted, damage)

@@ -1,21 +1,24 @@
-"""Writes rows as files. Nothing in a folder changes until every new file is ready."""
+"""Puts finished files into folders. Nothing in a folder changes until every new file is ready."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from querybeat.engines.protocol import StatementFailed
-from querybeat.storage import Storage, StorageError
+from querybeat.storage import StorageError, StoredFile
 from querybeat.storage.backend import is_hidden
-from querybeat.warehouse.catalog import Field, Layout, data_type
+from querybeat.warehouse.bookkeeping import MARKERS
+from querybeat.warehouse.catalog import Field, Layout
 from querybeat.warehouse.duck import literal, unique_name
-from querybeat.warehouse.files import fields, text
+from querybeat.warehouse.files import printing
+from querybeat.warehouse.files.formats import require_file_format
+from querybeat.warehouse.files.locations import overlap
+from querybeat.warehouse.files.swaps import Swap
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.work import Work
 
 SUCCESS = "_SUCCESS"
-_ROWS_PER_FETCH = 10_000
 
 
 class Draft(NamedTuple):
@@ -30,67 +33,89 @@ class Draft(NamedTuple):
 
 def draft_file(work: Work, rows: str, columns: Sequence[Field], layout: Layout) -> tuple[Path, str]:
     """Write these columns of a query. Answers the file, and the suffix that it should have."""
+    require_file_format(layout)
     path = work.scratch_file()
+    if layout.is_text:
+        return path, printing.write_text(work, path, rows, columns, layout)
+    names = ", ".join(column.sql for column in columns)
+    work.change(
+        f"COPY (SELECT {names} FROM ({rows})) TO {literal(str(path))} "
+        f"(FORMAT parquet, COMPRESSION {layout.parquet_compression})"
+    )
     if layout.format == "PARQUET":
-        names = ", ".join(column.sql for column in columns)
-        work.change(f"COPY (SELECT {names} FROM ({rows})) TO {literal(str(path))} (FORMAT parquet)")
         return path, ".parquet"
-    printed = (fields.printed(column.sql, data_type(column.type), layout) for column in columns)
-    work.start(f"SELECT {', '.join(printed)} FROM ({rows})")
-    try:
-        with path.open("w", encoding=layout.encoding, newline="") as file:
-            text.write_rows(file, [[c.name for c in columns]] * layout.header_lines, layout)
-            text.write_rows(file, _fetched(work), layout)
-            file.write("\n" * layout.footer_lines)
-    except UnicodeEncodeError as error:
-        character = error.object[error.start]
-        raise StatementFailed(f"{character!r} cannot be written as {layout.encoding}.") from None
-    return path, ""
+    from querybeat.warehouse.files import orc
+
+    converted = work.scratch_file()
+    orc.from_parquet(path, converted, layout.orc_compression)
+    return converted, ".orc"
 
 
 def publish(work: Work, drafts: Sequence[Draft]) -> None:
-    """New files first, then the old ones go, and `_SUCCESS` comes last."""
+    """New files go in now. Once the transaction commits the old ones go, and `_SUCCESS` comes."""
     if not drafts:
         return
-    storage = work.warehouse.storage
-    claims = [Claim(draft.table_id or draft.folder) for draft in drafts]
-    flags = [f"{draft.folder}/{SUCCESS}" for draft in drafts if draft.table_id is None]
-    with work.warehouse.file_locks.holding(claims, work.execution):
-        old = [file for draft in drafts if draft.overwrite for file in _replaced(storage, draft)]
+    storage, folders = work.warehouse.storage, tuple(draft.folder for draft in drafts)
+    _keep_readers_out(work, folders)
+    work.warehouse.swaps.clear(folders)
+    swap = Swap(
+        folders=folders,
+        new=tuple(f"{d.folder}/000000_0_{unique_name()}{d.suffix}" for d in drafts),
+        old=tuple(file for draft in drafts if draft.overwrite for file in _replaced(work, draft)),
+        flags=tuple(f"{draft.folder}/{SUCCESS}" for draft in drafts if draft.table_id is None),
+    )
+    work.check_cancel()
+    work.execution.check_lease()
+    if not all(draft.overwrite for draft in drafts):
+        work.after_commit.append(work.execution.note_committed)
+    _begin(work, swap)
+    for flag in swap.flags:
+        storage.delete(flag)
+    for draft, location in zip(drafts, swap.new, strict=True):
         work.check_cancel()
-        work.execution.check_lease()
-        uploaded: list[str] = []
-        try:
-            for flag in flags:
-                storage.delete(flag)
-            for draft in drafts:
-                work.check_cancel()
-                uploaded.append(f"{draft.folder}/000000_0_{unique_name()}{draft.suffix}")
-                storage.upload(draft.path, uploaded[-1])
-        except BaseException:
+        storage.upload(draft.path, location)
+    work.wrote_files = True
+
+
+def remove_on_commit(work: Work, folder: str, locations: Collection[str]) -> None:
+    files = [file for file in work.warehouse.swaps.files(folder) if file.location in locations]
+    _begin(work, Swap(folders=(folder,), old=tuple(files)))
+
+
+def _keep_readers_out(work: Work, folders: Sequence[str]) -> None:
+    """Until the transaction ends. They are those of every table that lies on these folders."""
+    claims = [Claim(folder) for folder in folders]
+    for table in work.catalog.external_tables:
+        places = (table.location, *table.outposts)
+        if any(overlap(folder, place) for folder in folders for place in places):
+            claims.append(Claim(table.id))
+    work.until_end.enter_context(work.warehouse.file_locks.holding(claims, work.execution))
+
+
+def _begin(work: Work, swap: Swap) -> None:
+    swaps = work.warehouse.swaps
+
+    def settle() -> None:
+        if not work.committed:
             with suppress(StorageError):  # The first failure is the one to report.
-                for location in uploaded:
-                    storage.delete(location)
-                for flag in set(flags).intersection(old):
-                    storage.write(flag, b"")
-            raise
-        work.wrote_files = True
-        if not all(draft.overwrite for draft in drafts):
-            work.execution.note_committed()
-        for location in old:
-            storage.delete(location)
-        for flag in flags:
-            storage.write(flag, b"")
+                swaps.settle(swap, committed=False)
+            return
+        try:
+            swaps.settle(swap, committed=True)
+        except StorageError as error:
+            raise StatementFailed(
+                f"The rows are written, but {swap.folders[0]} is not tidied up. {error} "
+                "Querybeat reads only the new files, and tries again when the node starts or the "
+                "folder is next written. Until then other programs see the old files too."
+            ) from None
+
+    work.change(f"INSERT INTO {MARKERS} VALUES ('{swap.marker}', now())")
+    work.until_end.callback(settle)
+    swaps.begin(swap)
 
 
-def _replaced(storage: Storage, draft: Draft) -> list[str]:
-    found = [file.location for file in storage.files(draft.folder, recursive=True)]
-    if draft.folder in found:
+def _replaced(work: Work, draft: Draft) -> list[StoredFile]:
+    found = work.warehouse.storage.files(draft.folder, recursive=True)
+    if any(file.location == draft.folder for file in found):
         raise StatementFailed(f"{draft.folder} is a file. Only a folder can be overwritten.")
-    return [file for file in found if not (draft.table_id and is_hidden(file, draft.folder))]
-
-
-def _fetched(work: Work) -> Iterator[tuple[str, ...]]:
-    while rows := work.cursor.fetchmany(_ROWS_PER_FETCH):
-        work.check_cancel()
-        yield from rows
+    return [f for f in found if not (draft.table_id and is_hidden(f.location, draft.folder))]

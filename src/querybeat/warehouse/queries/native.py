@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
@@ -33,6 +34,7 @@ _FILE_FUNCTIONS = re.compile(
 )
 _PRYING = re.compile(r"pg_.*|json_serialize_.*|current_setting|getenv|(next|set|curr)val|write_log")
 _PART = rb"""(?:"(?:[^"]|"")*"|'(?:[^']|'')*'|[\w$\x80-\xff]+)"""
+_TOKEN = re.compile(_PART + rb"|.", re.DOTALL)
 
 
 class Span(NamedTuple):
@@ -63,6 +65,8 @@ class NativeQuery:
             self.returns_rows = "_QUERY_" not in tree["type"] or bool(tree.get("returning_list"))
         else:
             self.opaque, self.unknown = True, "this kind of statement"
+        if copied := _file_of_copy(text):
+            self.paths.append(copied)
 
     @classmethod
     def read_query(cls, text: str) -> "NativeQuery":
@@ -194,6 +198,26 @@ def _name(path: Sequence[str]) -> Name:
     if qualifiers[:1] == [WAREHOUSE]:
         del qualifiers[0]
     return Name(".".join(qualifiers), table)
+
+
+def _file_of_copy(text: str) -> tuple[str, Span] | None:
+    """The file after the TO or FROM of a COPY. The parser keeps no position for it."""
+    if "copy" not in text.lower():
+        return None
+    content = text.encode()
+    tokens = [
+        found
+        for start, kind in duckdb.tokenize(text)
+        if kind != duckdb.token_type.comment and (found := _TOKEN.match(content, start))
+    ]
+    if not tokens or tokens[0][0].upper() != b"COPY":
+        return None
+    depth = 0
+    for token, following in pairwise(tokens):
+        depth += {b"(": 1, b")": -1}.get(token[0], 0)
+        if depth == 0 and token[0].upper() in (b"TO", b"FROM") and following[0].startswith(b"'"):
+            return following[0][1:-1].decode().replace("''", "'"), Span(*following.span())
+    return None
 
 
 def _children(part: object) -> Iterator[Node]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+from duckdb import DuckDBPyRelation
+
 from querybeat.engines.results import collect
 from querybeat.errors import Denied
 from querybeat.model.result import Column, Result
@@ -12,6 +14,7 @@ from querybeat.warehouse.catalog import Field
 from querybeat.warehouse.duck import Cursor
 from querybeat.warehouse.files import reading
 from querybeat.warehouse.queries.binding import Query, bind
+from querybeat.warehouse.queries.dates import has_dates, with_dates_printed
 from querybeat.warehouse.queries.native import NativeQuery
 from querybeat.warehouse.queries.plan import Plan
 from querybeat.warehouse.work import Work
@@ -33,7 +36,9 @@ def runnable(work: Work, plan: Plan) -> str:
         return without_files(plan)
     sql = plan.sql
     for scan in plan.scans:
-        sql = sql.replace(scan.placeholder, f"({reading.scan(work, scan)})")
+        reads = [read for read in plan.reads if read.table.id == scan.table.id]
+        columns = {name for read in reads for name in read.columns}
+        sql = sql.replace(scan.placeholder, f"({reading.scan(work, scan, columns)})")
     return sql
 
 
@@ -59,9 +64,29 @@ def fetch(work: Work, sql: str, names: Sequence[str] = ()) -> Result:
     described = cursor.description or ()
     names = names or [column[0] for column in described]
     columns = [Column(n, hive_type(column[1])) for n, column in zip(names, described, strict=True)]
-    result = collect(columns, _rows(cursor), work.execution)
+    return _collect(work, columns, cursor)
+
+
+def fetch_native(work: Work, sql: str) -> Result:
+    """DuckDB prints the dates, since Python would get its `infinity` as 9999-12-31."""
+    if work.rehearsal:
+        return fetch(work, sql)
+    work.check_cancel()
+    relation = work.cursor.sql(sql)
+    if relation is None:
+        return Result()
+    kinds = relation.types
+    columns = [Column(n, hive_type(kind)) for n, kind in zip(relation.columns, kinds, strict=True)]
+    if any(map(has_dates, kinds)):
+        printed = (with_dates_printed(f"#{n}", kind) for n, kind in enumerate(kinds, 1))
+        relation = relation.project(", ".join(printed))
+    return _collect(work, columns, relation)
+
+
+def _collect(work: Work, columns: Sequence[Column], source: Cursor | DuckDBPyRelation) -> Result:
+    result = collect(columns, _rows(source), work.execution)
     if result.truncated:
-        cursor.execute("SELECT 1").fetchall()  # Ends the query, which would hold its snapshot.
+        work.cursor.execute("SELECT 1").fetchall()  # Ends the query, which would hold its snapshot.
     return result
 
 
@@ -74,7 +99,7 @@ def _hive_type(name: str) -> str:
     return hiveql.hive_type(name)
 
 
-def _rows(cursor: Cursor) -> Iterator[tuple[Any, ...]]:
+def _rows(cursor: Cursor | DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
     while True:
         rows = cursor.fetchmany(_ROWS_PER_FETCH)
         yield from rows

@@ -9,6 +9,7 @@ from querybeat.errors import suggest
 from querybeat.model.result import Result
 from querybeat.warehouse.catalog import Catalog, Field, Kind, Name, Privilege, Table
 from querybeat.warehouse.duck import quoted
+from querybeat.warehouse.files.properties import review, with_properties, without_properties
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.statements import partitioning
 from querybeat.warehouse.statements.base import (
@@ -30,10 +31,8 @@ from querybeat.warehouse.statements.creating import (
     Heading,
     claimed_location,
     create_stored,
-    require_no_purge,
 )
 from querybeat.warehouse.statements.reader import Reader
-from querybeat.warehouse.statements.storage import UNSET, with_properties
 from querybeat.warehouse.statements.views import CreateView
 from querybeat.warehouse.work import Work
 
@@ -182,8 +181,7 @@ class SetProperties(Alter):
             raise StatementFailed(
                 "A table cannot change its kind. Copy it with CREATE TABLE ... AS."
             )
-        if is_external:
-            require_no_purge(self.properties.get("external.table.purge"))
+        work.notices += review(self.properties, is_external=is_external)
         layout = with_properties(table.layout, self.properties)
         return replace(table, properties={**table.properties, **self.properties}, layout=layout)
 
@@ -195,8 +193,7 @@ class UnsetProperties(Alter):
 
     def altered(self, work: Work, table: Table) -> Table:
         kept = {key: value for key, value in table.properties.items() if key not in self.keys}
-        removed = {key: UNSET[key] for key in self.keys if key in UNSET}
-        return replace(table, properties=kept, layout=with_properties(table.layout, removed))
+        return replace(table, properties=kept, layout=without_properties(table.layout, self.keys))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.warehouse.catalog import Field, Kind, Name, Privilege, Table
-from querybeat.warehouse.hiveql.refusals import unsupported
+from querybeat.warehouse.files.formats import require_file_format
+from querybeat.warehouse.files.properties import review, with_properties
 from querybeat.warehouse.queries import running
 from querybeat.warehouse.queries.binding import Query, read_query
 from querybeat.warehouse.queries.native import NativeQuery
@@ -21,12 +22,7 @@ from querybeat.warehouse.statements.columns import (
 )
 from querybeat.warehouse.statements.dropping import drop
 from querybeat.warehouse.statements.reader import Reader
-from querybeat.warehouse.statements.storage import (
-    Clauses,
-    read_clauses,
-    require_file_format,
-    with_properties,
-)
+from querybeat.warehouse.statements.storage import Clauses, read_clauses
 from querybeat.warehouse.work import Work
 
 
@@ -108,7 +104,8 @@ class CreateTable(OnTable):
     @property
     def is_external(self) -> bool:
         """A table with a LOCATION has its rows there, whether or not it says EXTERNAL."""
-        return self.heading.external or self.clauses.location is not None
+        is_marked = self.clauses.properties.get("EXTERNAL", "").lower() == "true"
+        return self.heading.external or is_marked or self.clauses.location is not None
 
     @property
     def targets(self) -> Sequence[Name]:
@@ -152,6 +149,12 @@ class CreateTable(OnTable):
                 layout=inherited if is_default else clauses.layout,
             )
         table = with_clauses(self.heading.new(work, Kind.MANAGED, columns), clauses)
+        given = clauses.serde_properties | clauses.properties
+        work.notices += review(given, is_external=self.is_external)
+        if self.is_external and given.get("EXTERNAL", "true").lower() != "true":
+            raise StatementFailed(
+                "A table with EXTERNAL or a LOCATION is external. Unset 'EXTERNAL'."
+            )
         if table.temporary and (table.partition_columns or self.is_external):
             raise StatementFailed("A temporary table cannot be partitioned or external.")
         return self._externalise(work, table) if self.is_external else table
@@ -164,7 +167,6 @@ class CreateTable(OnTable):
         location = claimed_location(work, self.clauses.location or default)
         if self.query and work.warehouse.storage.exists(location):
             raise StatementFailed(f"{location} already holds files. Choose an empty location.")
-        require_no_purge(table.properties.get("external.table.purge"))
         return replace(table, kind=Kind.EXTERNAL, location=location)
 
 
@@ -224,8 +226,3 @@ def claimed_location(work: Work, location: str, *, moving: bool = False) -> str:
         raise Denied(f"Only an admin may put a table on all of {found}. Name a folder in it.")
     work.rights.require_location(found, [Privilege.ALTER if moving else Privilege.SELECT])
     return found
-
-
-def require_no_purge(setting: str | None) -> None:
-    if setting and setting.lower() == "true":
-        raise unsupported("external.table.purge (DROP never deletes files here)")

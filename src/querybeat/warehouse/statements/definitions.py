@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from querybeat.sql.quoting import quote_string
 from querybeat.warehouse.catalog import Field, Kind, Layout, Table
+from querybeat.warehouse.files.properties import of_layout
 from querybeat.warehouse.statements.analyzing import ROW_COUNT
 
 _HEADINGS = {
@@ -14,6 +15,10 @@ _HEADINGS = {
     Kind.MATERIALIZED_VIEW: "MATERIALIZED VIEW",
 }
 _SERDES = "org.apache.hadoop.hive.serde2"
+_COLUMNAR_SERDES = {
+    "PARQUET": "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
+    "ORC": "org.apache.hadoop.hive.ql.io.orc.OrcSerde",
+}
 
 
 def create_statement(table: Table) -> str:
@@ -37,8 +42,11 @@ def create_statement(table: Table) -> str:
 
 
 def serde(layout: Layout) -> tuple[str, dict[str, str]]:
-    """The class that Hive would read such text with, and its properties."""
-    if layout.quote:
+    """The class that Hive would read such files with, and its properties."""
+    properties: dict[str, str] = {}
+    if layout.format == "JSONFILE":
+        name = "JsonSerDe"
+    elif layout.quote:
         name = "OpenCSVSerde"
         properties = {"separatorChar": layout.delimiters[0], "quoteChar": layout.quote}
     else:
@@ -48,14 +56,8 @@ def serde(layout: Layout) -> tuple[str, dict[str, str]]:
         properties = {key: ours for key, ours, usual in pairs if ours != usual}
     if layout.escape:
         properties["escapeChar" if layout.quote else "escape.delim"] = layout.escape
-    special = {
-        "serialization.null.format": (layout.null, Layout.null),
-        "serialization.encoding": (layout.encoding, Layout.encoding),
-        "skip.header.line.count": (str(layout.header_lines), "0"),
-        "skip.footer.line.count": (str(layout.footer_lines), "0"),
-    }
-    properties |= {key: ours for key, (ours, usual) in special.items() if ours != usual}
-    return f"{_SERDES}.{name}", properties
+    properties |= of_layout(layout)
+    return _COLUMNAR_SERDES.get(layout.format, f"{_SERDES}.{name}"), properties
 
 
 def _storage(table: Table) -> Iterator[str]:

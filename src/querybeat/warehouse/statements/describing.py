@@ -10,6 +10,7 @@ from querybeat.warehouse import partitions
 from querybeat.warehouse.bookkeeping import PARTITIONS
 from querybeat.warehouse.catalog import Field, Kind, Name, Privilege, Table
 from querybeat.warehouse.duck import text_list
+from querybeat.warehouse.files.formats import FILE_FORMATS
 from querybeat.warehouse.partitions import Spec
 from querybeat.warehouse.queries.freshness import freshness
 from querybeat.warehouse.statements.analyzing import ROW_COUNT
@@ -148,7 +149,7 @@ def _storage_rows(table: Table) -> Iterator[Row]:
     name, properties = serde(table.layout)
     facts = {
         "Stored As": table.layout.format,
-        "SerDe Library": name if table.layout.format == "TEXTFILE" else None,
+        "SerDe Library": name if table.layout.format in FILE_FORMATS else None,
         "Num Buckets": table.buckets,
         "Bucket Columns": ", ".join(table.bucket_columns),
     }

@@ -6,11 +6,11 @@ from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse import hiveql
-from querybeat.warehouse.catalog import Layout
 from querybeat.warehouse.duck import unique_name
 from querybeat.warehouse.queries import trees
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.statements.columns import optional_spec
+from querybeat.warehouse.statements.directories import read_directory
 from querybeat.warehouse.statements.inserting import (
     Branch,
     Insert,
@@ -19,7 +19,6 @@ from querybeat.warehouse.statements.inserting import (
     ToTable,
 )
 from querybeat.warehouse.statements.reader import Reader
-from querybeat.warehouse.statements.storage import read_format, require_file_format
 
 INSERTS = ("INSERT INTO", "INSERT OVERWRITE")
 _SOURCE_PARTS = ("from_", "joins", "laterals")
@@ -50,11 +49,7 @@ def _read_destination(reader: Reader) -> ToTable | ToDirectory:
     reader.expect("INSERT")
     overwrite = reader.expect("INTO", "OVERWRITE") == "OVERWRITE"
     if overwrite and reader.accept("DIRECTORY", "LOCAL DIRECTORY"):
-        location, layout = reader.string("a location"), Layout()
-        while given := read_format(reader, layout):
-            layout = given
-        require_file_format(layout)
-        return ToDirectory(location, layout)
+        return read_directory(reader)
     reader.accept("TABLE")
     name = reader.table_name()
     spec = optional_spec(reader)

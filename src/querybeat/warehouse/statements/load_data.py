@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.result import Result
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Catalog, Kind, Name, Privilege
-from querybeat.warehouse.files import reading
+from querybeat.warehouse.files import reading, writing
+from querybeat.warehouse.files.formats import require_file_format
 from querybeat.warehouse.files.locations import overlap
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.partitions import Partition, Spec
@@ -17,7 +17,6 @@ from querybeat.warehouse.statements import loading
 from querybeat.warehouse.statements.base import DONE, Statement, on_table, require_kind
 from querybeat.warehouse.statements.columns import optional_spec
 from querybeat.warehouse.statements.reader import Reader
-from querybeat.warehouse.statements.storage import require_file_format
 from querybeat.warehouse.work import Work
 
 
@@ -50,7 +49,7 @@ class LoadData(Statement):
         return on_table(self.name.within(database))
 
     def run(self, work: Work) -> Result:
-        table, storage = work.table(self.name), work.warehouse.storage
+        table = work.table(self.name)
         work.rights.require_to_write(table, OVERWRITING if self.overwrite else [Privilege.INSERT])
         require_kind(table, "LOAD DATA", Kind.MANAGED, Kind.EXTERNAL)
         require_file_format(table.layout)
@@ -65,11 +64,12 @@ class LoadData(Statement):
         files = reading.data_files(work, location)
         if not files:
             raise StatementFailed(f"There are no data files at {location}.")
+        if self.moves:
+            writing.remove_on_commit(work, location, set(files))
         rows = reading.rows_in(
             work, replace(table, partition_columns=()), [Partition((), location)]
         )
         fixed = partitions.given_values(work, table, self.spec)
-        loading.write(work, [loading.Load(table, rows, table.columns, fixed, self.overwrite)])
-        if self.moves:
-            work.after_commit += [partial(storage.delete, file) for file in files]
+        load = loading.Load(table, rows, table.columns, fixed, self.overwrite, is_insert=False)
+        loading.write(work, [load])
         return DONE

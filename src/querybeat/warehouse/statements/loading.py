@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse import partitions
-from querybeat.warehouse.catalog import Field, Kind, Table
+from querybeat.warehouse.catalog import Catalog, Field, Kind, Name, Table
 from querybeat.warehouse.files.locations import NULL_PARTITION
+from querybeat.warehouse.files.reading import data_files
 from querybeat.warehouse.files.writing import Draft, draft_file, publish
+from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.partitions import Key, Term
 from querybeat.warehouse.work import Work
 
@@ -19,6 +22,7 @@ class Load:
     fixed: Mapping[str, str | None] = field(default_factory=dict)  # Static partition values.
     overwrite: bool = False
     reads_target: bool = False
+    is_insert: bool = True  # As in Hive, LOAD DATA may add to an immutable table.
 
     @property
     def is_dynamic(self) -> bool:
@@ -31,6 +35,9 @@ class Load:
 
 def write(work: Work, loads: Sequence[Load], drafts: Sequence[Draft] = ()) -> None:
     """Every load reads the tables as they were before any of them wrote."""
+    for load in loads:
+        if load.is_insert and not load.overwrite:
+            require_appendable(work, load.table, None if load.is_dynamic else load.key)
     loads = [_ready(work, load, alone=len(loads) == 1) for load in loads]
     stored = [load for load in loads if load.table.is_stored]
     removed = [_clear(work, load) if load.overwrite else 0 for load in stored]
@@ -39,6 +46,32 @@ def write(work: Work, loads: Sequence[Load], drafts: Sequence[Draft] = ()) -> No
             work.wrote(load.table)
     external = [load for load in loads if load.table.kind is Kind.EXTERNAL]
     publish(work, [*drafts, *(draft for load in external for draft in _drafts(work, load))])
+
+
+def claims_if_immutable(catalog: Catalog, name: Name) -> list[Claim]:
+    """Or two appends side by side would both find the table empty."""
+    table = catalog.find(name)
+    return [Claim(name)] if table and table.is_immutable else []
+
+
+def require_appendable(work: Work, table: Table, key: Key | None = None) -> None:
+    """An immutable table takes rows only while it is empty, or the one partition that is named."""
+    if not table.is_immutable or work.rehearsal:
+        return
+    spec = partitions.spec_of(table, key) if key else ()
+    if table.is_stored:
+        chosen = partitions.condition(table, spec)
+        has_rows = bool(work.ask(f"SELECT 1 FROM {table.sql} WHERE {chosen} LIMIT 1"))
+    elif table.partition_columns:
+        listed = partitions.matching(work, table, spec)
+        has_rows = any(data_files(work, partition.location or "") for partition in listed)
+    else:
+        has_rows = bool(data_files(work, table.location))
+    if has_rows:
+        raise StatementFailed(
+            f"{table.name} is immutable, and {'the partition' if key else 'it'} is not empty. "
+            "Use INSERT OVERWRITE, or set the property 'immutable' to 'false'."
+        )
 
 
 def _ready(work: Work, load: Load, *, alone: bool) -> Load:

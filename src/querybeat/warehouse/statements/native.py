@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from pathlib import Path
 
 from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.sql import splitter, tokens
+from querybeat.storage.roots import is_remote
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Catalog, Database, Field, Kind, Name, Privilege, Table
 from querybeat.warehouse.duck import WAREHOUSE, literal, quoted
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.queries import running
 from querybeat.warehouse.queries.native import NativeQuery
+from querybeat.warehouse.statements import loading
 from querybeat.warehouse.statements.base import (
     DONE,
     OnTable,
@@ -59,19 +62,23 @@ class Native(Statement):
         for name, privilege in self.writes:
             appends = privilege is Privilege.INSERT and name.within(database) not in read
             yield from on_table(name.within(database), exclusive=self.query.opaque or not appends)
+            yield from loading.claims_if_immutable(catalog, name.within(database))
 
     def run(self, work: Work) -> Result:
         tables = [(work.table(name), privilege) for name, privilege in self.writes]
         for table, privilege in tables:
             work.rights.require(privilege, table)
             require_kind(table, "writing in the duckdb dialect", Kind.MANAGED)
+            if privilege is Privilege.INSERT and self.keyword != "MERGE":
+                loading.require_appendable(work, table)
         plan = running.permitted_plan(work, self.query)
-        for location in self.query.copies:
-            work.warehouse.locate(location)
+        for location in map(work.warehouse.locate, self.query.copies):
+            if not (is_remote(location) or work.rehearsal):
+                Path(location).parent.mkdir(parents=True, exist_ok=True)
         enter_database(work)
         sql = running.runnable(work, plan)
         if self.query.returns_rows:
-            result, count = running.fetch(work, sql), None
+            result, count = running.fetch_native(work, sql), None
         else:
             result, count = DONE, work.change(sql)
         for table, _ in tables:

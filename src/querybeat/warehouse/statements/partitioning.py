@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from querybeat.engines.protocol import StatementFailed
+from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.storage.roots import is_remote
 from querybeat.warehouse import partitions
@@ -149,18 +150,20 @@ class Repair(OnPartitions):
         work.end_rehearsal()
         listed = {partition.key: partition for partition in partitions.matching(work, table)}
         found, malformed = _on_disk(work, table)
-        unlisted = [partition for partition in found if partition.key not in listed]
         folders = {partition.location for partition in found}
         missing = [
             partition
             for partition in listed.values()
-            if partition.location not in folders
-            and not work.warehouse.storage.exists(partition.location or "")
+            if partition.location not in folders and not _has_files(work, partition)
         ]
-        if self.adds:
-            partitions.add(work, table, unlisted)
         for partition in missing if self.drops else ():
             partitions.drop(work, table, partitions.spec_of(table, partition.key))
+            del listed[partition.key]  # It may have a folder under the table's new location.
+        unlisted = [partition for partition in found if partition.key not in listed]
+        if self.adds:
+            partitions.add(work, table, unlisted)
+        if self.drops and table.outposts:
+            _note_outposts(work, table, partitions.matching(work, table), afresh=True)
         report = {
             "Added" if self.adds else "Not listed": _names(table, unlisted),
             "Dropped" if self.drops else "Listed, but without files": _names(table, missing),
@@ -168,6 +171,13 @@ class Repair(OnPartitions):
         }
         notices = [_summary(heading, names) for heading, names in report.items() if names]
         return Result(notices=tuple(notices or ["The partitions match the folders."]))
+
+
+def _has_files(work: Work, partition: Partition) -> bool:
+    try:
+        return work.warehouse.storage.exists(partition.location or "")
+    except Denied:  # It lies in a root that the node no longer has.
+        return False
 
 
 def _placed(work: Work, table: Table, partition: Partition, location: str | None) -> Partition:

@@ -1,19 +1,19 @@
 """Reads the clauses that say how and where a table is stored."""
 
-import codecs
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.catalog import Field, Layout
+from querybeat.warehouse.files.formats import FILE_FORMATS
+from querybeat.warehouse.files.properties import with_properties
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.statements.columns import read_column
 from querybeat.warehouse.statements.reader import Reader
 
-FILE_FORMATS = ("TEXTFILE", "PARQUET")
-_FORMATS = (*FILE_FORMATS, "ORC", "AVRO", "SEQUENCEFILE", "RCFILE", "JSONFILE")
-_SERDES = ("LazySimpleSerDe", "OpenCSVSerde", "ParquetHiveSerDe", "OrcSerde")
+_FORMATS = (*FILE_FORMATS, "AVRO", "SEQUENCEFILE", "RCFILE")
+_SYNONYMS = {"PARQUETFILE": "PARQUET", "ORCFILE": "ORC", "AVROFILE": "AVRO", "JSON": "JSONFILE"}
+_SERDES = ("LazySimpleSerDe", "OpenCSVSerde", "ParquetHiveSerDe", "OrcSerde", "JsonSerDe")
+_HIVE_PACKAGES = ("org.apache.hadoop.hive.", "org.apache.hive.hcatalog.")
 _INPUT_FORMATS = {
     "TextInputFormat": "TEXTFILE",
     "MapredParquetInputFormat": "PARQUET",
@@ -27,18 +27,6 @@ _DELIMITED = {
     "LINES TERMINATED BY": "line.delim",
     "NULL DEFINED AS": "serialization.null.format",
 }
-# The first three keys are misspelt or superseded in Hive, and still in use.
-_LEVELS = {
-    **{"serialization.format": 0, "colelction.delim": 1, "separatorChar": 0},
-    **{"field.delim": 0, "collection.delim": 1, "mapkey.delim": 2},
-}
-# What a property that shapes the layout falls back to.
-UNSET = {
-    "skip.header.line.count": "0",
-    "skip.footer.line.count": "0",
-    "serialization.null.format": Layout.null,
-    "serialization.encoding": Layout.encoding,
-}
 
 
 @dataclass
@@ -47,6 +35,7 @@ class Clauses:
     layout: Layout = field(default_factory=Layout)
     location: str | None = None
     properties: dict[str, str] = field(default_factory=dict)
+    serde_properties: dict[str, str] = field(default_factory=dict)
     buckets: int | None = None
     bucket_columns: tuple[str, ...] = ()
 
@@ -66,67 +55,43 @@ def read_clauses(reader: Reader) -> Clauses:
             clauses.properties |= reader.properties()
         elif reader.sees("STORED BY", "SKEWED BY"):
             raise unsupported(f"{reader.token.keyword} BY")
-        elif layout := read_format(reader, clauses.layout):
+        elif layout := read_format(reader, clauses.layout, clauses.serde_properties):
             clauses.layout = layout
         else:
             clauses.layout = with_properties(clauses.layout, clauses.properties)
             return clauses
 
 
-def read_format(reader: Reader, layout: Layout) -> Layout | None:
-    """One ROW FORMAT or STORED AS clause, if one comes next."""
+def read_format(reader: Reader, layout: Layout, serde: dict[str, str]) -> Layout | None:
+    """One ROW FORMAT or STORED AS clause, if one comes next. `serde` gains its properties."""
     if reader.accept("ROW FORMAT"):
         if reader.expect("DELIMITED", "SERDE") == "SERDE":
-            return _read_serde(reader, layout)
-        properties = {}
+            layout = _read_serde(reader, layout)
         while clause := reader.accept(*_DELIMITED):
-            properties[_DELIMITED[clause]] = reader.string("a character")
-        return with_properties(layout, properties)
-    if not reader.accept("STORED AS", "USING"):
+            serde[_DELIMITED[clause]] = reader.string("a character")
+    elif reader.sees("USING CSV"):
+        raise unsupported("a table USING csv (write ROW FORMAT SERDE with OpenCSVSerde)")
+    elif reader.accept("STORED AS", "USING"):
+        name = _read_file_format(reader)
+        if not (name == "TEXTFILE" and layout.format == "JSONFILE"):  # JSON lies in text files.
+            layout = replace(layout, format=name)
+    else:
         return None
+    if reader.accept("WITH SERDEPROPERTIES"):
+        serde |= reader.properties()
+    return with_properties(layout, serde)
+
+
+def _read_file_format(reader: Reader) -> str:
     if not reader.accept("INPUTFORMAT"):
-        return replace(layout, format=reader.expect(*_FORMATS))
+        name = reader.expect(*_FORMATS, *_SYNONYMS)
+        return _SYNONYMS.get(name, name)
     name = reader.string("a class")
     reader.expect("OUTPUTFORMAT")
     reader.string("a class")
     if (known := _INPUT_FORMATS.get(name.rpartition(".")[2])) is None:
         raise unsupported(f"the input format {name}")
-    return replace(layout, format=known)
-
-
-def with_properties(layout: Layout, properties: Mapping[str, str]) -> Layout:
-    """Hive takes these from the table's properties and the SerDe's alike."""
-    delimiters = list(layout.delimiters)
-    for key, level in _LEVELS.items():
-        if key in properties:
-            delimiters[level] = _character(properties[key])
-    layout = replace(layout, delimiters="".join(delimiters))
-    for key, value in properties.items():
-        match key:
-            case "line.delim" if value not in ("\n", "10"):
-                raise StatementFailed("Lines end in '\\n', as in Hive. Windows line ends work too.")
-            case "escape.delim" | "escapeChar":
-                layout = replace(layout, escape=_character(value))
-            case "quoteChar" if layout.quote:
-                layout = replace(layout, quote=_character(value))
-            case "serialization.null.format":
-                layout = replace(layout, null=value)
-            case "skip.header.line.count":
-                layout = replace(layout, header_lines=_count(key, value))
-            case "skip.footer.line.count":
-                layout = replace(layout, footer_lines=_count(key, value))
-            case "serialization.encoding":
-                layout = replace(layout, encoding=_encoding(value))
-    if layout.delimiters[0] in (layout.quote, layout.escape) or layout.delimiters[0] in layout.null:
-        raise StatementFailed(
-            "The delimiter must differ from the quote, the escape and NULL's mark."
-        )
-    return layout
-
-
-def require_file_format(layout: Layout) -> None:
-    if layout.format not in FILE_FORMATS:
-        raise unsupported(f"{layout.format} files (it reads and writes TEXTFILE and PARQUET)")
+    return known
 
 
 def _partition_column(reader: Reader) -> Field:
@@ -152,33 +117,9 @@ def _read_buckets(reader: Reader, clauses: Clauses) -> None:
 
 def _read_serde(reader: Reader, layout: Layout) -> Layout:
     name = reader.string("a class")
-    if not name.startswith("org.apache.hadoop.hive.") or not name.endswith(_SERDES):
-        raise unsupported(f"the SerDe {name}")
+    if not name.startswith(_HIVE_PACKAGES) or not name.endswith(_SERDES):
+        advice = " (for JSON, write STORED AS JSONFILE)" * ("json" in name.lower())
+        raise unsupported(f"the SerDe {name}{advice}")
     if name.endswith("OpenCSVSerde"):
-        layout = replace(layout, delimiters="," + layout.delimiters[1:], quote='"', escape="\\")
-    properties = reader.properties() if reader.accept("WITH SERDEPROPERTIES") else {}
-    return with_properties(layout, properties)
-
-
-def _character(text: str) -> str:
-    """As in Hive, a number is a character's code."""
-    character = chr(int(text)) if re.fullmatch(r"[0-9]{1,3}", text) else text
-    if len(character) != 1 or character in "\0\r\n":
-        raise StatementFailed(f"A delimiter is one character, such as ',' or '\\t', not {text!r}.")
-    if character.isdigit():
-        raise StatementFailed(f"The digit {character} cannot be a delimiter.")
-    return character
-
-
-def _count(key: str, value: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,4}", value.strip()):
-        raise StatementFailed(f"'{key}' must be a whole number below 10,000, not '{value}'.")
-    return int(value)
-
-
-def _encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except (LookupError, ValueError):
-        raise StatementFailed(f"There is no encoding '{name}'. Try 'UTF-8' or 'cp1252'.") from None
-    return codecs.lookup(name).name
+        return replace(layout, delimiters="," + layout.delimiters[1:], quote='"', escape="\\")
+    return replace(layout, format="JSONFILE") if name.endswith("JsonSerDe") else layout

@@ -1,0 +1,191 @@
+"""Reads delimited text: Hive's own, and OpenCSVSerde's with quotes.
+
+DuckDB's own reader skips empty lines, stops at a byte that is not UTF-8 and misreads mixed line
+ends. So it gets a clean copy, in which each line starts with the numbers of its file and its line.
+"""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from querybeat.engines.protocol import StatementFailed
+from querybeat.warehouse.catalog import Layout
+from querybeat.warehouse.duck import literal, quoted, unique_name
+from querybeat.warehouse.files.lines import LINE_BYTES, TextFile
+from querybeat.warehouse.hiveql.types import Kind, Type
+
+_BREAKS = {"n": "\n", "r": "\r"}
+_NO_ESCAPE = "If a backslash is data in these files, set 'escapeChar' = '\"'."
+_SPANNING = (
+    "row(s) go on over several lines within quotes, which Hive would refuse\n"
+    "If they should not, look there for a quote that is not closed."
+)
+_DROPPED = "line(s) lost an escape character that escapes nothing, as in Hive\n" + _NO_ESCAPE
+
+csv.field_size_limit(max(csv.field_size_limit(), LINE_BYTES))
+
+Row = tuple[int, Sequence[str | None]]  # With the number of its first line.
+
+
+def clean_copy(file: TextFile, width: int) -> Iterator[str]:
+    if _is_plain(file.layout):
+        delimiter = file.layout.delimiters[0]
+        start = f"{file.number}{delimiter}"
+        for first, batch in file.batches():
+            yield "".join([f"{start}{n}{delimiter}{line}" for n, line in enumerate(batch, first)])
+        return
+    rows = _quoted_rows(file) if file.layout.quote else _escaped_rows(file, width)
+    for number, row in rows:
+        fields = ["" if f is None else '"' + f.replace('"', '""') + '"' for f in row[: width + 1]]
+        fields += [""] * (width + 1 - len(fields))
+        yield f"{file.number},{number},{len(row)},{','.join(fields)}\n"
+
+
+def read_copy(path: Path, layout: Layout, width: int) -> str:
+    """A table with `$file`, `$line`, `$short`, `$long`, and the fields as `c0`, `c1` and so on."""
+    columns = ["\"$file\": 'INTEGER'", "\"$line\": 'BIGINT'"]
+    if _is_plain(layout):
+        # Only a field that is missing is NULL for DuckDB, which tells how many a line has.
+        form = (
+            f"delim = {literal(layout.delimiters[0])}, quote = '', escape = '', "
+            f"nullstr = '{_unused_text(layout)}', null_padding = true, strict_mode = false"
+        )
+        fields = [f"nullif(f{n}, {literal(layout.null)}) AS c{n}" for n in range(width)]
+        is_short = f"f{width - 1} IS NULL"
+    else:
+        form = "delim = ',', quote = '\"', escape = '\"', allow_quoted_nulls = false"
+        columns.append("width: 'INTEGER'")
+        fields = [f"f{n} AS c{n}" for n in range(width)]
+        is_short = f"width < {width}"
+    columns += [f"f{n}: 'VARCHAR'" for n in range(width + 1)]
+    return (
+        f'(SELECT "$file", "$line", {is_short} AS "$short", f{width} <> \'\' AS "$long", '
+        f"{', '.join(fields)} FROM read_csv({literal(str(path))}, "
+        f"columns = {{{', '.join(columns)}}}, {form}, new_line = '\\n', "
+        f"header = false, auto_detect = false, hive_partitioning = false, "
+        f"max_line_size = {LINE_BYTES}, buffer_size = {2 * LINE_BYTES}))"
+    )
+
+
+def shape_conditions(layout: Layout, width: int) -> dict[str, str]:
+    delimiter = f"The table's delimiter is {layout.delimiters[0]!r}"
+    quotes = "." if layout.quote else ", and quotes are data unless it uses OpenCSVSerde."
+    short = f"line(s) have fewer than {width} fields, so the rest are NULL\n{delimiter}."
+    long = f"line(s) have more than {width} field(s), so the rest are left out\n{delimiter}{quotes}"
+    return {short: '"$short"', long: '"$long"'}
+
+
+def split(text: str, kind: Type, layout: Layout, depth: int = 1) -> str:
+    """SQL for a field that is cut into its parts, which are still text."""
+    if not kind.parts:
+        return text
+    item = f"part{depth}"
+    items = f"string_split({text}, {delimiter_at(layout, depth)})"
+
+    def inner(part: str, part_kind: Type, levels: int = 1) -> str:
+        return split(f"nullif({part}, {literal(layout.null)})", part_kind, layout, depth + levels)
+
+    if kind.kind is Kind.STRUCT:
+        members = (
+            f"{quoted(name)} := {inner(f'{items}[{number}]', part)}"
+            for number, (name, part) in enumerate(zip(kind.names, kind.parts, strict=True), 1)
+        )
+        return f"CASE WHEN {text} IS NOT NULL THEN struct_pack({', '.join(members)}) END"
+    items = f"CASE WHEN {text} = '' THEN [] ELSE {items} END"
+    if kind.kind is Kind.ARRAY:
+        return f"list_transform({items}, lambda {item}: {inner(item, kind.parts[0])})"
+    separator = delimiter_at(layout, depth + 1)
+    halves = f"string_split({item}, {separator})"
+    key = inner(f"{halves}[1]", kind.parts[0], 2)
+    rest = f"CASE WHEN len({halves}) > 1 THEN array_to_string({halves}[2:], {separator}) END"
+    value = inner(rest, kind.parts[1], 2)
+    return f"list_transform({items}, lambda {item}: {{'key': {key}, 'value': {value}}})"
+
+
+def delimiter_at(layout: Layout, depth: int) -> str:
+    if depth >= len(layout.delimiters):
+        raise StatementFailed("A type is nested too deeply for a text file. Use Parquet.")
+    return literal(layout.delimiters[depth])
+
+
+def _is_plain(layout: Layout) -> bool:
+    return layout.quote is None and layout.escape is None and not layout.last_takes_rest
+
+
+def _unused_text(layout: Layout) -> str:
+    return unique_name().replace(layout.delimiters[0], "")
+
+
+def _escaped_rows(file: TextFile, width: int) -> Iterator[Row]:
+    layout = file.layout
+    delimiter = layout.delimiters[0]
+    escaped = re.compile(f"{re.escape(layout.escape)}(.)" if layout.escape else "(?!)")
+    field = re.compile(rf"((?:{escaped.pattern}|.)*?){re.escape(delimiter)}")
+
+    def unescaped(text: str) -> str | None:
+        return None if text == layout.null else escaped.sub(lambda c: _BREAKS.get(c[1], c[1]), text)
+
+    for number, line in file.numbered_lines():
+        line = line[:-1]
+        if layout.escape and layout.escape in line:
+            texts = [found[1] for found in field.finditer(line + delimiter)]
+        else:
+            texts = line.split(delimiter)
+        if layout.last_takes_rest and len(texts) > width:
+            texts[width - 1 :] = [delimiter.join(texts[width - 1 :])]
+        yield number, [unescaped(text) for text in texts]
+
+
+def _quoted_rows(file: TextFile) -> Iterator[Row]:
+    """A row may go on over several lines, as a spreadsheet saves it, if its quoting is faultless.
+
+    Otherwise one stray quote would swallow the rows after it.
+    """
+    delimiter, quote = file.layout.delimiters[0], file.layout.quote or '"'
+    escape = None if file.layout.escape == quote else file.layout.escape
+    lines = file.numbered_lines()
+    taken: list[tuple[int, str]] = []  # The lines of the row that is being read.
+
+    def parse(texts: Iterator[str] | list[str], **options: bool) -> Iterator[list[str]]:
+        return csv.reader(texts, delimiter=delimiter, quotechar=quote, escapechar=escape, **options)
+
+    def feed() -> Iterator[str]:
+        for number, line in lines:
+            if escape and escape in line:
+                line = _without_idle_escapes(file, number, line)
+            taken.append((number, line))
+            yield line
+        if taken:
+            raise csv.Error
+
+    try:
+        for row in parse(feed()):
+            number, line = taken[0]
+            if len(taken) > 1:
+                next(parse([text for _, text in taken], strict=True))
+                file.note(_SPANNING, number)
+            elif f" {quote}" in line and any(_is_quoted_late(field, quote) for field in row):
+                row = next(parse([line], skipinitialspace=True))
+            taken.clear()
+            yield number, row
+    except csv.Error:
+        number, line = taken[0]
+        advice = _NO_ESCAPE if escape and escape + quote in line else "Mend or remove the line."
+        raise file.fault(number, f"a quote is not closed. {advice}") from None
+
+
+def _is_quoted_late(field: str, quote: str) -> bool:
+    """As in `1, "a"`, where Hive drops the blank and takes the quote for one."""
+    return field.startswith(" ") and field.lstrip(" ").startswith(quote)
+
+
+def _without_idle_escapes(file: TextFile, number: int, line: str) -> str:
+    """Python's reader would take one at the end of a line for joining the next."""
+    layout = file.layout
+    special = (layout.escape, layout.quote, layout.delimiters[0])
+    pair = re.compile(f"{re.escape(layout.escape or '')}(.)", re.DOTALL)
+    kept = pair.sub(lambda found: found[0] if found[1] in special else found[1], line)
+    if kept != line:
+        file.note(_DROPPED, number)
+    return kept
