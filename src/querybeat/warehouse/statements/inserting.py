@@ -70,6 +70,7 @@ class Insert(Statement):
         for destination in self._to_tables():
             name = destination.name.within(database)
             yield from on_table(name, exclusive=destination.overwrite or name in read)
+            yield from loading.claims_if_immutable(catalog, name)
 
     def run(self, work: Work) -> Result:
         branches = self.branches
