@@ -1,9 +1,17 @@
 import gzip
+import shutil
+from contextlib import closing
 
 import duckdb
 import pytest
 
+from querybeat.config.home import Home
+from querybeat.engines.protocol import SessionOptions
 from querybeat.errors import Denied, QuerybeatError
+from querybeat.model.command import Dialect
+from querybeat.service.admin import backup, restore
+from tests.support.clusters import run
+from tests.support.rig import Rig
 
 CSV = "ROW FORMAT DELIMITED FIELDS TERMINATED BY ','"
 HEADED = f"{CSV} LOCATION 't' TBLPROPERTIES ('skip.header.line.count' = '1')"
@@ -128,3 +136,51 @@ def test_even_an_admins_sql_stays_within_the_data_roots(shared_rig, statement):
 def test_a_location_outside_the_data_roots_is_refused(shared_rig, statement):
     with pytest.raises(Denied, match="data_roots"):
         shared_rig.sql(statement.format(home=shared_rig.home.path))
+
+
+PARTITIONED = """CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (day INT) LOCATION 't';
+    INSERT INTO t PARTITION (day) VALUES (1, 1), (2, 2)"""
+
+
+def test_external_tables_follow_a_restore_to_another_home(rig, data, tmp_path):
+    rig.sql(PARTITIONED)
+    with backup.take(rig.caller()) as packed:
+        (tmp_path / "saved.zip").write_bytes(packed.read())
+    restore.restore(Home(tmp_path / "new"), tmp_path / "saved.zip")
+    with closing(Rig(tmp_path / "new", rig.clock)) as restored:
+        shutil.copytree(data, restored.home.data, dirs_exist_ok=True)
+        restored.sql("INSERT OVERWRITE TABLE t PARTITION (day = 2) VALUES (3)")
+        assert restored.rows("SELECT * FROM t ORDER BY n") == [(1, 1), (3, 2)]
+    assert rig.rows("SELECT * FROM t ORDER BY n") == [(1, 1), (2, 2)]
+
+
+def test_a_table_stays_when_only_its_root_is_dropped_and_can_be_moved_by_hand(rig, data):
+    rig.sql(PARTITIONED)
+    data.rename(data.with_name("lake"))
+    rig.home.configuration.write_text('data_roots = ["lake"]')
+    rig.restart()
+    with pytest.raises(Denied, match="SET LOCATION.*SYNC PARTITIONS"):
+        rig.sql("SELECT * FROM t")
+    rig.sql("ALTER TABLE t SET LOCATION 't'; MSCK REPAIR TABLE t SYNC PARTITIONS")
+    assert rig.rows("SELECT * FROM t ORDER BY n") == [(1, 1), (2, 2)]
+
+
+def in_duckdb(rig, script):
+    options = SessionOptions(identity=rig.caller().principal.identity, dialect=Dialect.DUCKDB)
+    return run(rig.node.engines["default"], script, options=options)
+
+
+def test_copy_takes_a_path_under_the_first_root(shared_rig):
+    script = """COPY (SELECT 'é TO ''a''' AS s) /* TO 'b' */ TO 'x/o''s.csv' (HEADER);
+        CREATE TABLE copied (s TEXT); COPY copied FROM 'x/o''s.csv' (HEADER); FROM copied"""
+    assert in_duckdb(shared_rig, script).rows == (("é TO 'a'",),)
+    assert (shared_rig.home.data / "x/o's.csv").read_text() == "s\né TO 'a'\n"
+
+
+def test_an_infinite_date_is_not_the_last_date(shared_rig):
+    query = """SELECT 'infinity'::DATE AS a, '9999-12-31'::DATE AS a, '-infinity'::TIMESTAMP AS b,
+        [{'at': 'infinity'::TIMESTAMPTZ}, {'at': '2027-01-04 03:00:00.50+02'::TIMESTAMPTZ}] AS c"""
+    result = in_duckdb(shared_rig, query)
+    nested = '[{"at":"infinity"},{"at":"2027-01-04 01:00:00.5"}]'
+    assert result.rows == (("infinity", "9999-12-31", "-infinity", nested),)
+    assert [(each.name, each.type) for each in result.columns[:2]] == [("a", "date")] * 2

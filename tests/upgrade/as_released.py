@@ -58,6 +58,14 @@ DROP TABLE gone;
 
 CREATE SCHEDULED QUERY history {DAILY} AS INSERT INTO facts VALUES ('history', '$nominal_time$');
 """
+EXTERNAL_TABLES = """
+CREATE EXTERNAL TABLE flat (at TIMESTAMP, rest STRING)
+ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' LOCATION 'data/flat' TBLPROPERTIES (
+  'timestamp.formats' = 'dd/MM/yyyy', 'serialization.last.column.takes.rest' = 'true',
+  'immutable' = 'true', 'partition.retention.period' = '7d', 'parquet.column.index.access' = 'yes');
+CREATE EXTERNAL TABLE daily (n INT) PARTITIONED BY (day STRING) LOCATION 'daily';
+ALTER TABLE daily ADD PARTITION (day = 'mon') PARTITION (day = 'tue') LOCATION '{data}/outpost';
+"""
 
 
 def work(home, metastore):
@@ -111,6 +119,14 @@ def on_postgres(home, out):
     return token
 
 
+def with_external_tables(home, target):
+    """Its home lies in a folder named `data`, as its root is, which makes the root hard to tell."""
+    write_configuration(home)
+    with closing(Rig(home, HandClock(at(START)))) as rig:
+        rig.sql(EXTERNAL_TABLES.format(data=rig.home.data))
+    save_warehouse(home, target)
+
+
 if __name__ == "__main__":
     for name, write in (("sqlite", on_sqlite), ("postgres", on_postgres)):
         out = Path(sys.argv[1], name)
@@ -119,5 +135,7 @@ if __name__ == "__main__":
             home = Path(folder)
             (out / "ana.token").write_text(write(home, out) + "\n")
             save_warehouse(home, out / "warehouse.duckdb.gz")
+    with tempfile.TemporaryDirectory(prefix="querybeat-") as folder:
+        with_external_tables(Path(folder, "data/home"), Path(sys.argv[1], "external.duckdb.gz"))
     Path(sys.argv[1], "querybeat.toml").write_text(CLUSTERS.lstrip())
     Path(sys.argv[1], "load.sql").write_text(SCRIPT + "\n")

@@ -62,6 +62,9 @@ def _schemas(work: Work, paths: Sequence[str]) -> dict[str, _Schema]:
             FROM parquet_schema({_patterns(paths)}) GROUP BY 1
         ) LEFT JOIN (
             SELECT file_name, decode(value) AS zone FROM parquet_kv_metadata({_patterns(paths)})
+            SEMI JOIN (
+                FROM parquet_file_metadata({_patterns(paths)}) WHERE created_by LIKE 'parquet-mr%'
+            ) USING (file_name)
             WHERE key = 'writer.time.zone'::BLOB
         ) USING (file_name)"""
     try:

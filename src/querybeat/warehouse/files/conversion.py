@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from duckdb.sqltypes import DuckDBPyType
 
+from querybeat.model.command import Dialect
 from querybeat.warehouse.catalog import Layout
 from querybeat.warehouse.duck import literal, quoted
+from querybeat.warehouse.hiveql import casts
 from querybeat.warehouse.hiveql.functions import date_patterns
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.hiveql.types import INTEGER_BITS, STRING, Kind, Type
@@ -19,7 +21,7 @@ from querybeat.warehouse.hiveql.values import Value
 _INTEGER = r"^\s*([+-]?\d+)(\.\d*)?\s*$"
 _NUMBER = r"^\s*([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|NaN|[+-]?Infinity)\s*$"
 _DATE = r"^\s*(\d{4}-\d\d?-\d\d?)([ T].*|\s*)$"
-_TIMESTAMP = r"^\s*(\d{4}-\d\d?-\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?)?)Z?\s*$"
+_TIMESTAMP = r"^\s*(\d{4}-\d\d?-\d\d?([ T]\d\d?:\d\d?(:\d\d?(\.\d+)?)?)?)Z?\s*$"
 _MILLISECONDS = r"^(-?\d+)(\.\d+)?$"
 _NAMED_PATTERNS = {"iso8601": "yyyy-MM-dd'T'HH:mm:ss", "rfc1123": "EEE, d MMM yyyy HH:mm:ss 'GMT'"}
 
@@ -56,6 +58,8 @@ class Converter:
 
     def _struct(self, sql: str, source: DuckDBPyType, target: Type, depth: int) -> Converted:
         names = [name.lower() for name, _ in source.children]
+        if self.layout.format == "PARQUET" and self.layout.parquet_by_position:
+            names = list(target.names[: len(names)])
         members = []
         for name, kind in zip(target.names, target.parts, strict=True):
             if name in names:
@@ -65,6 +69,8 @@ class Converter:
             else:
                 members.append(Converted(f"NULL::{kind.sql}"))
         whole = _packed(target.names, members)
+        if set(names).isdisjoint(target.names):
+            whole = whole._replace(lost=f"{sql} IS NOT NULL")
         return whole._replace(value=f"CASE WHEN {sql} IS NOT NULL THEN {whole.value} END")
 
     def _map(self, entries: str, halves: list[DuckDBPyType], target: Type, depth: int) -> Converted:
@@ -92,13 +98,17 @@ class Converter:
         if source.id.startswith("timestamp") and self.zone:
             sql = f"timezone({literal(self.zone)}, timezone('UTC', CAST({sql} AS TIMESTAMP)))"
         if target.kind in _TEXTS:
-            return self._from_text(f"CAST({sql} AS VARCHAR)", target)
+            return self._from_text(_printed(sql, source), target)
         if str(source) == target.sql or _widens(source, target):
             return Converted(f"CAST({sql} AS {target.sql})")
         if source.id in _NESTED:
             return Converted(f"NULL::{target.sql}", f"{sql} IS NOT NULL")
-        is_cut = target.is_integer and source.id in ("float", "double", "decimal")
-        value = f"TRY_CAST({f'trunc({sql})' if is_cut else sql} AS {target.sql})"
+        number = sql
+        if target.is_integer and source.id in ("float", "double", "decimal"):
+            # Hive cuts a fraction off in ORC, and gives NULL for it in Parquet.
+            fits = f"isfinite({sql})" if self.layout.format == "ORC" else f"{sql} % 1 = 0"
+            number = f"CASE WHEN {fits} THEN trunc({sql}) END"
+        value = f"TRY_CAST({number} AS {target.sql})"
         return Converted(value, f"{sql} IS NOT NULL AND {value} IS NULL")
 
     def _from_text(self, text: str, target: Type) -> Converted:
@@ -108,12 +118,18 @@ class Converter:
             cut = f"left({text}, {target.precision})"
             return Converted(f"rtrim({cut}, ' ')" if target.kind is Kind.CHAR else cut)
         if target.kind is Kind.BINARY:
-            is_encoded = self.layout.base64 and self.layout.is_text
-            decoded = f"TRY(from_base64({text}))" if is_encoded else "NULL"
-            return Converted(f"coalesce({decoded}, encode({text}))")
+            return Converted(self._bytes(text))
         value = self._parsed(text, target)
         # An empty field is how most programs write NULL, so it is no loss.
         return Converted(value, f"{value} IS NULL AND trim({text}) <> ''")
+
+    def _bytes(self, text: str) -> str:
+        if not (self.layout.base64 and self.layout.is_text):
+            return f"encode({text})"
+        padded = text
+        if self.layout.format == "TEXTFILE":  # There Hive needs no padding.
+            padded = f"{text} || repeat('=', (4 - length({text}) % 4) % 4)"
+        return f"coalesce(TRY(from_base64({padded})), encode({text}))"
 
     def _parsed(self, text: str, target: Type) -> str:
         if target.kind is Kind.BOOLEAN:
@@ -156,6 +172,12 @@ def any_of(conditions: list[str | None]) -> str | None:
 
 def _matched(text: str, pattern: str, duckdb_type: str) -> str:
     return f"TRY_CAST(regexp_extract({text}, '{pattern}', 1) AS {duckdb_type})"
+
+
+def _printed(sql: str, source: DuckDBPyType) -> str:
+    if source.id in ("float", "double"):
+        return casts.as_text(Value(sql, Type(Kind(source.id))), Dialect.HIVE).sql
+    return f"CAST({sql} AS VARCHAR)"
 
 
 def _widens(source: DuckDBPyType, target: Type) -> bool:

@@ -5,20 +5,23 @@ ends. So it gets a clean copy, in which each line starts with the numbers of its
 """
 
 import csv
+import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.catalog import Layout
 from querybeat.warehouse.duck import literal, quoted, unique_name
+from querybeat.warehouse.files.conversion import as_text
 from querybeat.warehouse.files.lines import LINE_BYTES, TextFile
 from querybeat.warehouse.hiveql.types import Kind, Type
 
 _BREAKS = {"n": "\n", "r": "\r"}
 _NO_ESCAPE = "If a backslash is data in these files, set 'escapeChar' = '\"'."
 _SPANNING = (
-    "row(s) go on over several lines within quotes, which Hive would refuse\n"
+    "row(s) go on over several lines within quotes, where Hive would see several rows\n"
     "If they should not, look there for a quote that is not closed."
 )
 _DROPPED = "line(s) lost an escape character that escapes nothing, as in Hive\n" + _NO_ESCAPE
@@ -28,14 +31,15 @@ csv.field_size_limit(max(csv.field_size_limit(), LINE_BYTES))
 Row = tuple[int, Sequence[str | None]]  # With the number of its first line.
 
 
-def clean_copy(file: TextFile, width: int) -> Iterator[str]:
+def clean_copy(file: TextFile, kinds: Sequence[Type]) -> Iterator[str]:
+    width = len(kinds)
     if _is_plain(file.layout):
         delimiter = file.layout.delimiters[0]
         start = f"{file.number}{delimiter}"
         for first, batch in file.batches():
             yield "".join([f"{start}{n}{delimiter}{line}" for n, line in enumerate(batch, first)])
         return
-    rows = _quoted_rows(file) if file.layout.quote else _escaped_rows(file, width)
+    rows = _quoted_rows(file) if file.layout.quote else _escaped_rows(file, kinds)
     for number, row in rows:
         fields = ["" if f is None else '"' + f.replace('"', '""') + '"' for f in row[: width + 1]]
         fields += [""] * (width + 1 - len(fields))
@@ -80,6 +84,8 @@ def split(text: str, kind: Type, layout: Layout, depth: int = 1) -> str:
     """SQL for a field that is cut into its parts, which are still text."""
     if not kind.parts:
         return text
+    if layout.escape and not layout.quote:  # It was cut while its escapes were still there.
+        return f"CAST(CAST({text} AS JSON) AS {as_text(kind)})"
     item = f"part{depth}"
     items = f"string_split({text}, {delimiter_at(layout, depth)})"
 
@@ -104,9 +110,13 @@ def split(text: str, kind: Type, layout: Layout, depth: int = 1) -> str:
 
 
 def delimiter_at(layout: Layout, depth: int) -> str:
+    return literal(_delimiter(layout, depth))
+
+
+def _delimiter(layout: Layout, depth: int) -> str:
     if depth >= len(layout.delimiters):
         raise StatementFailed("A type is nested too deeply for a text file. Use Parquet.")
-    return literal(layout.delimiters[depth])
+    return layout.delimiters[depth]
 
 
 def _is_plain(layout: Layout) -> bool:
@@ -117,24 +127,66 @@ def _unused_text(layout: Layout) -> str:
     return unique_name().replace(layout.delimiters[0], "")
 
 
-def _escaped_rows(file: TextFile, width: int) -> Iterator[Row]:
-    layout = file.layout
-    delimiter = layout.delimiters[0]
-    escaped = re.compile(f"{re.escape(layout.escape)}(.)" if layout.escape else "(?!)")
-    field = re.compile(rf"((?:{escaped.pattern}|.)*?){re.escape(delimiter)}")
-
-    def unescaped(text: str) -> str | None:
-        return None if text == layout.null else escaped.sub(lambda c: _BREAKS.get(c[1], c[1]), text)
-
+def _escaped_rows(file: TextFile, kinds: Sequence[Type]) -> Iterator[Row]:
+    cutter = _Cutter(file.layout)
+    limit = len(kinds) if file.layout.last_takes_rest else None
     for number, line in file.numbered_lines():
-        line = line[:-1]
-        if layout.escape and layout.escape in line:
-            texts = [found[1] for found in field.finditer(line + delimiter)]
+        texts = cutter.cut(line[:-1], 0, limit)
+        yield number, [*map(cutter.field, texts, kinds), *texts[len(kinds) :]]
+
+
+class _Cutter:
+    """Cuts text at the delimiters that are not escaped."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._escaped = re.compile(f"{re.escape(layout.escape)}(.)" if layout.escape else "(?!)")
+
+    def cut(self, text: str, depth: int, limit: int | None = None) -> list[str]:
+        """The last of `limit` parts takes the rest."""
+        delimiter, escape = _delimiter(self._layout, depth), self._layout.escape
+        if escape and escape in text:
+            part = rf"((?:{self._escaped.pattern}|.)*?){re.escape(delimiter)}"
+            parts = [found[1] for found in re.finditer(part, text + delimiter)]
         else:
-            texts = line.split(delimiter)
-        if layout.last_takes_rest and len(texts) > width:
-            texts[width - 1 :] = [delimiter.join(texts[width - 1 :])]
-        yield number, [unescaped(text) for text in texts]
+            parts = text.split(delimiter)
+        if limit and len(parts) > limit:
+            parts[limit - 1 :] = [delimiter.join(parts[limit - 1 :])]
+        return parts
+
+    def field(self, text: str, kind: Type) -> str | None:
+        """With escapes, a nested one comes as JSON."""
+        if text == self._layout.null:
+            return None
+        if kind.parts and self._layout.escape:
+            return json.dumps(self._part(text, kind, 1))
+        return self._unescaped(text)
+
+    def _part(self, text: str | None, kind: Type, depth: int) -> object:
+        # The release escaped the mark for NULL within a nested value.
+        if text is None or self._layout.null in (text, self._unescaped(text)):
+            return None
+        if not kind.parts:
+            return self._unescaped(text)
+        items = self.cut(text, depth)
+        if kind.kind is Kind.STRUCT:
+            members = zip(kind.names, kind.parts, chain(items, repeat(None)), strict=False)
+            return {name: self._part(item, part, depth + 1) for name, part, item in members}
+        if not text:
+            return []
+        if kind.kind is Kind.ARRAY:
+            return [self._part(item, kind.parts[0], depth + 1) for item in items]
+        return [self._entry(item, kind, depth + 1) for item in items]
+
+    def _entry(self, text: str, kind: Type, depth: int) -> dict[str, object]:
+        key, *rest = self.cut(text, depth, limit=2)
+        return {
+            "key": self._part(key, kind.parts[0], depth + 1),
+            "value": self._part(rest[0] if rest else None, kind.parts[1], depth + 1),
+        }
+
+    def _unescaped(self, text: str) -> str:
+        return self._escaped.sub(lambda found: _BREAKS.get(found[1], found[1]), text)
 
 
 def _quoted_rows(file: TextFile) -> Iterator[Row]:
@@ -183,7 +235,7 @@ def _is_quoted_late(field: str, quote: str) -> bool:
 def _without_idle_escapes(file: TextFile, number: int, line: str) -> str:
     """Python's reader would take one at the end of a line for joining the next."""
     layout = file.layout
-    special = (layout.escape, layout.quote, layout.delimiters[0])
+    special = (layout.escape, layout.quote)
     pair = re.compile(f"{re.escape(layout.escape or '')}(.)", re.DOTALL)
     kept = pair.sub(lambda found: found[0] if found[1] in special else found[1], line)
     if kept != line:

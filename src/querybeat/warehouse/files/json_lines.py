@@ -42,7 +42,8 @@ def clean_copy(file: TextFile, columns: Sequence[Field]) -> Iterator[str]:
         if line.isspace() and not file.layout.blank_is_row:
             continue
         try:
-            document = {} if line.isspace() else _decode(line)
+            text = line.rstrip().removesuffix(",")  # As after the items of an array.
+            document = {} if line.isspace() or text == "null" else _decode(text)
             if not isinstance(document, dict):
                 raise _Misfit(f"it is not an object. {_ONE_A_LINE}")
             values = shaper.members(document, row_type)

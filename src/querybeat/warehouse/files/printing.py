@@ -66,7 +66,7 @@ def _scalar(value: str, kind: Type, *, base64: bool = True) -> str:
 def _field(value: str, kind: Type, layout: Layout, depth: int) -> str:
     """SQL for the text of the SQL `value`."""
     if not kind.parts:
-        return _scalar(value, kind, base64=layout.base64)
+        return _escaped(_scalar(value, kind, base64=layout.base64), layout)
     item, delimiter = f"item{depth}", delimiter_at(layout, depth)
 
     def inner(part: str, part_kind: Type, levels: int = 1) -> str:
@@ -84,6 +84,16 @@ def _field(value: str, kind: Type, layout: Layout, depth: int) -> str:
     return _joined(f"map_entries({value})", item, entry, delimiter)
 
 
+def _escaped(text: str, layout: Layout) -> str:
+    escape = layout.escape
+    if layout.quote or not escape:
+        return text
+    spellings = {char: char for char in escape + layout.delimiters} | {"\n": "n", "\r": "r"}
+    for char, spelling in spellings.items():
+        text = f"replace({text}, {literal(char)}, {literal(escape + spelling)})"
+    return text
+
+
 def _joined(items: str, item: str, text: str, delimiter: str) -> str:
     return f"array_to_string(list_transform({items}, lambda {item}: {text}), {delimiter})"
 
@@ -92,7 +102,7 @@ def _line(row: Row, layout: Layout) -> str:
     delimiter = layout.delimiters[0]
     if layout.quote:
         return delimiter.join([_quoted_field(field, layout) for field in row])
-    fields = [layout.null if field is None else _escaped_field(field, layout) for field in row]
+    fields = [layout.null if field is None else field for field in row]
     line = delimiter.join(fields)
     if "\n" in line or "\r" in line:
         raise _unwritable("a line break")
@@ -107,14 +117,6 @@ def _unwritable(what: str) -> StatementFailed:
         f"A value holds {what}, so its row would be read back wrongly. "
         "Add ESCAPED BY '\\\\' to the row format, or use STORED AS PARQUET."
     )
-
-
-def _escaped_field(field: str, layout: Layout) -> str:
-    escape, delimiter = layout.escape, layout.delimiters[0]
-    if not escape:
-        return field
-    field = field.replace(escape, escape * 2).replace(delimiter, escape + delimiter)
-    return field.replace("\n", f"{escape}n").replace("\r", f"{escape}r")
 
 
 def _quoted_field(field: str | None, layout: Layout) -> str:

@@ -63,19 +63,9 @@ def _timestamp_formats(key: str, text: str) -> str:
     return text
 
 
-def _one_of(*same: str, **translated: object) -> Callable[[str, str], object]:
-    choices = {name: name for name in same} | translated
+def _word(key: str, text: str) -> str:
+    return text.strip().lower()
 
-    def read(key: str, text: str) -> object:
-        if text.strip().lower() not in choices:
-            raise unsupported(f"'{key}' = '{text}' (it takes {', '.join(choices)})")
-        return choices[text.strip().lower()]
-
-    return read
-
-
-_PARQUET_CODECS = _one_of("snappy", "gzip", "zstd", "brotli", "lz4_raw", "uncompressed")
-_ORC_CODECS = _one_of("zlib", "snappy", "zstd", "lz4", "none")
 
 # The release read these.
 _FIRST_SETTINGS = {
@@ -95,12 +85,11 @@ _LATER_SETTINGS = {
     "json.stringify.complex.fields": _Setting("stringifies", flag),
     "parquet.column.index.access": _Setting("parquet_by_position", flag),
     "orc.force.positional.evolution": _Setting("orc_by_position", flag),
+    # Any codec is read, so one is refused only when a file is to be written with it.
+    "parquet.compression": _Setting("parquet_compression", _word),
+    "orc.compress": _Setting("orc_compression", _word),
 }
-_CODEC_SETTINGS = {
-    "parquet.compression": _Setting("parquet_compression", _PARQUET_CODECS),
-    "orc.compress": _Setting("orc_compression", _ORC_CODECS),
-}
-_SETTINGS = _FIRST_SETTINGS | _LATER_SETTINGS | _CODEC_SETTINGS
+_SETTINGS = _FIRST_SETTINGS | _LATER_SETTINGS
 _JSON_BINARY = "json.binary.format"
 
 # The first three keys are misspelt or superseded in Hive, and still in use.
@@ -115,13 +104,21 @@ class _Refusal(NamedTuple):
     keys: str  # Patterns, with blanks between them.
     reason: str
     allowed: tuple[str, ...] = ()  # The values that say what is so here anyway.
-    external_only: bool = False
+    concerns: Callable[[Table], bool] | None = None  # Which tables, if not all.
+
+
+def _is_external(table: Table) -> bool:
+    return table.kind is Kind.EXTERNAL
+
+
+def _has_folders(table: Table) -> bool:
+    return _is_external(table) and bool(table.partition_columns)
 
 
 _REFUSALS = (
-    _Refusal("external.table.purge", "DROP never deletes files here", ("false",), True),
-    _Refusal("transactional", "an external table has no transactions", ("false",), True),
-    _Refusal("discover.partitions", "schedule MSCK REPAIR TABLE instead", ("false",), True),
+    _Refusal("external.table.purge", "DROP never deletes files here", ("false",), _is_external),
+    _Refusal("transactional", "an external table has no transactions", ("false",), _is_external),
+    _Refusal("discover.partitions", "schedule MSCK REPAIR TABLE instead", ("false",), _has_folders),
     _Refusal("partition.retention.period", "schedule ALTER TABLE ... DROP PARTITION instead"),
     _Refusal("textinputformat.record.delimiter", "a row ends with its line", ("\n", "\r\n")),
     _Refusal("orc.encrypt orc.mask orc.key.provider parquet.encryption.*", "it encrypts nothing"),
@@ -134,6 +131,10 @@ _REFUSALS = (
         "say this in the clauses of CREATE TABLE",
     ),
 )
+_OF_OTHER_SERDES = """
+    input.regex* output.format.string avro.* teradata.* proto.* hbase.* kafka.* druid.* hive.sql.*
+    serialization.sort.order* serialization.use.json.object serialization.class
+"""
 _IDLE = {
     "quote.delim": "Hive ignores it too. For quoted fields, use OpenCSVSerde.",
     "serialization.escape.crlf": "With ESCAPED BY, line breaks are always escaped.",
@@ -145,14 +146,7 @@ _IDLE = {
         ["compactor.*", "compactorthreshold.*", "no_auto_compaction", "no_cleanup"],
         "Nothing here needs compacting.",
     ),
-    **dict.fromkeys(
-        ["input.regex*", "output.format.string", "avro.*", "teradata.*", "proto.*", "hbase.*"],
-        "It belongs to a SerDe that the table does not have.",
-    ),
-    **dict.fromkeys(
-        ["kafka.*", "druid.*", "hive.sql.*", "serialization.sort.order*"],
-        "It belongs to a SerDe that the table does not have.",
-    ),
+    **dict.fromkeys(_OF_OTHER_SERDES.split(), "It is for a SerDe that the table does not have."),
     **dict.fromkeys(["repl.*", "hive.repl.*"], "Nothing here is replicated."),
 }
 
@@ -162,11 +156,12 @@ def with_properties(layout: Layout, properties: Mapping[str, str]) -> Layout:
     delimiters = list(layout.delimiters)
     for key, level in _LEVELS.items():
         # Hive gives every table a `serialization.format` of 1, which OpenCSVSerde does not read.
-        if key in properties and not (key == "serialization.format" and layout.quote):
+        is_stock = key == "serialization.format" and properties.get(key) == "1"
+        if key in properties and not (is_stock and layout.quote):
             delimiters[level] = character(properties[key])
     layout = replace(layout, delimiters="".join(delimiters))
     for key, text in properties.items():
-        _require_supported(key, text, is_external=False)
+        _require_supported(key, text, None)
         layout = _with_property(layout, key, text)
     if layout.delimiters[0] in (layout.quote, layout.escape) or layout.delimiters[0] in layout.null:
         raise StatementFailed(
@@ -192,10 +187,10 @@ def of_layout(layout: Layout) -> dict[str, str]:
     }
 
 
-def review(properties: Mapping[str, str], *, is_external: bool) -> list[str]:
-    """Refuses what a table of this kind cannot have, and answers notices about the idle ones."""
+def review(properties: Mapping[str, str], table: Table | None) -> list[str]:
+    """Refuses what this table cannot have, and answers notices about the idle ones."""
     for key, text in properties.items():
-        _require_supported(key, text, is_external=is_external)
+        _require_supported(key, text, table)
     notices = []
     for key in properties:
         reasons = [reason for pattern, reason in _IDLE.items() if fnmatchcase(key, pattern)]
@@ -208,7 +203,7 @@ def brought_into_effect(table: Table) -> Layout:
     """The layout of a table that the release may have stored. What is refused now stays idle."""
     layout = table.layout
     for key, text in table.properties.items():
-        if key in _LATER_SETTINGS or key in _CODEC_SETTINGS:
+        if key in _LATER_SETTINGS:
             with suppress(StatementFailed):
                 layout = _with_property(layout, key, text)
     return layout
@@ -218,7 +213,7 @@ def stored_in_vain(table: Table) -> Iterator[str]:
     """Notices about the properties that the release accepted, and that would be refused now."""
     for key, text in table.properties.items():
         try:
-            _require_supported(key, text, is_external=table.kind is Kind.EXTERNAL)
+            _require_supported(key, text, table)
             _with_property(table.layout, key, text)
         except StatementFailed:
             yield (
@@ -232,7 +227,9 @@ def _with_property(layout: Layout, key: str, text: str) -> Layout:
         changes: dict[str, Any] = {setting.field: setting.read(key, text)}
         return replace(layout, **changes)
     if key == _JSON_BINARY:
-        return replace(layout, base64=_one_of("base64", "rawstring")(key, text) == "base64")
+        if _word(key, text) not in ("base64", "rawstring"):
+            raise StatementFailed(f"'{key}' must be 'base64' or 'rawstring', not '{text}'.")
+        return replace(layout, base64=_word(key, text) == "base64")
     if key in _ESCAPES:
         return replace(layout, escape=character(text))
     if key == "quoteChar" and layout.quote:
@@ -244,8 +241,9 @@ def _with_property(layout: Layout, key: str, text: str) -> Layout:
     return layout
 
 
-def _require_supported(key: str, text: str, *, is_external: bool) -> None:
-    for keys, reason, allowed, external_only in _REFUSALS:
-        applies = (is_external or not external_only) and text.lower() not in allowed
-        if applies and any(fnmatchcase(key, pattern) for pattern in keys.split()):
+def _require_supported(key: str, text: str, table: Table | None) -> None:
+    for keys, reason, allowed, concerns in _REFUSALS:
+        if text.lower() in allowed or (concerns and not (table and concerns(table))):
+            continue
+        if any(fnmatchcase(key, pattern) for pattern in keys.split()):
             raise unsupported(f"the property '{key}' ({reason})")

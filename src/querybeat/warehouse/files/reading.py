@@ -90,8 +90,9 @@ def _files_of(work: Work, table: Table, partition: Partition) -> list[str]:
     except Denied as error:
         repair = ", and then MSCK REPAIR TABLE ... SYNC PARTITIONS" * bool(table.partition_columns)
         raise Denied(
-            f"{error} If the files of {table.name} have moved, "
-            f"run ALTER TABLE ... SET LOCATION{repair}."
+            f"{error} If the files of {table.name} lay in an old home folder, copy them to the "
+            "same place in this one and restart the node. "
+            f"Otherwise run ALTER TABLE ... SET LOCATION{repair}."
         ) from None
 
 
@@ -107,6 +108,7 @@ def _local_paths(work: Work, files: Sequence[str]) -> Iterator[Path]:
 def _text(work: Work, wanted: Sequence[Field], damage: Damage) -> str:
     table, layout = damage.table, damage.table.layout
     is_json, width = layout.format == "JSONFILE", len(table.columns)
+    kinds = [column.hive_type for column in table.columns]
     copy = work.scratch_file()
     # JSON can spell half of a surrogate pair, which Hive turns into `?` too.
     with copy.open("w", encoding="utf-8", errors="replace", newline="") as target:
@@ -115,7 +117,7 @@ def _text(work: Work, wanted: Sequence[Field], damage: Damage) -> str:
             if is_json:
                 pieces = json_lines.clean_copy(file, table.columns)
             else:
-                pieces = delimited.clean_copy(file, width)
+                pieces = delimited.clean_copy(file, kinds)
             for piece in pieces:
                 work.check_cancel()
                 target.write(piece)
@@ -126,7 +128,7 @@ def _text(work: Work, wanted: Sequence[Field], damage: Damage) -> str:
         conditions = delimited.shape_conditions(layout, width)
     converter, columns = Converter(layout), {}
     for position, column in enumerate(table.columns):
-        kind, text = column.hive_type, f"line.c{position}"
+        kind, text = kinds[position], f"line.c{position}"
         parts = text if is_json else delimited.split(text, kind, layout)
         columns[column] = converter.convert(parts, duckdb.sqltype(as_text(kind)), kind)
     conditions |= conditions_for(table, {column: columns[column] for column in wanted})

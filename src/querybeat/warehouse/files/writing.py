@@ -12,7 +12,7 @@ from querybeat.warehouse.bookkeeping import MARKERS
 from querybeat.warehouse.catalog import Field, Layout
 from querybeat.warehouse.duck import literal, unique_name
 from querybeat.warehouse.files import printing
-from querybeat.warehouse.files.formats import require_file_format
+from querybeat.warehouse.files.formats import codec_of, require_file_format
 from querybeat.warehouse.files.locations import overlap
 from querybeat.warehouse.files.swaps import Swap
 from querybeat.warehouse.locks import Claim
@@ -37,17 +37,15 @@ def draft_file(work: Work, rows: str, columns: Sequence[Field], layout: Layout) 
     path = work.scratch_file()
     if layout.is_text:
         return path, printing.write_text(work, path, rows, columns, layout)
-    names = ", ".join(column.sql for column in columns)
-    work.change(
-        f"COPY (SELECT {names} FROM ({rows})) TO {literal(str(path))} "
-        f"(FORMAT parquet, COMPRESSION {layout.parquet_compression})"
-    )
+    names, codec = ", ".join(column.sql for column in columns), codec_of(layout)
+    options = f"FORMAT parquet, COMPRESSION {codec if layout.format == 'PARQUET' else 'snappy'}"
+    work.change(f"COPY (SELECT {names} FROM ({rows})) TO {literal(str(path))} ({options})")
     if layout.format == "PARQUET":
         return path, ".parquet"
     from querybeat.warehouse.files import orc
 
     converted = work.scratch_file()
-    orc.from_parquet(path, converted, layout.orc_compression)
+    orc.from_parquet(path, converted, codec)
     return converted, ".orc"
 
 

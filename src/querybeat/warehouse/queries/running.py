@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from duckdb import DuckDBPyRelation
-
 from querybeat.engines.results import collect
 from querybeat.errors import Denied
 from querybeat.model.result import Column, Result
@@ -64,30 +62,26 @@ def fetch(work: Work, sql: str, names: Sequence[str] = ()) -> Result:
     described = cursor.description or ()
     names = names or [column[0] for column in described]
     columns = [Column(n, hive_type(column[1])) for n, column in zip(names, described, strict=True)]
-    return _collect(work, columns, cursor)
+    return _fetch(work, cursor, columns)
+
+
+def _fetch(work: Work, cursor: Cursor, columns: Sequence[Column]) -> Result:
+    result = collect(columns, _rows(cursor), work.execution)
+    if result.truncated:
+        cursor.execute("SELECT 1").fetchall()  # Ends the query, which would hold its snapshot.
+    return result
 
 
 def fetch_native(work: Work, sql: str) -> Result:
-    """DuckDB prints the dates, since Python would get its `infinity` as 9999-12-31."""
-    if work.rehearsal:
-        return fetch(work, sql)
+    """For a plain query. DuckDB prints dates, as Python would get `infinity` as 9999-12-31."""
     work.check_cancel()
     relation = work.cursor.sql(sql)
-    if relation is None:
-        return Result()
     kinds = relation.types
+    if not any(map(has_dates, kinds)):
+        return fetch(work, sql)
+    printed = (with_dates_printed(f"#{n}", kind) for n, kind in enumerate(kinds, 1))
     columns = [Column(n, hive_type(kind)) for n, kind in zip(relation.columns, kinds, strict=True)]
-    if any(map(has_dates, kinds)):
-        printed = (with_dates_printed(f"#{n}", kind) for n, kind in enumerate(kinds, 1))
-        relation = relation.project(", ".join(printed))
-    return _collect(work, columns, relation)
-
-
-def _collect(work: Work, columns: Sequence[Column], source: Cursor | DuckDBPyRelation) -> Result:
-    result = collect(columns, _rows(source), work.execution)
-    if result.truncated:
-        work.cursor.execute("SELECT 1").fetchall()  # Ends the query, which would hold its snapshot.
-    return result
+    return _fetch(work, work.start(f"SELECT {', '.join(printed)} FROM (\n{sql}\n)"), columns)
 
 
 def hive_type(duckdb_type: object) -> str:
@@ -99,7 +93,7 @@ def _hive_type(name: str) -> str:
     return hiveql.hive_type(name)
 
 
-def _rows(cursor: Cursor | DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+def _rows(cursor: Cursor) -> Iterator[tuple[Any, ...]]:
     while True:
         rows = cursor.fetchmany(_ROWS_PER_FETCH)
         yield from rows

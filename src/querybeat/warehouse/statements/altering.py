@@ -181,7 +181,7 @@ class SetProperties(Alter):
             raise StatementFailed(
                 "A table cannot change its kind. Copy it with CREATE TABLE ... AS."
             )
-        work.notices += review(self.properties, is_external=is_external)
+        work.notices += review(self.properties, table)
         layout = with_properties(table.layout, self.properties)
         return replace(table, properties={**table.properties, **self.properties}, layout=layout)
 

@@ -117,6 +117,7 @@ class CreateTable(OnTable):
             return DONE
         plan = running.permitted_plan(work, self.query) if self.query else None
         table = self._define(work, plan)
+        work.notices += review(self.clauses.serde_properties | self.clauses.properties, table)
         rows = None
         if plan:
             names = ", ".join(column.sql for column in running.output_fields(work, plan))
@@ -149,18 +150,14 @@ class CreateTable(OnTable):
                 layout=inherited if is_default else clauses.layout,
             )
         table = with_clauses(self.heading.new(work, Kind.MANAGED, columns), clauses)
-        given = clauses.serde_properties | clauses.properties
-        work.notices += review(given, is_external=self.is_external)
-        if self.is_external and given.get("EXTERNAL", "true").lower() != "true":
-            raise StatementFailed(
-                "A table with EXTERNAL or a LOCATION is external. Unset 'EXTERNAL'."
-            )
         if table.temporary and (table.partition_columns or self.is_external):
             raise StatementFailed("A temporary table cannot be partitioned or external.")
         return self._externalise(work, table) if self.is_external else table
 
     def _externalise(self, work: Work, table: Table) -> Table:
         require_file_format(table.layout)
+        if table.properties.get("EXTERNAL", "true").lower() != "true":
+            raise StatementFailed("EXTERNAL or a LOCATION contradicts the property 'EXTERNAL'.")
         if any(column.required for column in table.columns):
             raise StatementFailed("An external table cannot have NOT NULL columns.")
         default = f"warehouse/{table.name.database}.db/{table.name.table}"

@@ -25,7 +25,7 @@ def read_directory(reader: Reader) -> ToDirectory:
     else:
         while given := read_format(reader, layout, serde):
             layout = given
-    if idle := review(serde, is_external=True):
+    if idle := review(serde, None):
         raise StatementFailed(f"{idle[0]} Leave it out.")
     options = dict(reader.bracketed(lambda: _option(reader))) if reader.accept("OPTIONS") else {}
     path = options.pop("path", None)

@@ -78,7 +78,9 @@ class Native(Statement):
         enter_database(work)
         sql = running.runnable(work, plan)
         if self.query.returns_rows:
-            result, count = running.fetch_native(work, sql), None
+            only_reads = not (self.query.opaque or self.writes or self.query.copies)
+            fetch = running.fetch_native if only_reads else running.fetch
+            result, count = fetch(work, sql), None
         else:
             result, count = DONE, work.change(sql)
         for table, _ in tables:
