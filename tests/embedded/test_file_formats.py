@@ -12,7 +12,7 @@ import pytest
 
 from querybeat.errors import QuerybeatError
 
-WRITTEN = Path(__file__).parent / "written_elsewhere"
+WRITTEN = Path(__file__).parent / "written_by_hive"
 CSV = "ROW FORMAT DELIMITED FIELDS TERMINATED BY ','"
 NESTED = "COLLECTION ITEMS TERMINATED BY '|' MAP KEYS TERMINATED BY ':'"
 OPEN_CSV = "ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'"
@@ -67,6 +67,18 @@ def test_a_timestamp_is_shown_in_the_zone_that_hive_wrote_it_in(table_on):
     in_paris = (WRITTEN / "hive.parquet").read_bytes().replace(b"\x03UTC", b"\x03CET")
     rig = table_on("(n INT, t TIMESTAMP) STORED AS PARQUET", in_paris)
     assert rig.rows("SELECT t FROM t WHERE n = 1") == [("2027-07-04 05:04:05.123456",)]
+
+
+@pytest.mark.parametrize("name", ["orc", "parquet"])
+def test_hives_dates_before_1582_are_julian(table_on, name):
+    rig = table_on(
+        f"(day DATE, t TIMESTAMP) {FORMATS[name]}", (WRITTEN / f"julian.{name}").read_bytes()
+    )
+    assert rig.rows("SELECT * FROM t") == [
+        ("0001-01-01", "0001-01-01 00:00:00"),
+        ("1500-03-01", "1000-02-28 12:00:00"),
+        ("1582-10-15", "1582-10-04 23:00:00"),
+    ]
 
 
 # Each has a definition, the files, the rows, and a pattern for each notice.

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import duckdb
@@ -11,18 +11,26 @@ import duckdb
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.catalog import Field, Table
 from querybeat.warehouse.duck import literal, text_list
+from querybeat.warehouse.files.calendars import Calendar
 from querybeat.warehouse.files.conversion import Converted, Converter
 from querybeat.warehouse.files.damage import Damage, conditions_for
 from querybeat.warehouse.work import Work
 
 _UNNAMED = re.compile(r"_col\d+")  # As Hive names the columns of a directory that it writes.
 
+# What Hive and Spark note in a file.
+PROLEPTIC = "writer.date.proleptic"
+JULIAN = "org.apache.spark.legacyDateTime"
+_JULIAN_INT96 = "org.apache.spark.legacyINT96"
+_ZONE = "writer.time.zone"
+_MARKS = (PROLEPTIC, JULIAN, _JULIAN_INT96, _ZONE)
+
 
 class _Schema(NamedTuple):
     """What files must share to be read as one."""
 
     columns: str
-    zone: str | None
+    calendar: Calendar
 
 
 def rows_in(work: Work, paths: Sequence[str], wanted: Sequence[Field], damage: Damage) -> str:
@@ -31,7 +39,9 @@ def rows_in(work: Work, paths: Sequence[str], wanted: Sequence[Field], damage: D
     schemas = _schemas(work, paths)
     for number, path in enumerate(paths):
         alike[schemas[path]][path] = number
-    queries = (_rows(work, files, schema.zone, wanted, damage) for schema, files in alike.items())
+    queries = (
+        _rows(work, files, schema.calendar, wanted, damage) for schema, files in alike.items()
+    )
     return " UNION ALL ".join(queries)
 
 
@@ -54,21 +64,22 @@ def _patterns(paths: Sequence[str]) -> str:
 
 
 def _schemas(work: Work, paths: Sequence[str]) -> dict[str, _Schema]:
-    # Hive stores an INT96 timestamp as UTC, and names the zone in which it is to be shown.
+    files = _patterns(paths)
+    marks = ", ".join(f"{literal(mark)}::BLOB" for mark in _MARKS)
     sql = f"""
-        SELECT file_name, columns, CASE WHEN has_int96 THEN zone END FROM (
+        SELECT file_name, columns, has_int96 AND created_by LIKE 'parquet-mr%', marks FROM (
             SELECT file_name, bool_or(type = 'INT96') AS has_int96,
                 list((name, duckdb_type, num_children) ORDER BY column_id)::VARCHAR AS columns
-            FROM parquet_schema({_patterns(paths)}) GROUP BY 1
-        ) LEFT JOIN (
-            SELECT file_name, decode(value) AS zone FROM parquet_kv_metadata({_patterns(paths)})
-            SEMI JOIN (
-                FROM parquet_file_metadata({_patterns(paths)}) WHERE created_by LIKE 'parquet-mr%'
-            ) USING (file_name)
-            WHERE key = 'writer.time.zone'::BLOB
+            FROM parquet_schema({files}) GROUP BY 1
+        ) JOIN parquet_file_metadata({files}) USING (file_name) LEFT JOIN (
+            SELECT file_name, list((decode(key), decode(value))) AS marks
+            FROM parquet_kv_metadata({files}) WHERE key IN ({marks}) GROUP BY 1
         ) USING (file_name)"""
     try:
-        return {path: _Schema(columns, zone) for path, columns, zone in work.ask(sql)}
+        return {
+            path: _Schema(columns, _calendar(dict(found or ()), bool(has_java_timestamps)))
+            for path, columns, has_java_timestamps, found in work.ask(sql)
+        }
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:
@@ -80,17 +91,25 @@ def _schemas(work: Work, paths: Sequence[str]) -> dict[str, _Schema]:
         ) from None
 
 
+def _calendar(marks: Mapping[str, str], has_java_timestamps: bool) -> Calendar:
+    """Hive takes only the INT96 timestamps of a Java writer for its own kind."""
+    is_hives = marks.get(PROLEPTIC) == "false"
+    is_julian = is_hives or JULIAN in marks
+    if not has_java_timestamps:
+        return Calendar(None, is_julian, JULIAN in marks)
+    return Calendar(marks.get(_ZONE), is_julian, is_hives or _JULIAN_INT96 in marks)
+
+
 def _rows(
-    work: Work, files: dict[str, int], zone: str | None, wanted: Sequence[Field], damage: Damage
+    work: Work, files: dict[str, int], calendar: Calendar, wanted: Sequence[Field], damage: Damage
 ) -> str:
     table, paths = damage.table, list(files)
     first = work.cursor.sql(f"FROM read_parquet({_patterns(paths[:1])}, hive_partitioning = false)")
     places = places_in(table, first.columns)
-    converter = Converter(table.layout, zone)
+    converter = Converter(table.layout, calendar)
     columns = {
         column: converter.convert(f"c{place}", first.types[place], column.hive_type)
         for column, place in places.items()
-        if column in wanted
     }
     for what in _mismatches(table, first.columns, places, wanted):
         damage.note(what, min(files.values()), count=len(files))
@@ -104,7 +123,7 @@ def _rows(
         f"FROM read_parquet({_patterns(paths)}, {options}) AS content({aliases}) "
         f'JOIN (VALUES {owners}) AS owner(path, number) ON owner.path = content."$path")'
     )
-    damage.count_rows(work, content, conditions_for(table, columns))
+    damage.count_rows(work, content, conditions_for(table, columns, wanted))
     values = ", ".join(
         f"{columns.get(column, Converted(f'NULL::{column.duckdb_type}')).value} AS {column.sql}"
         for column in table.columns

@@ -3,14 +3,15 @@
 Every format ends here. Text and JSON come as text, nested as the column is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from duckdb.sqltypes import DuckDBPyType
 
 from querybeat.model.command import Dialect
 from querybeat.warehouse.catalog import Layout
-from querybeat.warehouse.duck import literal, quoted
+from querybeat.warehouse.duck import quoted
+from querybeat.warehouse.files.calendars import Calendar
 from querybeat.warehouse.hiveql import casts
 from querybeat.warehouse.hiveql.functions import date_patterns
 from querybeat.warehouse.hiveql.refusals import unsupported
@@ -39,7 +40,7 @@ class Converted(NamedTuple):
 @dataclass(frozen=True)
 class Converter:
     layout: Layout
-    zone: str | None = None  # Where the file's timestamps were written, if it holds them as UTC.
+    calendar: Calendar = field(default_factory=Calendar)
 
     def convert(self, sql: str, source: DuckDBPyType, target: Type, depth: int = 0) -> Converted:
         if not target.parts:
@@ -95,8 +96,10 @@ class Converter:
             return self._from_text(sql, target)
         if source.id == "timestamp with time zone":
             sql = f"timezone('UTC', {sql})"
-        if source.id.startswith("timestamp") and self.zone:
-            sql = f"timezone({literal(self.zone)}, timezone('UTC', CAST({sql} AS TIMESTAMP)))"
+        if source.id.startswith("timestamp"):
+            sql = self.calendar.timestamp(sql)
+        if source.id == "date":
+            sql = self.calendar.date(sql)
         if target.kind in _TEXTS:
             return self._from_text(_printed(sql, source), target)
         if str(source) == target.sql or _widens(source, target):

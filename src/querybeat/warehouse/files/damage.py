@@ -54,9 +54,13 @@ class Damage:
             yield f"{finding} {advice}".strip()
 
 
-def conditions_for(table: Table, columns: Mapping[Field, Converted]) -> dict[str, str]:
+def conditions_for(
+    table: Table, columns: Mapping[Field, Converted], wanted: Sequence[Field]
+) -> dict[str, str]:
     conditions = {}
     for column, converted in columns.items():
+        if column not in wanted:
+            continue
         if converted.lost:
             outcome = "turned into NULL" + " in whole or in part" * ("<" in column.type)
             advice = ""

@@ -7,9 +7,10 @@ ends. So it gets a clean copy, in which each line starts with the numbers of its
 import csv
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from pathlib import Path
+from typing import Any
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.catalog import Layout
@@ -199,7 +200,7 @@ def _quoted_rows(file: TextFile) -> Iterator[Row]:
     lines = file.numbered_lines()
     taken: list[tuple[int, str]] = []  # The lines of the row that is being read.
 
-    def parse(texts: Iterator[str] | list[str], **options: bool) -> Iterator[list[str]]:
+    def parse(texts: Iterable[str], **options: Any) -> Iterator[list[str]]:
         return csv.reader(texts, delimiter=delimiter, quotechar=quote, escapechar=escape, **options)
 
     def feed() -> Iterator[str]:

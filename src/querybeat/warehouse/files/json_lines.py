@@ -19,6 +19,7 @@ from querybeat.warehouse.hiveql.types import Kind, Type
 _BY_POSITION = re.compile(r"_col([0-9]{1,6})")
 _ONE_A_LINE = "Each line must be one whole JSON object, as `jq -c '.[]'` writes those of an array."
 _LONGEST_INTEGER = 20
+_SHAPES: dict[type, str] = {dict: "an object", list: "an array"}
 
 
 class _Number(str):
@@ -105,7 +106,7 @@ class _Shaper:
                 return [self._value(item, kind.parts[0], key) for item in value]
             case dict() | list() if kind.kind is Kind.STRING and self._layout.stringifies:
                 return _as_json(value)
-        found = {dict: "an object", list: "an array"}.get(type(value), "a single value")
+        found = _SHAPES.get(type(value), "a single value")
         raise _Misfit(
             f"'{key}' holds {found} where the table has {kind}. Mend the line or the column's type."
         )

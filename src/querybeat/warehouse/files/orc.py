@@ -2,19 +2,29 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow
 import pyarrow.orc
 import pyarrow.parquet
 import pyorc
+from pyorc.converters import TimestampConverter
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.catalog import Field, Table
-from querybeat.warehouse.files.columnar import places_in
+from querybeat.warehouse.files.columnar import JULIAN, places_in
 from querybeat.warehouse.hiveql.refusals import unsupported
 
 _ACID_COLUMNS = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]
 _TIMESTAMP = pyarrow.timestamp("us")
+
+
+class _Microseconds(TimestampConverter):
+    """Python's own timestamps do not reach back to the Julian year 1."""
+
+    @staticmethod
+    def from_orc(seconds: int, nanoseconds: int, timezone: object) -> Any:
+        return seconds * 1_000_000 + nanoseconds // 1000
 
 
 def to_parquet(
@@ -37,6 +47,8 @@ def to_parquet(
                 (column.name, _in_microseconds(column.type) if place in places else pyarrow.bool_())
                 for place, column in enumerate(file.schema)
             )
+            if file.writer == "ORC_JAVA":  # Hive and Spark.
+                schema = schema.with_metadata({JULIAN: ""})
             with pyarrow.parquet.ParquetWriter(target, schema) as writer:
                 for stripe in range(file.nstripes):
                     check_cancel()
@@ -50,10 +62,13 @@ def to_parquet(
 
 def from_parquet(source: Path, target: Path, compression: str) -> None:
     file = pyarrow.parquet.ParquetFile(source)
-    with pyarrow.orc.ORCWriter(target, compression=compression) as writer:
-        writer.write(file.schema_arrow.empty_table())  # A file with no rows still has a schema.
-        for batch in file.iter_batches():
-            writer.write(pyarrow.Table.from_batches([batch]))
+    try:
+        with pyarrow.orc.ORCWriter(target, compression=compression) as writer:
+            writer.write(file.schema_arrow.empty_table())  # A file with no rows has a schema too.
+            for batch in file.iter_batches():
+                writer.write(pyarrow.Table.from_batches([batch]))
+    except pyarrow.ArrowException as error:
+        raise StatementFailed(f"These rows cannot be written as ORC: {error}.") from None
 
 
 def _in_microseconds(kind: pyarrow.DataType) -> pyarrow.DataType:
@@ -79,5 +94,7 @@ def _column(source: Path, file: pyarrow.orc.ORCFile, stripe: int, place: int) ->
     except pyarrow.ArrowInvalid:
         # Arrow's nanoseconds end in 2262, and 9999-12-31 is a common "never". pyorc is far slower.
         with source.open("rb") as content:
-            rows = pyorc.Reader(content, column_indices=[place]).read_stripe(stripe)
+            converters: dict[Any, Any] = {pyorc.TypeKind.TIMESTAMP: _Microseconds}
+            reader = pyorc.Reader(content, column_indices=[place], converters=converters)
+            rows = reader.read_stripe(stripe)
             return pyarrow.array([moment for (moment,) in rows], _TIMESTAMP)

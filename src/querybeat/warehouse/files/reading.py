@@ -131,7 +131,7 @@ def _text(work: Work, wanted: Sequence[Field], damage: Damage) -> str:
         kind, text = kinds[position], f"line.c{position}"
         parts = text if is_json else delimited.split(text, kind, layout)
         columns[column] = converter.convert(parts, duckdb.sqltype(as_text(kind)), kind)
-    conditions |= conditions_for(table, {column: columns[column] for column in wanted})
+    conditions |= conditions_for(table, columns, wanted)
     damage.count_rows(work, f"{lines} AS line", conditions)
     values = ", ".join(f"{converted.value} AS {c.sql}" for c, converted in columns.items())
     return f'SELECT {values}, line."$file" FROM {lines} AS line'

@@ -12,6 +12,7 @@ from querybeat.warehouse.bookkeeping import MARKERS
 from querybeat.warehouse.catalog import Field, Layout
 from querybeat.warehouse.duck import literal, unique_name
 from querybeat.warehouse.files import printing
+from querybeat.warehouse.files.columnar import PROLEPTIC
 from querybeat.warehouse.files.formats import codec_of, require_file_format
 from querybeat.warehouse.files.locations import overlap
 from querybeat.warehouse.files.swaps import Swap
@@ -37,9 +38,13 @@ def draft_file(work: Work, rows: str, columns: Sequence[Field], layout: Layout) 
     path = work.scratch_file()
     if layout.is_text:
         return path, printing.write_text(work, path, rows, columns, layout)
-    names, codec = ", ".join(column.sql for column in columns), codec_of(layout)
-    options = f"FORMAT parquet, COMPRESSION {codec if layout.format == 'PARQUET' else 'snappy'}"
-    work.change(f"COPY (SELECT {names} FROM ({rows})) TO {literal(str(path))} ({options})")
+    codec = codec_of(layout)
+    values = ", ".join(f"CAST({c.sql} AS {c.duckdb_type}) AS {c.sql}" for c in columns)
+    work.change(
+        f"COPY (SELECT {values} FROM ({rows})) TO {literal(str(path))} (FORMAT parquet, "
+        f"COMPRESSION {codec if layout.format == 'PARQUET' else 'snappy'}, "
+        f"KV_METADATA {{'{PROLEPTIC}': 'true'}})"
+    )
     if layout.format == "PARQUET":
         return path, ".parquet"
     from querybeat.warehouse.files import orc

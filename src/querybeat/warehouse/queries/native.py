@@ -215,8 +215,11 @@ def _file_of_copy(text: str) -> tuple[str, Span] | None:
     depth = 0
     for token, following in pairwise(tokens):
         depth += {b"(": 1, b")": -1}.get(token[0], 0)
-        if depth == 0 and token[0].upper() in (b"TO", b"FROM") and following[0].startswith(b"'"):
-            return following[0][1:-1].decode().replace("''", "'"), Span(*following.span())
+        if depth == 0 and token[0].upper() in (b"TO", b"FROM"):
+            written = following[0].decode()
+            if (quote := written[0]) not in "'\"":
+                return None
+            return written[1:-1].replace(quote * 2, quote), Span(*following.span())
     return None
 
 
