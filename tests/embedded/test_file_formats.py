@@ -239,6 +239,12 @@ def test_a_file_that_cannot_be_read_is_named(table_on, storage, content, error):
         table_on(f"(n INT) {storage}", content).sql("SELECT * FROM t")
 
 
+def test_a_header_in_another_order_is_told_of(table_on):
+    definition = f"(a STRING, b STRING) {OPEN_CSV} {having('skip.header.line.count', 1)}"
+    (notice,) = table_on(definition, "a,b\n", '"B","A"\n').sql("SELECT a FROM t").notices
+    assert re.search("1 file.* header.*f1, line 1", notice)
+
+
 def test_a_notice_is_only_about_the_columns_that_are_used(table_on):
     assert table_on(f"(n INT, m INT) {CSV}", "1,x\n").sql("SELECT n FROM t").notices == ()
 

@@ -24,6 +24,13 @@ _NUMBER = r"^\s*([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|NaN|[+-]?Infinity)\s*$"
 _DATE = r"^\s*(\d{4}-\d\d?-\d\d?)([ T].*|\s*)$"
 _TIMESTAMP = r"^\s*(\d{4}-\d\d?-\d\d?([ T]\d\d?:\d\d?(:\d\d?(\.\d+)?)?)?)Z?\s*$"
 _MILLISECONDS = r"^(-?\d+)(\.\d+)?$"
+# Matching costs far less than extracting, so text in the usual form is cast as it is.
+_USUAL = {
+    _INTEGER: r"-?\d+",
+    _NUMBER: r"-?\d+(\.\d+)?",
+    _DATE: r"\d{4}-\d\d-\d\d",
+    _TIMESTAMP: r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?",
+}
 _NAMED_PATTERNS = {"iso8601": "yyyy-MM-dd'T'HH:mm:ss", "rfc1123": "EEE, d MMM yyyy HH:mm:ss 'GMT'"}
 
 _TEXTS = (Kind.STRING, Kind.VARCHAR, Kind.CHAR)
@@ -174,7 +181,10 @@ def any_of(conditions: list[str | None]) -> str | None:
 
 
 def _matched(text: str, pattern: str, duckdb_type: str) -> str:
-    return f"TRY_CAST(regexp_extract({text}, '{pattern}', 1) AS {duckdb_type})"
+    found = f"regexp_extract({text}, '{pattern}', 1)"
+    if usual := _USUAL.get(pattern):
+        found = f"CASE WHEN regexp_full_match({text}, '{usual}') THEN {text} ELSE {found} END"
+    return f"TRY_CAST({found} AS {duckdb_type})"
 
 
 def _printed(sql: str, source: DuckDBPyType) -> str:

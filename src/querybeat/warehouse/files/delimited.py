@@ -25,6 +25,10 @@ _SPANNING = (
     "row(s) go on over several lines within quotes, where Hive would see several rows\n"
     "If they should not, look there for a quote that is not closed."
 )
+_SHUFFLED = (
+    "file(s) have a header that puts the table's columns in other places\n"
+    "As in Hive, fields are read by position."
+)
 _DROPPED = "line(s) lost an escape character that escapes nothing, as in Hive\n" + _NO_ESCAPE
 
 csv.field_size_limit(max(csv.field_size_limit(), LINE_BYTES))
@@ -34,6 +38,8 @@ Row = tuple[int, Sequence[str | None]]  # With the number of its first line.
 
 def clean_copy(file: TextFile, kinds: Sequence[Type]) -> Iterator[str]:
     width = len(kinds)
+    if file.layout.header_lines:
+        _check_header(file)
     if _is_plain(file.layout):
         delimiter = file.layout.delimiters[0]
         start = f"{file.number}{delimiter}"
@@ -118,6 +124,14 @@ def _delimiter(layout: Layout, depth: int) -> str:
     if depth >= len(layout.delimiters):
         raise StatementFailed("A type is nested too deeply for a text file. Use Parquet.")
     return layout.delimiters[depth]
+
+
+def _check_header(file: TextFile) -> None:
+    columns = [column.name for column in file.damage.table.columns]
+    for number, line in enumerate(file.header(), 1):
+        names = [name.strip("\"' \n").lower() for name in line.split(file.layout.delimiters[0])]
+        if any(name in names and names.index(name) != place for place, name in enumerate(columns)):
+            return file.note(_SHUFFLED, number)
 
 
 def _is_plain(layout: Layout) -> bool:

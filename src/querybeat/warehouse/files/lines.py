@@ -6,9 +6,10 @@ import gzip
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.catalog import Layout
@@ -46,6 +47,23 @@ class TextFile(NamedTuple):
 
     def batches(self) -> Iterator[tuple[int, list[str]]]:
         """Each with the number of its first line. Every line ends in a line feed."""
+        with self._opened() as file:
+            first = self.layout.header_lines + 1
+            lines = _without_footer(islice(file, first - 1, None), self.layout)
+            while batch := list(islice(lines, _LINES_PER_BATCH)):
+                yield first, self._mended(batch, first)
+                first += len(batch)
+
+    def numbered_lines(self) -> Iterator[tuple[int, str]]:
+        for first, batch in self.batches():
+            yield from enumerate(batch, first)
+
+    def header(self) -> list[str]:
+        with self._opened() as file:
+            return list(islice(file, self.layout.header_lines))
+
+    @contextmanager
+    def _opened(self) -> Iterator[TextIO]:
         layout, suffix = self.layout, Path(self.location).suffix.lower()
         if suffix in _OTHER_CODECS:
             raise unsupported(f"{suffix} files, such as {self.location}")
@@ -58,19 +76,11 @@ class TextFile(NamedTuple):
         encoding = "utf-8-sig" if layout.encoding == "utf-8" else layout.encoding
         try:
             with opener(self.path, "rt", encoding=encoding, errors=_MARK_BAD_BYTES) as file:
-                lines = _without_footer(islice(file, layout.header_lines, None), layout)
-                first = layout.header_lines + 1
-                while batch := list(islice(lines, _LINES_PER_BATCH)):
-                    yield first, self._mended(batch, first)
-                    first += len(batch)
+                yield file
         except (OSError, EOFError, zlib.error, UnicodeError) as error:
             raise StatementFailed(
                 f"Cannot read {self.location}: {error}. Mend or remove it."
             ) from None
-
-    def numbered_lines(self) -> Iterator[tuple[int, str]]:
-        for first, batch in self.batches():
-            yield from enumerate(batch, first)
 
     def _mended(self, batch: list[str], first: int) -> list[str]:
         batch[-1] = batch[-1].removesuffix("\n") + "\n"
