@@ -239,6 +239,14 @@ def test_a_file_that_cannot_be_read_is_named(table_on, storage, content, error):
         table_on(f"(n INT) {storage}", content).sql("SELECT * FROM t")
 
 
+def test_a_spreadsheets_unicode_text_needs_its_encoding_named(table_on):
+    rig = table_on("(s STRING)", "Malmö\r\n".encode("utf-16"))
+    assert "serialization.encoding" in rig.sql("SELECT * FROM t").notices[0]
+    rig.sql(f"ALTER TABLE t SET {having('serialization.encoding', 'UTF-16')}")
+    result = rig.sql("SELECT * FROM t")
+    assert (result.rows, result.notices) == ((("Malmö",),), ())
+
+
 def test_a_header_in_another_order_is_told_of(table_on):
     definition = f"(a STRING, b STRING) {OPEN_CSV} {having('skip.header.line.count', 1)}"
     (notice,) = table_on(definition, "a,b\n", '"B","A"\n').sql("SELECT a FROM t").notices

@@ -50,6 +50,7 @@ def on_disk(home):
     return sorted(int(line) for text in texts for line in text.split())
 
 
+@pytest.mark.services
 def test_a_crash_at_any_step_of_an_overwrite_leaves_the_old_rows_or_the_new(tmp_path, monkeypatch):
     """A copy of the home folder before a step is what `kill -9` would leave there."""
     home, crashes = tmp_path / "home", []

@@ -131,7 +131,8 @@ def _check_header(file: TextFile) -> None:
     for number, line in enumerate(file.header(), 1):
         names = [name.strip("\"' \n").lower() for name in line.split(file.layout.delimiters[0])]
         if any(name in names and names.index(name) != place for place, name in enumerate(columns)):
-            return file.note(_SHUFFLED, number)
+            file.note(_SHUFFLED, number)
+            return
 
 
 def _is_plain(layout: Layout) -> bool:
