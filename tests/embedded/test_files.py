@@ -82,7 +82,9 @@ def test_a_directory_is_replaced_and_then_flagged(rig, data):
 
 
 @pytest.mark.parametrize("store", ["s3", pytest.param("azure", marks=pytest.mark.services)])
-@pytest.mark.parametrize("stored_as", ["TEXTFILE", "PARQUET"])
+@pytest.mark.parametrize(
+    "stored_as", ["TEXTFILE", "PARQUET", pytest.param("ORC", marks=pytest.mark.services)]
+)
 def test_partitions_are_written_and_read_in_an_object_store(request, make_rig, store, stored_as):
     store = request.getfixturevalue(store)
     root = store.url(store.new_bucket())
