@@ -12,6 +12,7 @@ from querybeat.warehouse.catalog import Field
 from querybeat.warehouse.duck import Cursor
 from querybeat.warehouse.files import reading
 from querybeat.warehouse.queries.binding import Query, bind
+from querybeat.warehouse.queries.dates import has_dates, with_dates_printed
 from querybeat.warehouse.queries.native import NativeQuery
 from querybeat.warehouse.queries.plan import Plan
 from querybeat.warehouse.work import Work
@@ -33,7 +34,9 @@ def runnable(work: Work, plan: Plan) -> str:
         return without_files(plan)
     sql = plan.sql
     for scan in plan.scans:
-        sql = sql.replace(scan.placeholder, f"({reading.scan(work, scan)})")
+        reads = [read for read in plan.reads if read.table.id == scan.table.id]
+        columns = {name for read in reads for name in read.columns}
+        sql = sql.replace(scan.placeholder, f"({reading.scan(work, scan, columns)})")
     return sql
 
 
@@ -59,10 +62,26 @@ def fetch(work: Work, sql: str, names: Sequence[str] = ()) -> Result:
     described = cursor.description or ()
     names = names or [column[0] for column in described]
     columns = [Column(n, hive_type(column[1])) for n, column in zip(names, described, strict=True)]
+    return _fetch(work, cursor, columns)
+
+
+def _fetch(work: Work, cursor: Cursor, columns: Sequence[Column]) -> Result:
     result = collect(columns, _rows(cursor), work.execution)
     if result.truncated:
         cursor.execute("SELECT 1").fetchall()  # Ends the query, which would hold its snapshot.
     return result
+
+
+def fetch_native(work: Work, sql: str) -> Result:
+    """For a plain query. DuckDB prints dates, as Python would get `infinity` as 9999-12-31."""
+    work.check_cancel()
+    relation = work.cursor.sql(sql)
+    kinds = relation.types
+    if not any(map(has_dates, kinds)):
+        return fetch(work, sql)
+    printed = (with_dates_printed(f"#{n}", kind) for n, kind in enumerate(kinds, 1))
+    columns = [Column(n, hive_type(kind)) for n, kind in zip(relation.columns, kinds, strict=True)]
+    return _fetch(work, work.start(f"SELECT {', '.join(printed)} FROM (\n{sql}\n)"), columns)
 
 
 def hive_type(duckdb_type: object) -> str:
