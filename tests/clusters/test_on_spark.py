@@ -45,6 +45,16 @@ def ended(node, name):
     return run
 
 
+def on_spark(node, script):
+    """Its rows. Spark may fall asleep between two requests, and a 503 then wakes it."""
+
+    def ask():
+        reply = node.api.post("sql", json={"sql": script, "cluster": "spark"})
+        return reply.status_code != 503 and reply
+
+    return eventually(ask, timeout=200, every=0.5).raise_for_status().json()["rows"]
+
+
 def test_spark_is_woken_for_a_run_does_its_work_and_is_stopped(stopped_spark, make_server):
     thrift, pid = stopped_spark, stopped_spark.folder / "pid"
     toml = section(
@@ -61,14 +71,14 @@ def test_spark_is_woken_for_a_run_does_its_work_and_is_stopped(stopped_spark, ma
     first = ended(node, "first")
     assert (first["state"], first["attempts"]) == ("succeeded", 1)
 
-    node.sql(TABLES, "spark")
+    on_spark(node, TABLES)
     node.sql(DAILY_TOTAL)
     [waiting] = eventually(lambda: [run for run in node.runs("total") if run["inputs"]])
     assert waiting["state"] == "waiting"
-    node.sql("INSERT INTO clicks PARTITION (dt = '2020-05-17') VALUES ('a'), ('b')", "spark")
+    on_spark(node, "INSERT INTO clicks PARTITION (dt = '2020-05-17') VALUES ('a'), ('b')")
     total = ended(node, "total")
     assert total["state"] == "succeeded", total
-    assert node.rows("SELECT * FROM totals", "spark") == [[2, "2020-05-17"]]
+    assert on_spark(node, "SELECT * FROM totals") == [[2, "2020-05-17"]]
     assert total["query_id"] in thrift.log.read_text()
 
     node.sql(f"""CREATE SCHEDULED QUERY slow EVERY 2 DAYS
