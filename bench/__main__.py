@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import burst, catch_up, command_line, embedded, lateness, scale
+from bench import burst, catch_up, command_line, embedded, lateness, scale, views
 from bench.site import Site
 
 PARTS = {
@@ -12,6 +12,7 @@ PARTS = {
     "scale": scale.measure,
     "console": scale.measure_console,
     "embedded": embedded.measure,
+    "views": views.measure,
     "cli": command_line.measure,
 }
 

@@ -79,6 +79,9 @@ def check_views_and_user(rig):
     assert rig.rows("SELECT id FROM large_orders") == [(2,)]
     rig.sql("ALTER MATERIALIZED VIEW large_orders REBUILD")
     assert rig.rows("SELECT id FROM large_orders ORDER BY id") == [(2,), (4,)]
+    rig.sql("INSERT INTO orders VALUES (5, 500)")
+    assert "incrementally" in rig.sql("ALTER MATERIALIZED VIEW large_orders REBUILD").notices[0]
+    assert rig.rows("SELECT id FROM large_orders ORDER BY id") == [(2,), (4,), (5,)]
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from querybeat.warehouse.duck import OURS, WAREHOUSE, Cursor, literal, quoted
 
 # Raise it with any change to these tables, or to the documents in them, that an older release
 # would misread.
-FORMAT = 1
+FORMAT = 2
 
 FILE = f"{OURS}.file"
 ENTRIES = f"{OURS}.entries"
@@ -29,18 +29,26 @@ MARKERS = f"{OURS}.markers"
 _CREATE = f"""
 CREATE SCHEMA {OURS};
 CREATE SCHEMA IF NOT EXISTS {WAREHOUSE}.{quoted(DEFAULT_DATABASE)};
-CREATE TABLE {FILE} AS SELECT {FORMAT} AS format, uuid()::VARCHAR AS id;
+CREATE TABLE {FILE} AS SELECT 1 AS format, uuid()::VARCHAR AS id;
 CREATE TABLE {ENTRIES} (kind VARCHAR, name VARCHAR, document VARCHAR);
 CREATE TABLE {PARTITIONS} (table_id VARCHAR, key VARCHAR[], location VARCHAR, row_count BIGINT);
 CREATE TABLE {CHANGES} (view_id VARCHAR);
 CREATE TABLE {MARKERS} (key VARCHAR PRIMARY KEY, made TIMESTAMPTZ);
 """
+# What turns the format before each of these into it. `_CREATE` makes format 1.
+_UPGRADES = {
+    2: f"""
+ALTER TABLE {CHANGES} ADD source VARCHAR;
+ALTER TABLE {CHANGES} ADD appended BIGINT;
+ALTER TABLE {CHANGES} ADD checksum HUGEINT;
+""",
+}
 _TABLE = TypeAdapter(Table)
 _DATABASE = TypeAdapter(Database)
 
 
 def set_up(cursor: Cursor, path: Path) -> str:
-    """Make our tables in a file that has none, and answer the file's id."""
+    """Make our tables in a file that has none, or upgrade them, and answer the file's id."""
     cursor.execute("FROM duckdb_schemas() WHERE schema_name = '$querybeat'")
     if not cursor.fetchall():
         cursor.begin()
@@ -53,6 +61,8 @@ def set_up(cursor: Cursor, path: Path) -> str:
             f"The warehouse {path} has format {found}, and this Querybeat reads up to {FORMAT}. "
             "Upgrade Querybeat, or restore an older backup."
         )
+    for newer in range(found + 1, FORMAT + 1):
+        cursor.execute(f"BEGIN; {_UPGRADES[newer]} UPDATE {FILE} SET format = {newer}; COMMIT")
     return str(cursor.execute(f"SELECT id FROM {FILE}").fetchall()[0][0])
 
 

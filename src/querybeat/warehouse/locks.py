@@ -6,12 +6,25 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from querybeat.engines.execution import Execution
+from querybeat.warehouse.catalog import Name
 from querybeat.warehouse.duck import cancelled
 
 
 class Claim(NamedTuple):
     key: Hashable
     exclusive: bool = True
+
+
+def on_warehouse() -> list[Claim]:
+    return [Claim(())]
+
+
+def on_database(name: str, *, exclusive: bool = True) -> list[Claim]:
+    return [Claim((), exclusive=False), Claim((name,), exclusive)]
+
+
+def on_table(name: Name, *, exclusive: bool = True) -> list[Claim]:
+    return [*on_database(name.database, exclusive=False), Claim(name, exclusive)]
 
 
 class _Request:

@@ -1,5 +1,6 @@
 """What a statement runs with: its session, its transaction and its view of the catalog."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from querybeat.warehouse.duck import Cursor, cancelled, unique_name
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.queries.plan import Scope
 from querybeat.warehouse.rights import Rights
+from querybeat.warehouse.views import changes
 from querybeat.warehouse.warehouse import Warehouse
 
 
@@ -54,6 +56,7 @@ class Work:
         self._changes: list[CatalogChange] = []
         self.after_commit: list[Callable[[], None]] = []
         self.listings: dict[str, list[str]] = {}  # So that one statement sees a folder once.
+        self._appended = Counter[str]()  # Rows, by the id of their table.
         self._staged: list[str] = []
         self._scratch_files: list[Path] = []
         if session.temporaries:
@@ -111,12 +114,17 @@ class Work:
 
     def wrote(self, table: Table) -> None:
         """Make the materialized views on a table stale, in the transaction that changes it."""
-        if not table.temporary:
-            for view in self.catalog.views_on(table.name):
-                self.outdate(view)
+        if views := self._views_on(table):
+            changes.note_rewrite(self, views, table)
+
+    def appended(self, table: Table, count: int) -> None:
+        """Like `wrote`, right after a statement that did nothing but add so many rows."""
+        if count and (views := self._views_on(table)):
+            changes.note_append(self, views, table, count, self._appended[table.id])
+        self._appended[table.id] += count
 
     def outdate(self, view: Table) -> None:
-        self.change(f"INSERT INTO {bookkeeping.CHANGES} VALUES ('{view.id}')")
+        changes.note_rewrite(self, [view], None)
 
     def commit(self) -> None:
         self.warehouse.commit(self.cursor, self._changes)
@@ -144,6 +152,9 @@ class Work:
             self.listings.clear()
             while self._scratch_files:
                 self._scratch_files.pop().unlink(missing_ok=True)
+
+    def _views_on(self, table: Table) -> list[Table]:
+        return [] if table.temporary else self.catalog.views_on(table.name)
 
     def _record(self, change: CatalogChange) -> None:
         self.end_rehearsal()

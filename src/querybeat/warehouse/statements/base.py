@@ -8,6 +8,9 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.model.result import Column, Result, Row
 from querybeat.warehouse.catalog import Catalog, Kind, Name, Table
 from querybeat.warehouse.locks import Claim
+from querybeat.warehouse.locks import on_database as on_database
+from querybeat.warehouse.locks import on_table as on_table
+from querybeat.warehouse.locks import on_warehouse as on_warehouse
 from querybeat.warehouse.work import Work
 
 DONE = Result()
@@ -49,18 +52,6 @@ class OnTable(Statement):
 
     def claims(self, catalog: Catalog, database: str) -> Iterable[Claim]:
         return on_table(self.name.within(database))
-
-
-def on_warehouse() -> list[Claim]:
-    return [Claim(())]
-
-
-def on_database(name: str, *, exclusive: bool = True) -> list[Claim]:
-    return [Claim((), exclusive=False), Claim((name,), exclusive)]
-
-
-def on_table(name: Name, *, exclusive: bool = True) -> list[Claim]:
-    return [*on_database(name.database, exclusive=False), Claim(name, exclusive)]
 
 
 def require_kind(table: Table, action: str, *kinds: Kind) -> None:

@@ -44,7 +44,8 @@ class ChangeRows(Statement):
         require_kind(table, self.query.tree.key.upper(), Kind.MANAGED)
         query = work.catalog.remember((self, table), lambda: self._typed(table))
         count = work.change(running.runnable(work, running.permitted_plan(work, query)))
-        after_change(work, table, count, adds_partitions=Privilege.INSERT in privileges)
+        inserts = [privilege is Privilege.INSERT for privilege in privileges]
+        after_change(work, table, count, adds_partitions=any(inserts), appends=all(inserts))
         return DONE
 
     def _privileges(self) -> list[Privilege]:
@@ -90,12 +91,19 @@ class Truncate(Statement):
         return DONE
 
 
-def after_change(work: Work, table: Table, count: int, *, adds_partitions: bool = False) -> None:
+def after_change(
+    work: Work, table: Table, count: int, *, adds_partitions: bool = False, appends: bool = False
+) -> None:
+    """`appends` says that the statement did nothing but add rows."""
     work.execution.log(f"Changed {count:,} row(s) of {table.name}.")
-    if count:
+    if not count:
+        return
+    if appends:
+        work.appended(table, count)
+    else:
         work.wrote(table)
-        if adds_partitions and table.partition_columns:
-            partitions.add_those_of(work, table, table.sql)
+    if adds_partitions and table.partition_columns:
+        partitions.add_those_of(work, table, table.sql)
 
 
 def _column(table: Table, name: str) -> Field:

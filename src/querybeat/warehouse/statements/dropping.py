@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from querybeat.model.result import Result
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Kind, Name, Privilege, Table
-from querybeat.warehouse.queries.freshness import forget_changes
 from querybeat.warehouse.statements.base import DONE, OnTable, require_kind, require_unused
 from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.views import rebuilding
 from querybeat.warehouse.work import Work
 
 _KINDS = {
@@ -48,5 +48,5 @@ def drop(work: Work, table: Table) -> None:
     if table.partition_columns:
         partitions.drop(work, table)
     if table.kind is Kind.MATERIALIZED_VIEW:
-        forget_changes(work, table)
+        rebuilding.forget(work, table)
     work.remove(table)

@@ -7,10 +7,10 @@ from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Table
 from querybeat.warehouse.queries import running
 from querybeat.warehouse.queries.binding import Query
-from querybeat.warehouse.queries.freshness import from_fresh_view
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.queries.plan import Plan
 from querybeat.warehouse.statements.base import Statement, text_rows
+from querybeat.warehouse.views.answering import from_fresh_view
 from querybeat.warehouse.work import Work
 
 

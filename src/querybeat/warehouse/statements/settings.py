@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.result import Result
 from querybeat.warehouse.hiveql.refusals import unsupported
-from querybeat.warehouse.queries.freshness import REWRITING
 from querybeat.warehouse.statements.base import DONE, Statement, notice, text_rows
 from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.views.answering import REWRITING
+from querybeat.warehouse.views.rebuilding import INCREMENTAL
 from querybeat.warehouse.work import Work
 
 _DYNAMIC = "hive.exec.dynamic.partition"
@@ -17,6 +18,7 @@ _MODE = "hive.exec.dynamic.partition.mode"
 # The settings that take effect, each with its values. The first is the default.
 _CHOICES = {
     REWRITING: ("true", "false"),
+    INCREMENTAL: ("true", "false"),
     _DYNAMIC: ("true", "false"),
     _MODE: ("nonstrict", "strict"),
 }

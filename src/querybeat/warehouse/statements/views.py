@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.model.result import Result
-from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Catalog, Definition, Field, Kind, Name, Privilege, Table
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.queries import running
 from querybeat.warehouse.queries.binding import Query, bind_definition, read_query
-from querybeat.warehouse.queries.freshness import Freshness, forget_changes, freshness
 from querybeat.warehouse.queries.native import NativeQuery
 from querybeat.warehouse.queries.plan import Plan
 from querybeat.warehouse.statements.base import (
@@ -28,6 +26,7 @@ from querybeat.warehouse.statements.base import (
 from querybeat.warehouse.statements.creating import Heading, create_stored, storable
 from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.statements.storage import Clauses, read_clauses
+from querybeat.warehouse.views import rebuilding
 from querybeat.warehouse.work import Work
 
 
@@ -89,7 +88,7 @@ class CreateView(OnTable):
             # It lends its owner's rights, so it belongs to whoever wrote its query.
             view = replace(view, grants=old.grants)
         if view.kind is Kind.MATERIALIZED_VIEW:
-            self._materialize(work, view)
+            view = self._materialize(work, view)
         work.put(view)
         return DONE
 
@@ -132,15 +131,16 @@ class CreateView(OnTable):
             )
         return replace(view, columns=view.columns[:split], partition_columns=view.columns[split:])
 
-    def _materialize(self, work: Work, view: Table) -> None:
+    def _materialize(self, work: Work, view: Table) -> Table:
         plan = bind_definition(view, work.scope)
         is_native = isinstance(self.query, NativeQuery)
         create_stored(
             work, view, f"AS {running.without_files(plan)} LIMIT 0" if is_native else None
         )
-        _fill(work, view, plan)
+        view, _ = rebuilding.fill(work, view)
         if not all(Claim(name) in work.claims for name in view.sources):
             work.outdate(view)
+        return view
 
 
 @dataclass(frozen=True)
@@ -154,17 +154,8 @@ class Rebuild(Statement):
 
     def run(self, work: Work) -> Result:
         view = _materialized_view(work, self.name)
-        plan = bind_definition(view, work.scope)
-        work.rights.require_plan(plan)
-        if freshness(work, view) is Freshness.FRESH:
-            return notice(f"Materialized view {view.name} is up to date. Skipping rebuild.")
-        work.change(f"DELETE FROM {view.sql}")
-        if view.partition_columns:
-            partitions.drop(work, view)
-        count = _fill(work, view, plan)
-        forget_changes(work, view)
-        work.wrote(view)
-        return notice(f"Rebuilt the materialized view {view.name}: {count:,} row(s).")
+        work.rights.require_plan(bind_definition(view, work.scope))
+        return notice(rebuilding.rebuild(work, view))
 
 
 @dataclass(frozen=True)
@@ -188,13 +179,6 @@ def _materialized_view(work: Work, name: Name) -> Table:
     work.rights.require(Privilege.ALTER, view)
     require_kind(view, "ALTER MATERIALIZED VIEW", Kind.MATERIALIZED_VIEW)
     return view
-
-
-def _fill(work: Work, view: Table, plan: Plan) -> int:
-    count = work.change(f"INSERT INTO {view.sql} {running.runnable(work, plan)}")
-    if view.partition_columns:
-        partitions.add_those_of(work, view, view.sql)
-    return count
 
 
 def _tables_under(query: Query, catalog: Catalog, database: str) -> set[Name]:

@@ -1,52 +1,30 @@
-"""Whether a materialized view is up to date, and whether a query can be answered from one.
-
-A write to a source adds a row to `CHANGES` in its own transaction. A rebuild deletes the rows in
-its snapshot, so a write that it did not see leaves the view stale. No table is ever scanned.
-"""
+"""Finds the fresh materialized view that a query can be answered from."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from enum import StrEnum
 from typing import NamedTuple
 
+import duckdb
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
-from querybeat.warehouse.bookkeeping import CHANGES
 from querybeat.warehouse.catalog import Table
-from querybeat.warehouse.queries import trees
-from querybeat.warehouse.queries.binding import bind, bind_definition
+from querybeat.warehouse.queries import running, trees
+from querybeat.warehouse.queries.binding import bind
 from querybeat.warehouse.queries.hive import HiveQuery
-from querybeat.warehouse.queries.plan import Plan, Scope
-from querybeat.warehouse.rewriting import answer_from_view
+from querybeat.warehouse.queries.plan import Plan
+from querybeat.warehouse.views.freshness import Freshness, freshness
+from querybeat.warehouse.views.rewriting import answer_from_view
+from querybeat.warehouse.views.rolling_up import fineness
 from querybeat.warehouse.work import Work
 
 REWRITING = "hive.materializedview.rewriting"
 
 
-class Freshness(StrEnum):
-    """Worded as the answer to Hive's "Outdated for Rewriting"."""
-
-    FRESH = "No"
-    STALE = "Yes"
-    UNKNOWN = "Unknown"
-
-
 class Rewritten(NamedTuple):
     view: Table
     plan: Plan
-
-
-def freshness(work: Work, view: Table) -> Freshness:
-    if work.ask(f"SELECT 1 FROM {CHANGES} WHERE view_id = '{view.id}' LIMIT 1"):
-        return Freshness.STALE
-    plan = bind_definition(view, work.scope)
-    watched = all(read.table.name in view.sources for read in plan.reads)
-    return Freshness.FRESH if plan.steady and watched else Freshness.UNKNOWN
-
-
-def forget_changes(work: Work, view: Table) -> None:
-    work.change(f"DELETE FROM {CHANGES} WHERE view_id = '{view.id}'")
+    fineness: float  # The coarser a view, the fewer its rows.
 
 
 def from_fresh_view(work: Work, query: HiveQuery, plan: Plan) -> Rewritten | None:
@@ -59,7 +37,10 @@ def from_fresh_view(work: Work, query: HiveQuery, plan: Plan) -> Rewritten | Non
         return None
     scope = work.scope
     key = (REWRITING, query, scope.database, scope.user)
-    for candidate in scope.catalog.remember(key, lambda: list(_candidates(query, plan, scope))):
+    candidates = scope.catalog.remember(
+        key, lambda: sorted(_candidates(work, query, plan), key=lambda each: each.fineness)
+    )
+    for candidate in candidates:
         if (
             work.rights.may_run(candidate.plan)
             and freshness(work, candidate.view) is Freshness.FRESH
@@ -68,7 +49,9 @@ def from_fresh_view(work: Work, query: HiveQuery, plan: Plan) -> Rewritten | Non
     return None
 
 
-def _candidates(query: HiveQuery, plan: Plan, scope: Scope) -> Iterator[Rewritten]:
+def _candidates(work: Work, query: HiveQuery, plan: Plan) -> Iterator[Rewritten]:
+    scope = work.scope
+
     def columns_of(node: exp.Table) -> Mapping[str, exp.DataType] | None:
         table = scope.catalog.find(trees.name_of(node))
         return table.types if table else None
@@ -83,7 +66,7 @@ def _candidates(query: HiveQuery, plan: Plan, scope: Scope) -> Iterator[Rewritte
             continue  # A temporary table hides it.
         try:
             own = HiveQuery.read(definition.text, definition.dialect)
-            if bind(own, scope._replace(database=definition.database)).names != tuple(view.fields):
+            if bind(own, scope._replace(database=definition.database)).names != definition.names:
                 continue
             answer = answer_from_view(
                 _qualified(query, scope.database),
@@ -91,10 +74,12 @@ def _candidates(query: HiveQuery, plan: Plan, scope: Scope) -> Iterator[Rewritte
                 exp.table_(view.name.table, db=view.name.database, quoted=True),
                 columns_of,
             )
-            if answer:
-                rewritten = bind(HiveQuery(answer, query.dialect), scope)
-                yield Rewritten(view, replace(rewritten, names=plan.names))
-        except StatementFailed:
+            if answer is None:
+                continue
+            rewritten = replace(bind(HiveQuery(answer, query.dialect), scope), names=plan.names)
+            if running.output_fields(work, rewritten) == running.output_fields(work, plan):
+                yield Rewritten(view, rewritten, fineness(own.tree))
+        except (StatementFailed, duckdb.ProgrammingError):
             continue  # A broken view must not break the queries on its sources.
 
 

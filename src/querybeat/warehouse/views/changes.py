@@ -1,0 +1,131 @@
+"""The writes that each materialized view has not yet taken in.
+
+A write to a source adds a row to `CHANGES` in its own transaction. A rebuild deletes the rows in
+its snapshot, so a write that it did not see leaves the view stale.
+
+An insert keeps no copy of its rows, only their count and checksum. DuckDB keeps a table's rows in
+the order of their commits, so after nothing but inserts the new rows are the last ones. It may
+renumber them, so `rowid` is never stored. The checksum proves that the right rows were found.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+import duckdb
+
+from querybeat.engines.execution import Execution
+from querybeat.warehouse.bookkeeping import CHANGES
+from querybeat.warehouse.catalog import Table
+from querybeat.warehouse.duck import Cursor, literal, text_list
+from querybeat.warehouse.locks import on_table
+
+if TYPE_CHECKING:
+    from querybeat.warehouse.work import Work
+
+# Every so many writes, a view with more rows than this in `CHANGES` has them added up by source.
+FOLD_EVERY = 100
+_FIRST_UNCOMMITTED = 36028797018960000  # DuckDB numbers a transaction's own rows from here.
+
+
+class Change(NamedTuple):
+    """All that has happened to one source."""
+
+    source: str | None  # None if it may have been any of them.
+    appended: int | None  # None if it was more than inserts.
+    checksum: int | None
+
+
+def note_rewrite(work: "Work", views: Sequence[Table], source: Table | None) -> None:
+    name = literal(source and str(source.name))
+    _note(work, views, f"{name}, NULL, NULL")
+
+
+def note_append(
+    work: "Work", views: Sequence[Table], source: Table, count: int, earlier: int
+) -> None:
+    """`earlier` is how many rows this transaction had added to the table before."""
+    if "rowid" in source.fields:  # It hides DuckDB's own.
+        return note_rewrite(work, views, source)
+    checksum = f"SELECT {_checksum(source)} {rows_from(source, _FIRST_UNCOMMITTED + earlier)}"
+    return _note(work, views, f"{literal(str(source.name))}, {count}, * FROM ({checksum})")
+
+
+def exist(work: "Work", view: Table) -> bool:
+    return bool(work.ask(f"SELECT 1 FROM {CHANGES} WHERE view_id = '{view.id}' LIMIT 1"))
+
+
+def pending(work: "Work", view: Table) -> list[Change]:
+    return [Change(*row) for row in work.ask(_summed(view))]
+
+
+def forget(work: "Work", view: Table) -> None:
+    work.change(f"DELETE FROM {CHANGES} WHERE view_id = '{view.id}'")
+
+
+def first_new_row(work: "Work", table: Table, change: Change) -> int | None:
+    """The `rowid`, in this snapshot, where the appended rows begin. None if that is in doubt."""
+    assert change.appended is not None
+    ((total,),) = work.ask(f"SELECT count(*) FROM {table.sql}")
+    start: int = total - change.appended
+    tally = f"SELECT count(*), {_checksum(table)}"
+    ((count, checksum),) = work.ask(f"{tally} {rows_from(table, start)}")
+    if count > change.appended:  # The numbers have gaps, as where rows were once deleted.
+        older = count - change.appended
+        ((start,),) = work.ask(f"SELECT rowid {rows_from(table, start)} LIMIT 1 OFFSET {older}")
+        ((count, checksum),) = work.ask(f"{tally} {rows_from(table, start)}")
+    return start if (count, checksum) == (change.appended, change.checksum) else None
+
+
+def rows_from(table: Table, start: int) -> str:
+    return f"FROM {table.sql} WHERE rowid >= {start}"
+
+
+def rows_before(table: Table, start: int) -> str:
+    return f"FROM {table.sql} WHERE rowid < {start}"
+
+
+def _checksum(table: Table) -> str:
+    return f"sum(hash(hash({', '.join(column.sql for column in table.fields.values())})))"
+
+
+def _note(work: "Work", views: Sequence[Table], change: str) -> None:
+    ids = text_list(view.id for view in views)
+    work.change(f"INSERT INTO {CHANGES} SELECT unnest({ids}), {change}")
+    if next(work.warehouse.writes_noted) % FOLD_EVERY == 0:
+        work.after_commit.append(lambda: _fold_long_lists(work))
+
+
+def _summed(view: Table) -> str:
+    return (
+        "SELECT source, if(count(appended) = count(*), sum(appended), NULL), sum(checksum) "
+        f"FROM {CHANGES} WHERE view_id = '{view.id}' GROUP BY source ORDER BY source"
+    )
+
+
+def _fold_long_lists(work: "Work") -> None:
+    """The write has committed, so nothing here may fail it or hold it up. A later one retries."""
+    held = {claim.key for claim in work.claims}
+    locks = work.warehouse.locks
+    with suppress(duckdb.Error):
+        listing = f"SELECT view_id FROM {CHANGES} GROUP BY view_id HAVING count(*) > {FOLD_EVERY}"
+        crowded = {view_id for (view_id,) in work.cursor.execute(listing).fetchall()}
+        for view in work.catalog.materialized_views:
+            if view.id in crowded:
+                # A rebuild deletes the same rows, and DuckDB would fail one of the two.
+                claims = [claim for claim in on_table(view.name) if claim.key not in held]
+                with suppress(TimeoutError), locks.holding(claims, Execution(), seconds=0):
+                    _fold(work.cursor, view)
+
+
+def _fold(cursor: Cursor, view: Table) -> None:
+    cursor.begin()
+    try:
+        sums = cursor.execute(_summed(view)).fetchall()
+        cursor.execute(f"DELETE FROM {CHANGES} WHERE view_id = '{view.id}'")
+        for row in sums:
+            cursor.execute(f"INSERT INTO {CHANGES} VALUES ('{view.id}', ?, ?, ?)", row)
+    except BaseException:
+        cursor.rollback()
+        raise
+    cursor.commit()

@@ -1,0 +1,204 @@
+"""Works out from a view's query how rows that are added to its sources change it.
+
+Filters, projections and inner joins treat each row of a table apart from the others, so running
+them on the new rows alone gives just what the view lacks. So does the kept side of an outer join.
+The rest of the query may be anything, as long as the tables that it reads have not changed.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import duckdb
+
+from querybeat.warehouse.catalog import Name, Table
+from querybeat.warehouse.duck import WAREHOUSE, Cursor, unique_name
+from querybeat.warehouse.queries.plan import Plan
+from querybeat.warehouse.views import changes, syntax, totals
+from querybeat.warehouse.views.syntax import TOO_INTRICATE, NeedsFullRebuild, Node
+from querybeat.warehouse.views.totals import Totals
+
+_TOTALS = unique_name()
+_SIDES_TAKEN_ROW_BY_ROW = {
+    "INNER": ("left", "right"),
+    "LEFT": ("left",),
+    "SEMI": ("left",),
+    "ANTI": ("left",),
+    "RIGHT": ("right",),
+}
+
+
+class Reading(NamedTuple):
+    """One place where the query names a table."""
+
+    placeholder: str
+    table: Table
+    obstacle: str | None  # Where it stands, if new rows cannot be taken alone there.
+
+
+@dataclass(frozen=True)
+class Grouping:
+    totals: Totals
+    finishing: str
+    by_group: bool  # Each of the view's rows comes from the totals of one group.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    readings: Sequence[Reading]
+    rows: str  # The view's rows, or with a grouping its totals.
+    grouping: Grouping | None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Another release may translate the query otherwise, and must not add to our rows."""
+        sql = self.all_rows() + (self.finished("totals") if self.grouping else "")
+        return hashlib.sha256(sql.encode()).hexdigest()[:16]
+
+    def all_rows(self) -> str:
+        return self._filled(self.rows, {})
+
+    def new_rows(self, starts: Mapping[Name, int]) -> str:
+        """One term for each reading of a grown table: its new rows, with the old ones of those
+        after it. So each combination of rows that has a new one comes exactly once."""
+        grown = [each for each in self.readings if each.table.name in starts]
+        terms = []
+        for position, (placeholder, table, _) in enumerate(grown):
+            parts = {placeholder: changes.rows_from(table, starts[table.name])}
+            for later in grown[position + 1 :]:
+                parts[later.placeholder] = changes.rows_before(
+                    later.table, starts[later.table.name]
+                )
+            terms.append(f"({self._filled(self.rows, parts)})")
+        return " UNION ALL ".join(terms)
+
+    def finished(self, some_totals: str) -> str:
+        """The view's rows for the totals that a query gives."""
+        assert self.grouping is not None
+        return self._filled(self.grouping.finishing, {_TOTALS: some_totals})
+
+    def _filled(self, sql: str, queries: Mapping[str, str]) -> str:
+        for placeholder, query in queries.items():
+            sql = sql.replace(placeholder, f"({query})")
+        for reading in self.readings:
+            sql = sql.replace(reading.placeholder, reading.table.sql)
+        return sql
+
+
+def work_out(plan: Plan, cursor: Cursor) -> Recipe:
+    """Raises NeedsFullRebuild if there is none."""
+    try:
+        recipe = _take_apart(plan, cursor)
+        # DuckDB must accept the parts, and find in them the types of the whole.
+        rows = recipe.new_rows({each.table.name: 0 for each in recipe.readings}) or recipe.rows
+        whole = recipe.finished(rows) if recipe.grouping else rows
+        if cursor.sql(whole).types == cursor.sql(plan.sql).types:
+            return recipe
+    except (duckdb.ProgrammingError, RecursionError):
+        pass
+    raise NeedsFullRebuild(TOO_INTRICATE)
+
+
+def _take_apart(plan: Plan, cursor: Cursor) -> Recipe:
+    def column_names(select: Node) -> list[str]:
+        return [name.lower() for name in cursor.sql(f"FROM ({syntax.sql_of(select)})").columns]
+
+    query = _read(plan.sql)
+    nest = list(_nested_selects(query))
+    grouped = next((select for select in reversed(nest) if totals.groups(select)), None)
+    if grouped is None:
+        readings = _put_placeholders(plan, [query], _obstacles(query))
+        return Recipe(readings, syntax.sql_of(query), None)
+    split = totals.split(grouped, _TOTALS, column_names)
+    grouped.update(split.finishing)
+    by_group = not any(map(_obstacle, _nested_selects(query)))
+    obstacles = _obstacles_in(split.totalling["from_table"])
+    readings = _put_placeholders(plan, [split.totalling, query], obstacles)
+    grouping = Grouping(split.totals, syntax.sql_of(query), by_group)
+    return Recipe(readings, syntax.sql_of(split.totalling), grouping)
+
+
+def _read(sql: str) -> Node:
+    query = syntax.parse(sql)
+    if syntax.parse(syntax.sql_of(query)) != query:
+        raise NeedsFullRebuild(TOO_INTRICATE)  # DuckDB would not write back what it read.
+    for node in syntax.walk(query):
+        if syntax.is_macro_of_users(node):
+            raise NeedsFullRebuild(f"its query calls the macro {syntax.function_name(node)}()")
+        if "rowid" in map(str.lower, node.get("column_names", ())):
+            raise NeedsFullRebuild("its query reads rowid")
+    return syntax.without_with(query)
+
+
+def _nested_selects(query: Node) -> Iterator[Node]:
+    """The query, the subquery that is all of its FROM, and so on."""
+    while query["type"] == "SELECT_NODE":
+        yield query
+        if query["from_table"]["type"] != "SUBQUERY":
+            return
+        query = query["from_table"]["subquery"]["node"]
+
+
+def _obstacle(query: Node) -> str | None:
+    """What keeps a query from treating each row that it reads apart from the others."""
+    if query["type"] != "SELECT_NODE":
+        return "in a UNION, INTERSECT or EXCEPT"
+    if totals.has_windows(query):
+        return "under a window function"
+    if totals.has_aggregates(query):
+        return "in a subquery that aggregates"
+    if any(modifier["type"] != "ORDER_MODIFIER" for modifier in query["modifiers"]):
+        return "under a LIMIT or DISTINCT"
+    return None
+
+
+def _obstacles(query: Node) -> Iterator[tuple[Node, str | None]]:
+    """The tables in its FROM, each with its obstacle if it has one."""
+    if obstacle := _obstacle(query):
+        return ((table, obstacle) for table in _tables(query))
+    return _obstacles_in(query["from_table"])
+
+
+def _obstacles_in(source: Node) -> Iterator[tuple[Node, str | None]]:
+    if source["type"] == "BASE_TABLE":
+        yield source, None
+    elif source["type"] == "SUBQUERY":
+        yield from _obstacles(source["subquery"]["node"])
+    elif source["type"] == "JOIN" and source["ref_type"] in ("REGULAR", "CROSS", "NATURAL"):
+        for side in ("left", "right"):
+            if side in _SIDES_TAKEN_ROW_BY_ROW.get(source["join_type"], ()):
+                yield from _obstacles_in(source[side])
+            else:
+                obstacle = "on the optional side of an outer, semi or anti join"
+                yield from ((table, obstacle) for table in _tables(source[side]))
+    else:
+        yield from ((table, "in a special kind of join or source") for table in _tables(source))
+
+
+def _tables(part: object) -> list[Node]:
+    return [node for node in syntax.walk([part]) if node.get("type") == "BASE_TABLE"]
+
+
+def _put_placeholders(
+    plan: Plan, queries: list[Node], obstacles: Iterator[tuple[Node, str | None]]
+) -> list[Reading]:
+    obstacle_of = {id(node): obstacle for node, obstacle in obstacles}
+    sources = {(WAREHOUSE, *read.table.name): read.table for read in plan.reads}
+    readings = []
+    for node in _tables(queries):
+        if node["table_name"] == _TOTALS:
+            continue
+        table = sources.get(tuple(part.lower() for part in node["qualified_name"]["path"]))
+        if table is None:
+            raise NeedsFullRebuild(TOO_INTRICATE)
+        if "rowid" in table.fields:
+            raise NeedsFullRebuild(f"{table.name} has a column named rowid")
+        placeholder = unique_name()
+        readings.append(Reading(placeholder, table, obstacle_of.get(id(node), "in a subquery")))
+        alias = node["alias"] or node["table_name"]
+        node.update(
+            syntax.table(placeholder), alias=alias, column_name_alias=node["column_name_alias"]
+        )
+    return readings
