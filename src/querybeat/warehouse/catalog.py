@@ -166,6 +166,7 @@ class Table:
     definition: Definition | None = None
     sources: frozenset[Name] = frozenset()  # All that a materialized view reads, at any depth.
     rewrite: bool = False
+    recipe: str = ""  # The fingerprint of how a materialized view was filled.
     grants: tuple[Grant, ...] = ()
     statistics: Mapping[str, ColumnStatistics] = field(default_factory=dict)
 

@@ -1,5 +1,6 @@
 """The open file: its sandbox, its cursors, and the catalog that goes with each snapshot."""
 
+import itertools
 import shutil
 import threading
 import time
@@ -35,6 +36,7 @@ class Warehouse:
         self.scratch = path.with_name(f"{path.name}.scratch")
         self.locks = Locks()
         self.file_locks = Locks()  # Held briefly, while a folder is read or its files swapped.
+        self.writes_noted = itertools.count()  # For `views.changes`.
         self._publishing = threading.Lock()
         self._pool_lock = threading.Lock()
         self._idle: list[Cursor] = []

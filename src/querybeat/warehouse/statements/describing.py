@@ -11,13 +11,13 @@ from querybeat.warehouse.bookkeeping import PARTITIONS
 from querybeat.warehouse.catalog import Field, Kind, Name, Privilege, Table
 from querybeat.warehouse.duck import text_list
 from querybeat.warehouse.partitions import Spec
-from querybeat.warehouse.queries.freshness import freshness
 from querybeat.warehouse.statements.analyzing import ROW_COUNT
 from querybeat.warehouse.statements.base import Statement, text_rows
 from querybeat.warehouse.statements.columns import optional_spec
 from querybeat.warehouse.statements.definitions import serde
 from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.statements.showing import visible_table
+from querybeat.warehouse.views.freshness import freshness
 from querybeat.warehouse.work import Work
 
 _COLUMNS = "col_name data_type comment"

@@ -35,7 +35,8 @@ def write(work: Work, loads: Sequence[Load], drafts: Sequence[Draft] = ()) -> No
     stored = [load for load in loads if load.table.is_stored]
     removed = [_clear(work, load) if load.overwrite else 0 for load in stored]
     for load, deleted in zip(stored, removed, strict=True):
-        if _append(work, load) or deleted:
+        work.appended(load.table, _append(work, load))
+        if deleted:
             work.wrote(load.table)
     external = [load for load in loads if load.table.kind is Kind.EXTERNAL]
     publish(work, [*drafts, *(draft for load in external for draft in _drafts(work, load))])

@@ -74,9 +74,12 @@ class Native(Statement):
             result, count = running.fetch(work, sql), None
         else:
             result, count = DONE, work.change(sql)
-        for table, _ in tables:
+        if self.keyword == "COPY" and tables and not self.query.copies:
+            count = int(str(result.rows[0][0]))
+        for table, privilege in tables:
             if count is not None and len(tables) == 1:
-                after_change(work, table, count, adds_partitions=True)
+                appends = privilege is Privilege.INSERT and self.keyword != "MERGE"
+                after_change(work, table, count, adds_partitions=True, appends=appends)
                 continue
             work.wrote(table)
             if table.partition_columns:

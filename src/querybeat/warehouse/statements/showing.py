@@ -13,12 +13,12 @@ from querybeat.warehouse.catalog import Kind, Name, Privilege, Table
 from querybeat.warehouse.files.locations import partition_name
 from querybeat.warehouse.hiveql.functions import LIBRARIES
 from querybeat.warehouse.partitions import Spec
-from querybeat.warehouse.queries.freshness import Freshness, freshness
 from querybeat.warehouse.statements.base import Statement, text_rows
 from querybeat.warehouse.statements.columns import optional_spec
 from querybeat.warehouse.statements.definitions import create_statement
 from querybeat.warehouse.statements.granting import ShowGrant
 from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.views.freshness import Freshness, freshness
 from querybeat.warehouse.work import Work
 
 _LISTS = {
