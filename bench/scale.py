@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from bench import burst, history
-from bench.figures import Figure, median_seconds, within
+from bench.figures import Figure, cpu_seconds, median_seconds, within
 from bench.site import STORES, Site, Target
 from tests.support.server import Server
 
@@ -47,15 +47,10 @@ def _read_times(node: Server) -> dict[str, float]:
 
 def _idle(node: Server, store: str) -> Figure:
     process = Path(f"/proc/{node.process.pid}")
-
-    def cpu_seconds() -> float:
-        user, system = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
     time.sleep(3)
-    before = cpu_seconds()
+    before = cpu_seconds(node.process.pid)
     time.sleep(_IDLE_SECONDS)
-    share = (cpu_seconds() - before) / _IDLE_SECONDS
+    share = (cpu_seconds(node.process.pid) - before) / _IDLE_SECONDS
     megabytes = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
     measured = f"{share:.2%} of a core, {megabytes:.0f} MB"
     return Figure(f"Idle on {store}", measured, share < 0.01 and megabytes < 200)

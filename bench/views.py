@@ -5,9 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-import psutil
-
-from bench.figures import Figure
+from bench.figures import Figure, cpu_seconds
 from bench.site import Site
 from tests.support.server import Server
 
@@ -16,12 +14,12 @@ _NEW_ROWS = 1_000
 _SALES = """SELECT n AS id, CAST(hash(n) % 100000 AS INT) AS customer, CAST(n % 977 AS INT) AS shop,
     CAST(hash(n, 1) % 20000 / 100 AS DECIMAL(8, 2)) AS amount FROM range({rows}) numbers(n)"""
 _SHOPS = "SELECT CAST(n AS INT) AS shop, 'town ' || n % 50 AS town FROM range(977) numbers(n)"
-_TOTALS = "count(*) AS n, sum(amount) AS total, min(amount) AS low, max(amount) AS high"
+_TOTALS = "count(*) AS n, sum(amount) AS total, avg(amount) AS mean, max(amount) AS high"
 _JOIN = "FROM sales JOIN shops ON sales.shop = shops.shop"
 _VIEWS = {
     "filter and join": f"SELECT id, customer, town, amount {_JOIN} WHERE amount > 100",
-    "100,000 groups": f"SELECT customer, {_TOTALS}, avg(amount) AS mean FROM sales GROUP BY customer",
-    "join, 50 groups": f"SELECT town, {_TOTALS}, avg(amount) AS mean {_JOIN} GROUP BY town",
+    "100,000 groups": f"SELECT customer, {_TOTALS} FROM sales GROUP BY customer",
+    "join, 50 groups": f"SELECT town, {_TOTALS} {_JOIN} GROUP BY town",
 }
 _IN_FULL = "SET hive.materializedview.rebuild.incremental = false;"
 _REBUILD = "ALTER MATERIALIZED VIEW summary REBUILD"
@@ -36,14 +34,10 @@ class _Times:
     cpu: list[float] = field(default_factory=list)
 
     def take(self, work: Callable[[], object]) -> None:
-        began, used = time.perf_counter(), self._cpu_seconds()
+        began, used = time.perf_counter(), cpu_seconds(self.node.process.pid)
         work()
         self.elapsed.append(time.perf_counter() - began)
-        self.cpu.append(self._cpu_seconds() - used)
-
-    def _cpu_seconds(self) -> float:
-        times = psutil.Process(self.node.process.pid).cpu_times()
-        return times.user + times.system
+        self.cpu.append(cpu_seconds(self.node.process.pid) - used)
 
     def __str__(self) -> str:
         low, high = min(self.elapsed) * 1000, max(self.elapsed) * 1000
