@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from querybeat.warehouse.views import changes
+from querybeat.warehouse.views import changes, rebuilding
 from tests.support.views import NO_REWRITING, Embedded
 
 OURS = 'warehouse."$querybeat"'
@@ -64,9 +64,11 @@ def test_the_null_group_and_a_null_sum_are_merged_also_after_a_restart(warehouse
         ("hive", "SELECT k, rank() OVER (ORDER BY sum(v)) AS place FROM t GROUP BY k"),
         ("hive", "SELECT array(k) AS ks, sum(v) AS v, NULL AS nothing FROM t GROUP BY array(k)"),
         ("duckdb", "SELECT k % 2 AS odd, sum(v) AS v FROM t GROUP BY odd ORDER BY v"),
+        ("duckdb", "SELECT v AS k, k AS v FROM (SELECT k, sum(v) FROM t GROUP BY k) sums(k, v)"),
     ],
 )
-def test_it_is_incremental(shared, dialect, query):
+def test_it_is_incremental(shared, dialect, query, monkeypatch):
+    monkeypatch.setattr(rebuilding, "_FEW_GROUPS", 0)
     assert "incrementally, from 3 new" in rebuilt_after(shared, query, INSERT, dialect)
 
 

@@ -8,9 +8,9 @@ the order of their commits, so after nothing but inserts the new rows are the la
 renumber them, so `rowid` is never stored. The checksum proves that the right rows were found.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
@@ -33,7 +33,7 @@ class Change(NamedTuple):
 
     source: str | None  # None if it may have been any of them.
     appended: int | None  # None if it was more than inserts.
-    checksum: int | None
+    checksum: int
 
 
 def note_rewrite(work: "Work", views: Sequence[Table], source: Table | None) -> None:
@@ -56,7 +56,7 @@ def exist(work: "Work", view: Table) -> bool:
 
 
 def pending(work: "Work", view: Table) -> list[Change]:
-    return [Change(*row) for row in work.ask(_summed(view))]
+    return _summed(work.ask(_listing(view)))
 
 
 def forget(work: "Work", view: Table) -> None:
@@ -96,11 +96,20 @@ def _note(work: "Work", views: Sequence[Table], change: str) -> None:
         work.after_commit.append(lambda: _fold_long_lists(work))
 
 
-def _summed(view: Table) -> str:
-    return (
-        "SELECT source, if(count(appended) = count(*), sum(appended), NULL), sum(checksum) "
-        f"FROM {CHANGES} WHERE view_id = '{view.id}' GROUP BY source ORDER BY source"
-    )
+def _listing(view: Table) -> str:
+    return f"SELECT source, appended, checksum FROM {CHANGES} WHERE view_id = '{view.id}'"
+
+
+def _summed(rows: Iterable[tuple[Any, ...]]) -> list[Change]:
+    sums: dict[str | None, Change] = {}
+    for source, appended, checksum in rows:
+        earlier = sums.get(source, Change(source, 0, 0))
+        if appended is None or earlier.appended is None:
+            sums[source] = Change(source, None, 0)
+        else:
+            total = earlier.checksum + (checksum or 0)
+            sums[source] = Change(source, earlier.appended + appended, total)
+    return list(sums.values())
 
 
 def _fold_long_lists(work: "Work") -> None:
@@ -121,7 +130,7 @@ def _fold_long_lists(work: "Work") -> None:
 def _fold(cursor: Cursor, view: Table) -> None:
     cursor.begin()
     try:
-        sums = cursor.execute(_summed(view)).fetchall()
+        sums = _summed(cursor.execute(_listing(view)).fetchall())
         cursor.execute(f"DELETE FROM {CHANGES} WHERE view_id = '{view.id}'")
         for row in sums:
             cursor.execute(f"INSERT INTO {CHANGES} VALUES ('{view.id}', ?, ?, ?)", row)

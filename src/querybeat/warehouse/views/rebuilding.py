@@ -16,6 +16,7 @@ from querybeat.warehouse.views.syntax import NeedsFullRebuild
 from querybeat.warehouse.work import Work
 
 INCREMENTAL = "hive.materializedview.rebuild.incremental"
+_FEW_GROUPS = 2000  # Up to here, writing all of a view's rows is quicker than picking some.
 
 
 def rebuild(work: Work, view: Table) -> str:
@@ -29,8 +30,8 @@ def rebuild(work: Work, view: Table) -> str:
     except NeedsFullRebuild as reason:
         outcome = f": {_rebuild_in_full(work, view):,} row(s), in full because {reason}"
     else:
-        if starts:
-            _take_in(work, view, recipe, recipe.new_rows(starts))
+        for new_rows in recipe.new_rows(starts):
+            _take_in(work, view, recipe, new_rows)
         grown = set(map(str, starts))
         count = sum(change.appended or 0 for change in pending if change.source in grown)
         outcome = f" incrementally, from {count:,} new row(s)"
@@ -42,7 +43,8 @@ def fill(work: Work, view: Table) -> tuple[Table, int]:
     """Fill an empty view. Answers its entry for the catalog, and how many rows it has."""
     recipe = _recipe(work, view)
     if isinstance(recipe, Recipe) and recipe.grouping:
-        work.change(f"CREATE OR REPLACE TABLE {_totals(view)} AS {recipe.all_rows()}")
+        totals = f"SELECT *, 0::BIGINT AS last_merge FROM ({recipe.all_rows()})"
+        work.change(f"CREATE OR REPLACE TABLE {_totals(view)} AS {totals}")
         rows = recipe.finished(f"FROM {_totals(view)}")
     else:
         rows = running.runnable(work, bind_definition(view, work.scope))
@@ -132,49 +134,35 @@ def _take_in(work: Work, view: Table, recipe: Recipe, new_rows: str) -> None:
 
 
 def _merge(work: Work, view: Table, recipe: Recipe, grouping: Grouping, new_totals: str) -> None:
-    """Merge new totals into the stored ones, and replace the view's rows that came from those."""
-    stored, (keys, merges) = _totals(view), grouping.totals
-    touched = work.stage(
-        f"WITH added AS MATERIALIZED ({new_totals}) SELECT *, NULL::BIGINT AS place FROM added "
-        f"UNION ALL SELECT old.*, old.rowid FROM {stored} AS old "
-        f"SEMI JOIN added ON {_same('old', 'added', keys)}"
+    """Merge new totals into the stored ones, and make the view's rows for those again."""
+    stored, keys = _totals(view), {key: key for key in grouping.totals.keys}
+    ((groups, number),) = work.ask(
+        f"SELECT count(*), coalesce(max(last_merge), 0) + 1 FROM {stored}"
     )
-    merged = f"SELECT {', '.join(keys + merges)} FROM {touched} GROUP BY ({', '.join(keys)})"
-    work.change(f"DELETE FROM {stored} WHERE rowid IN (SELECT place FROM {touched})")
-    work.change(f"INSERT INTO {stored} {merged}")
-
-    # With the stored names and types, which a sum of counts does not have.
-    merged = f"SELECT {_as_columns_of(work, stored)} FROM ({merged})"
-    before = recipe.finished(f"FROM {touched} WHERE place IS NOT NULL")
-    if not (grouping.by_group and _delete_exactly(work, view, before)):
-        work.change(f"DELETE FROM {view.sql}")
-        merged = f"FROM {stored}"
-    work.change(f"INSERT INTO {view.sql} {recipe.finished(merged)}")
+    sums = [
+        f"{quoted(total)} = {merge.format(f'old.{quoted(total)}', f'new.{quoted(total)}')}"
+        for total, merge in grouping.totals.merges.items()
+    ]
+    work.change(
+        f"MERGE INTO {stored} AS old "
+        f"USING (SELECT *, {number} AS last_merge FROM ({new_totals})) AS new ON {_same(keys)} "
+        f"WHEN MATCHED THEN UPDATE SET {', '.join([*sums, 'last_merge = new.last_merge'])} "
+        "WHEN NOT MATCHED THEN INSERT"
+    )
+    changed, outdated = f"FROM {stored}", ""
+    if grouping.shown_keys and groups > _FEW_GROUPS:
+        changed += f" WHERE last_merge = {number}"
+        outdated = f"USING ({changed}) AS new WHERE {_same(grouping.shown_keys)}"
+    work.change(f"DELETE FROM {view.sql} AS old {outdated}")
+    work.change(f"INSERT INTO {view.sql} {recipe.finished(changed)}")
     _list_partitions(work, view)
     work.wrote(view)
 
 
-def _delete_exactly(work: Work, view: Table, rows: str) -> bool:
-    """False if more went, since a view that omits its keys may have one row for two groups."""
-    names = [column.sql for column in view.fields.values()]
-    ((wanted,),) = work.ask(f"SELECT count(*) FROM ({rows})")
-    deleted = work.change(
-        f"DELETE FROM {view.sql} AS old "
-        f"USING (SELECT {_as_columns_of(work, view.sql)} FROM ({rows})) AS gone "
-        f"WHERE {_same('old', 'gone', names)}"
-    )
-    return bool(deleted == wanted)
-
-
-def _as_columns_of(work: Work, table: str) -> str:
-    """A SELECT list that gives columns the names and types of a table's, by position."""
-    found = work.cursor.sql(f"FROM {table}")
-    columns = enumerate(zip(found.columns, found.types, strict=True), 1)
-    return ", ".join(f"CAST(#{n} AS {kind}) AS {quoted(name)}" for n, (name, kind) in columns)
-
-
-def _same(left: str, right: str, columns: Sequence[str]) -> str:
-    tests = [f"{left}.{name} IS NOT DISTINCT FROM {right}.{name}" for name in columns]
+def _same(columns: Mapping[str, str]) -> str:
+    """Each key of `new` against its column of `old`. NULL is a group like any other."""
+    pairs = columns.items()
+    tests = [f"new.{quoted(key)} IS NOT DISTINCT FROM old.{quoted(name)}" for key, name in pairs]
     return " AND ".join(tests) or "true"
 
 

@@ -42,7 +42,8 @@ class Reading(NamedTuple):
 class Grouping:
     totals: Totals
     finishing: str
-    by_group: bool  # Each of the view's rows comes from the totals of one group.
+    # The view's column for each key, if it shows them all and makes each row from one group.
+    shown_keys: Mapping[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,8 @@ class Recipe:
     def all_rows(self) -> str:
         return self._filled(self.rows, {})
 
-    def new_rows(self, starts: Mapping[Name, int]) -> str:
-        """One term for each reading of a grown table: its new rows, with the old ones of those
+    def new_rows(self, starts: Mapping[Name, int]) -> list[str]:
+        """One query for each reading of a grown table: its new rows, with the old ones of those
         after it. So each combination of rows that has a new one comes exactly once."""
         grown = [each for each in self.readings if each.table.name in starts]
         terms = []
@@ -71,8 +72,8 @@ class Recipe:
                 parts[later.placeholder] = changes.rows_before(
                     later.table, starts[later.table.name]
                 )
-            terms.append(f"({self._filled(self.rows, parts)})")
-        return " UNION ALL ".join(terms)
+            terms.append(self._filled(self.rows, parts))
+        return terms
 
     def finished(self, some_totals: str) -> str:
         """The view's rows for the totals that a query gives."""
@@ -92,8 +93,11 @@ def work_out(plan: Plan, cursor: Cursor) -> Recipe:
     try:
         recipe = _take_apart(plan, cursor)
         # DuckDB must accept the parts, and find in them the types of the whole.
-        rows = recipe.new_rows({each.table.name: 0 for each in recipe.readings}) or recipe.rows
-        whole = recipe.finished(rows) if recipe.grouping else rows
+        starts = {each.table.name: 0 for each in recipe.readings}
+        parts = recipe.new_rows(starts) or [recipe.rows]
+        whole = " UNION ALL ".join(f"({part})" for part in parts)
+        if recipe.grouping:
+            whole = recipe.finished(whole)
         if cursor.sql(whole).types == cursor.sql(plan.sql).types:
             return recipe
     except (duckdb.ProgrammingError, RecursionError):
@@ -113,10 +117,10 @@ def _take_apart(plan: Plan, cursor: Cursor) -> Recipe:
         return Recipe(readings, syntax.sql_of(query), None)
     split = totals.split(grouped, _TOTALS, column_names)
     grouped.update(split.finishing)
-    by_group = not any(map(_obstacle, _nested_selects(query)))
+    shown_keys = _shown_keys(query, split.totals.keys)
     obstacles = _obstacles_in(split.totalling["from_table"])
     readings = _put_placeholders(plan, [split.totalling, query], obstacles)
-    grouping = Grouping(split.totals, syntax.sql_of(query), by_group)
+    grouping = Grouping(split.totals, syntax.sql_of(query), shown_keys)
     return Recipe(readings, syntax.sql_of(split.totalling), grouping)
 
 
@@ -139,6 +143,35 @@ def _nested_selects(query: Node) -> Iterator[Node]:
         if query["from_table"]["type"] != "SUBQUERY":
             return
         query = query["from_table"]["subquery"]["node"]
+
+
+def _shown_keys(query: Node, keys: Sequence[str]) -> dict[str, str] | None:
+    """Follows the keys outwards from the totals, through the columns that pass them on as such."""
+    shown: list[tuple[str, str | None]] = [(key, key) for key in keys]  # Names, with their keys.
+    for select in reversed(list(_nested_selects(query))):
+        if _obstacle(select):
+            return None
+        source = select["from_table"]
+        renamed = source["column_name_alias"]
+        names = renamed + [name for name, _ in shown[len(renamed) :]]
+        inputs = [(name.lower(), key) for name, (_, key) in zip(names, shown, strict=False)]
+        shown = []
+        for item in select["select_list"]:
+            if item == syntax.star():
+                shown += inputs
+            elif any(map(_may_be_several_columns, syntax.walk([item]))):
+                return None
+            else:
+                *qualifier, name = (part.lower() for part in item.get("column_names", [""]))
+                is_input = name and qualifier in ([], [source["alias"].lower()])
+                held = [key for known, key in inputs if is_input and known == name]
+                shown.append((item["alias"] or name, held[0] if len(held) == 1 else None))
+    columns = {key: name for name, key in shown if key}
+    return columns if columns.keys() == set(keys) else None
+
+
+def _may_be_several_columns(node: Node) -> bool:
+    return node.get("class") == "STAR" or syntax.function_name(node) in ("unnest", "unlist")
 
 
 def _obstacle(query: Node) -> str | None:

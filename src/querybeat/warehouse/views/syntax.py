@@ -43,6 +43,12 @@ def column(name: str) -> Node:
     return {"class": "COLUMN_REF", "type": "COLUMN_REF", "alias": "", "column_names": [name]}
 
 
+@cache
+def star() -> Node:
+    item: Node = parse("SELECT *")["select_list"][0]
+    return item
+
+
 def table(name: str) -> Node:
     source: Node = parse(f"FROM {name}")["from_table"]
     return source

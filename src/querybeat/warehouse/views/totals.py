@@ -5,7 +5,7 @@ division, other expressions, HAVING) is done afresh, by the query's own expressi
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from querybeat.warehouse.views import syntax
@@ -13,24 +13,25 @@ from querybeat.warehouse.views.syntax import TOO_INTRICATE, NeedsFullRebuild, No
 
 ColumnNames = Callable[[Node], Sequence[str]]  # Those of a query, in lower case.
 
-_MERGED_BY = {
-    "count_star": "sum",
-    "count": "sum",
-    "sum": "sum",
-    "min": "min",
-    "max": "max",
-    "bool_and": "bool_and",
-    "bool_or": "bool_or",
+# How two totals make one. Either may be NULL, where its rows had no value.
+_MERGES = {
+    "count_star": "{0} + {1}",
+    "count": "{0} + {1}",
+    "sum": "coalesce({0} + {1}, {0}, {1})",
+    "min": "least({0}, {1})",
+    "max": "greatest({0}, {1})",
+    "bool_and": "least({0}, {1})",
+    "bool_or": "greatest({0}, {1})",
 }
 _AVERAGES = ("avg", "mean")
 _LATER_CLAUSES = ("having", "qualify", "modifiers")
 
 
 class Totals(NamedTuple):
-    """The columns of the stored totals, as SQL."""
+    """The columns of the stored totals."""
 
-    keys: tuple[str, ...]
-    merges: tuple[str, ...]  # For each total, the aggregate that makes one out of several.
+    keys: Sequence[str]
+    merges: Mapping[str, str]  # Each total, and its template in `_MERGES`.
 
 
 class Split(NamedTuple):
@@ -102,8 +103,8 @@ class _Splitter:
             "where_clause": self._select["where_clause"],
         }
         totals = Totals(
-            tuple(f'"{key["alias"]}"' for key in keys),
-            tuple(f'{_MERGED_BY[call["function_name"]]}("{call["alias"]}")' for call in calls),
+            [key["alias"] for key in keys],
+            {call["alias"]: _MERGES[call["function_name"]] for call in calls},
         )
         return Split(totals, totalling, finishing)
 
@@ -187,7 +188,7 @@ class _Splitter:
         is_plain = not (call["schema"] or call["order_bys"]["orders"] or call["export_state"])
         if call["distinct"]:
             raise NeedsFullRebuild("its query has an aggregate of DISTINCT values")
-        if name not in (*_MERGED_BY, *_AVERAGES) or len(call["arguments"]) > 1 or not is_plain:
+        if name not in (*_MERGES, *_AVERAGES) or len(call["arguments"]) > 1 or not is_plain:
             raise NeedsFullRebuild(
                 "its query has an aggregate besides COUNT, SUM, MIN, MAX and AVG"
             )
