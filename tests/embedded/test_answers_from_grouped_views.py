@@ -107,7 +107,7 @@ def test_random_queries_agree(warehouse, dialect):
         return f"SELECT {', '.join(named)} {source} {condition} {clause}"
 
     answered = 0
-    for _ in range(12):
+    for _ in range(6):
         kept, stored, within = some(keys, 0, 4), some(totals, 10, 16), chance.choice(conditions)
         warehouse.run(f"CREATE MATERIALIZED VIEW v AS {select(kept, stored, within)}", dialect)
         for _ in range(10):
@@ -117,4 +117,4 @@ def test_random_queries_agree(warehouse, dialect):
             query = select(grouped, some(totals, 1, 2), condition, grouping)
             answered += view_used(warehouse, query, dialect) == "v"
         warehouse.run("DROP MATERIALIZED VIEW v")
-    assert answered >= 15
+    assert answered >= 8

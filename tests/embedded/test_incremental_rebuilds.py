@@ -126,6 +126,15 @@ def test_a_table_may_have_any_columns(shared):
     )
 
 
+def test_a_key_that_is_rounded_in_the_view_keeps_one_row(shared, monkeypatch):
+    monkeypatch.setattr(rebuilding, "_FEW_GROUPS", 0)
+    shared.run(
+        "CREATE TABLE ticks AS SELECT TIMESTAMP_NS '2027-01-04 00:00:00.000000001' AS t", "duckdb"
+    )
+    query = "SELECT t, count(*) AS c FROM ticks GROUP BY t"
+    assert "incrementally" in rebuilt_after(shared, query, "INSERT INTO ticks SELECT t FROM ticks")
+
+
 def test_new_rows_are_found_after_duckdb_renumbers_them_and_in_a_backup(warehouse, tmp_path):
     warehouse.run("INSERT INTO t SELECT 3, 1 FROM range(250000)", "duckdb")
     warehouse.run("DELETE FROM t WHERE k = 3")

@@ -146,7 +146,9 @@ def test_a_node_that_is_killed_among_writers_and_rebuilds(server):
 
     def write(chance):
         writes = Writes(chance, server.home / "data")
-        send(*chance.choice(writes.others() if chance.random() < 0.05 else writes.inserts()))
+        choices = writes.others() if chance.random() < 0.05 else writes.inserts()
+        # The route sends each statement as a command of its own, which BEGIN cannot span.
+        send(*chance.choice([each for each in choices if not each[0].startswith("BEGIN")]))
 
     def rebuild(chance):
         script = f"ALTER MATERIALIZED VIEW {chance.choice(list(VIEWS))} REBUILD"

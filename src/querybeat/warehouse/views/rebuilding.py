@@ -11,7 +11,7 @@ from querybeat.warehouse.queries.binding import bind_definition
 from querybeat.warehouse.views import changes
 from querybeat.warehouse.views.changes import Change
 from querybeat.warehouse.views.freshness import is_watched
-from querybeat.warehouse.views.recipe import Grouping, Recipe, work_out
+from querybeat.warehouse.views.recipe import Grouping, Recipe, recipe_for
 from querybeat.warehouse.views.syntax import NeedsFullRebuild
 from querybeat.warehouse.work import Work
 
@@ -70,7 +70,7 @@ def _recipe(work: Work, view: Table) -> Recipe | str:
         if not is_watched(work, view):
             return "it depends on files, the clock, the user or chance"
         try:
-            return work_out(bind_definition(view, work.scope), work.cursor)
+            return recipe_for(view, bind_definition(view, work.scope), work.cursor)
         except NeedsFullRebuild as reason:
             return str(reason)
 

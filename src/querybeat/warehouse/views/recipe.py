@@ -10,10 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import duckdb
 
-from querybeat.warehouse.catalog import Name, Table
+from querybeat.warehouse.catalog import Definition, Name, Table
 from querybeat.warehouse.duck import WAREHOUSE, Cursor, unique_name
 from querybeat.warehouse.queries.plan import Plan
 from querybeat.warehouse.views import changes, syntax, totals
@@ -88,10 +89,25 @@ class Recipe:
         return sql
 
 
-def work_out(plan: Plan, cursor: Cursor) -> Recipe:
+# Working one out takes longer than a rebuild, so it outlives changes to other tables.
+_KNOWN: WeakKeyDictionary[Definition, tuple[object, Recipe]] = WeakKeyDictionary()
+
+
+def recipe_for(view: Table, plan: Plan, cursor: Cursor) -> Recipe:
     """Raises NeedsFullRebuild if there is none."""
+    assert view.definition is not None
+    sources = [read.table for read in plan.reads if read.table.is_stored]
+    tables = [cursor.sql(f"FROM {each.sql}") for each in (view, *sources)]
+    grounds = (plan.sql, [(table.columns, table.types) for table in tables])
+    known = _KNOWN.get(view.definition)
+    if known is None or known[0] != grounds:
+        known = _KNOWN[view.definition] = grounds, _work_out(view, plan, cursor)
+    return known[1]
+
+
+def _work_out(view: Table, plan: Plan, cursor: Cursor) -> Recipe:
     try:
-        recipe = _take_apart(plan, cursor)
+        recipe = _take_apart(view, plan, cursor)
         # DuckDB must accept the parts, and find in them the types of the whole.
         starts = {each.table.name: 0 for each in recipe.readings}
         parts = recipe.new_rows(starts) or [recipe.rows]
@@ -105,7 +121,7 @@ def work_out(plan: Plan, cursor: Cursor) -> Recipe:
     raise NeedsFullRebuild(TOO_INTRICATE)
 
 
-def _take_apart(plan: Plan, cursor: Cursor) -> Recipe:
+def _take_apart(view: Table, plan: Plan, cursor: Cursor) -> Recipe:
     def column_names(select: Node) -> list[str]:
         return [name.lower() for name in cursor.sql(f"FROM ({syntax.sql_of(select)})").columns]
 
@@ -117,7 +133,9 @@ def _take_apart(plan: Plan, cursor: Cursor) -> Recipe:
         return Recipe(readings, syntax.sql_of(query), None)
     split = totals.split(grouped, _TOTALS, column_names)
     grouped.update(split.finishing)
-    shown_keys = _shown_keys(query, split.totals.keys)
+    # A key that was converted to be stored, as from nanoseconds, would not find its row again.
+    is_stored_as_is = cursor.sql(f"FROM {view.sql}").types == cursor.sql(plan.sql).types
+    shown_keys = _shown_keys(query, split.totals.keys) if is_stored_as_is else None
     obstacles = _obstacles_in(split.totalling["from_table"])
     readings = _put_placeholders(plan, [split.totalling, query], obstacles)
     grouping = Grouping(split.totals, syntax.sql_of(query), shown_keys)
