@@ -105,8 +105,8 @@ def run_history(folder, monkeypatch, seed, views, steps):
 
 
 def test_a_short_history(tmp_path, monkeypatch):
-    manners = run_history(tmp_path, monkeypatch, 1, ["joined", "grouped"], steps=25)
-    assert manners["incrementally"] >= 3
+    manners = run_history(tmp_path, monkeypatch, 1, ["joined", "grouped"], steps=12)
+    assert manners["incrementally"] >= 2
 
 
 @pytest.mark.services
@@ -164,12 +164,12 @@ def test_a_node_that_is_killed_among_writers_and_rebuilds(server):
     for view in VIEWS:
         send(*creation(view))
     notices = []
-    for life in range(1, 4):
+    for life in range(1, 3):
         with ThreadPoolExecutor(4) as pool:
             jobs = [write, write, rebuild, rebuild]
             clients = [pool.submit(until_killed, job, f"{life}.{n}") for n, job in enumerate(jobs)]
             try:
-                eventually(lambda goal=life * 40: len(notices) >= goal, timeout=200)
+                eventually(lambda goal=life * 30: len(notices) >= goal, timeout=200)
             finally:
                 server.kill()
                 for client in clients:

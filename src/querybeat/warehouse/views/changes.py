@@ -37,7 +37,7 @@ class Change(NamedTuple):
 
 
 def note_rewrite(work: "Work", views: Sequence[Table], source: Table | None) -> None:
-    name = literal(source and str(source.name))
+    name = literal(str(source.name) if source else None)
     _note(work, views, f"{name}, NULL, NULL")
 
 

@@ -112,7 +112,7 @@ def without_with(query: Node) -> Node:
                 for entry in entries:
                     inner[entry["key"].lower()] = expand(entry["value"], inner)
                 return expand({**node, "cte_map": {"map": []}}, inner)
-            path = node["qualified_name"]["path"] if node.get("type") == "BASE_TABLE" else ()
+            path = node["qualified_name"]["path"] if node.get("type") == "BASE_TABLE" else []
             if len(path) != 1 or path[0].lower() not in named:
                 return None
             definition = named[path[0].lower()]
