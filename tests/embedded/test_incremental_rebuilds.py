@@ -72,6 +72,7 @@ def test_it_is_incremental(shared, dialect, query, monkeypatch):
     assert "incrementally, from 3 new" in rebuilt_after(shared, query, INSERT, dialect)
 
 
+@pytest.mark.services
 @pytest.mark.parametrize(
     ("dialect", "query", "reason"),
     [
@@ -135,6 +136,7 @@ def test_a_key_that_is_rounded_in_the_view_keeps_one_row(shared, monkeypatch):
     assert "incrementally" in rebuilt_after(shared, query, "INSERT INTO ticks SELECT t FROM ticks")
 
 
+@pytest.mark.services
 def test_new_rows_are_found_after_duckdb_renumbers_them_and_in_a_backup(warehouse, tmp_path):
     warehouse.run("INSERT INTO t SELECT 3, 1 FROM range(250000)", "duckdb")
     warehouse.run("DELETE FROM t WHERE k = 3")
@@ -158,6 +160,7 @@ def test_rows_in_another_order_are_not_taken_for_the_new_ones(warehouse):
     assert warehouse.rows("SELECT sum(c), sum(s) FROM v") == [(5, 9)]
 
 
+@pytest.mark.services
 def test_little_is_kept_for_a_view_that_nobody_rebuilds(warehouse, monkeypatch):
     monkeypatch.setattr(changes, "FOLD_EVERY", 3)
     kept = f"SELECT count(*) FROM {OURS}.changes"
