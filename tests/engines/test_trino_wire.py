@@ -54,7 +54,7 @@ def test_password_and_tls(cluster, tmp_path):
     ("scheme", "status", "kind"),
     [
         ("trino", 403, Denied),
-        ("trino", 503, Unreachable),
+        ("trino", 500, Unreachable),
         ("presto", 503, UnknownOutcome),
         ("presto", 404, Unreachable),
     ],

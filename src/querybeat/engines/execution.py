@@ -4,8 +4,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 from querybeat import limits
+from querybeat.model.bookmark import ScriptPosition
 
 _HALF_LOG = limits.LOG_CHARS // 2
 
@@ -16,6 +18,20 @@ class LeaseLost(Exception):
 
 def _always() -> bool:
     return True
+
+
+def _nothing() -> None:
+    pass
+
+
+class Bookmarks(Protocol):
+    """The scheduler's side of `Execution.before_sending` and `Execution.note_handle`."""
+
+    def before_sending(self) -> None: ...
+
+    def save(
+        self, position: ScriptPosition, handle: str, page: str, meanwhile: Callable[[], None]
+    ) -> None: ...
 
 
 class Execution:
@@ -34,6 +50,12 @@ class Execution:
         self.query_id: str | None = None  # The engine sets it as early as it knows it.
         self.cancelled = False
         self.ends_session = False  # No later command could commit a transaction left open.
+        self.bookmarks: Bookmarks | None = None  # Only a run's step can be taken over.
+        self.position: ScriptPosition | None = None  # Of the statement under way.
+        self.taken_over_at: ScriptPosition | None = None
+        self.pages: tuple[
+            str, ...
+        ] = ()  # After a takeover, what `note_handle` was given as `page`.
         self._sent = False
         self._partly_committed = False
         self._lease_holds = lease_holds
@@ -61,9 +83,26 @@ class Execution:
         """A statement has committed rows that it would write again if it were repeated."""
         self._sent = self._partly_committed = True
 
+    def before_sending(self) -> None:
+        """`scripts.run_in_order` calls it. So must an engine that sends a statement once more."""
+        if self.bookmarks:
+            self.bookmarks.before_sending()
+
+    def note_handle(
+        self, handle: str, *, page: str = "", meanwhile: Callable[[], None] = _nothing
+    ) -> None:
+        """Store all that another node needs to follow the statement and to go on in its session.
+
+        It is durable when this returns. `page` holds rows that the engine will not give again.
+        `meanwhile` is called again and again while the metastore is away. Raises LeaseLost.
+        """
+        if self.bookmarks and self.position:
+            self.bookmarks.save(self.position, handle, page, meanwhile)
+
     def next_step(self) -> None:
         """For the scheduler: what was said of the step before does not hold for this one."""
-        self.marker = None
+        self.marker = self.bookmarks = self.position = self.taken_over_at = None
+        self.pages = ()
         self._sent = self._partly_committed = False
 
     def check_lease(self) -> None:

@@ -27,6 +27,14 @@ class Unreachable(Unavailable):
     """Nothing of the command was sent, so it may be tried again at no cost."""
 
 
+class Busy(Unreachable):
+    """The cluster is up, and turned the command away before any of it ran."""
+
+    def __init__(self, message: str, *, retry_seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds  # The pause that the cluster asked for.
+
+
 class UnknownOutcome(QuerybeatError):
     """The command was sent and no answer came. It may or may not have taken effect."""
 
@@ -111,6 +119,37 @@ class ExactlyOnce(Protocol):
         """
 
     def prune_markers(self, before: datetime) -> int: ...
+
+
+@runtime_checkable
+class Detachable(Protocol):
+    """A session of an engine that `TakesOver`."""
+
+    def detach(self) -> None:
+        """In place of `close`: free what this process holds, and end nothing on the server."""
+
+
+@runtime_checkable
+class TakesOver(Protocol):
+    """An engine whose queries outlive their client, so that another node can follow them.
+
+    Its sessions are `Detachable`, and run their scripts through `scripts.run_in_order`. They call
+    `execution.note_handle` once a statement has a handle, and whenever that changes. While they
+    wait, they call `execution.check_lease()` every few seconds. On LeaseLost they cancel and close
+    nothing, since another node may be following the query.
+    """
+
+    @property
+    def starts_on_demand(self) -> bool:
+        """True only if no statement can begin before its first `note_handle` has returned."""
+
+    def take_over(self, options: SessionOptions, handle: str) -> Session:
+        """The session that the handle describes. Raises Unreachable or UnknownOutcome.
+
+        Its `execute` gets the whole script. The first statement that `run_in_order` passes on is
+        the handle's: it must be followed to its end, and not sent. If the execution is cancelled
+        by then, look first whether the statement has finished.
+        """
 
 
 @runtime_checkable

@@ -1,5 +1,6 @@
 """Runs a script's statements in order, and tells what of it was sent and committed."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from dataclasses import replace
 
 from querybeat.engines.execution import Execution, LeaseLost
 from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome, Unreachable
+from querybeat.model.bookmark import ScriptPosition
 from querybeat.model.result import Result
 from querybeat.sql import splitter
 from querybeat.sql.quoting import Quoting
@@ -50,19 +52,44 @@ def sending(execution: Execution) -> Iterator[None]:
     execution.note_sent()
 
 
+def _digest(script: Sequence[Statement]) -> str:
+    return hashlib.sha256("\0".join(each.text for each in script).encode()).hexdigest()
+
+
+def _starting_point(
+    script: Sequence[Statement], digest: str, position: ScriptPosition | None
+) -> tuple[int, list[Statement]]:
+    """The index of the first statement to run, and those before it that are yet to commit."""
+    if position is None:
+        return 0, []
+    if position.digest != digest:
+        raise UnknownOutcome("The node that took it over reads its script differently.")
+    return position.statement, list(script[position.uncommitted_from : position.statement])
+
+
 def run_in_order(
     script: Sequence[Statement],
     execution: Execution,
     run: Callable[[Statement, bool], Result],
     in_transaction: Callable[[], bool] = lambda: False,
 ) -> Result:
-    """`run` also learns whether its statement is the last, whose rows are the answer."""
+    """`run` also learns whether its statement is the last, whose rows are the answer.
+
+    After a takeover it begins with the statement that is under way.
+    """
     result = Result()
-    uncommitted: list[Statement] = []
-    for number, statement in enumerate(script, 1):
-        if execution.cancelled:
-            raise Cancelled(f"Cancelled before statement {number}.")
-        execution.check_lease()
+    digest = _digest(script) if execution.bookmarks else ""
+    first, uncommitted = _starting_point(script, digest, execution.taken_over_at)
+    for index, statement in enumerate(script[first:], first):
+        number = index + 1
+        execution.position = ScriptPosition(
+            digest=digest, statement=index, uncommitted_from=index - len(uncommitted)
+        )
+        if execution.position != execution.taken_over_at:
+            if execution.cancelled:
+                raise Cancelled(f"Cancelled before statement {number}.")
+            execution.check_lease()
+            execution.before_sending()
         try:
             with sending(execution):
                 result = run(statement, number == len(script))

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from querybeat.metastore.db.columns import Codec
+from querybeat.model.bookmark import Bookmark
 from querybeat.model.definition import UNREADABLE, Definition, Job, Unreadable
 from querybeat.model.inputs import InputReport
 from querybeat.model.result import Result
@@ -13,6 +14,7 @@ J = TypeVar("J", bound=Job)
 DEFINITION = Codec(Definition)
 JOB = Codec(Job)
 RENDERED = Codec(Rendered)
+BOOKMARK = Codec(Bookmark)
 INPUTS = Codec(InputReport)
 RESULT = Codec(Result)
 NAMES = Codec(tuple[str, ...])

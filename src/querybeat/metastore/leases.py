@@ -49,7 +49,7 @@ _START = Batch(
     """
     UPDATE runs
     SET state = 'started', claims = batch.claims, attempt = batch.attempt, attempt_open = false,
-        node = :node, lease_until = :until, covered = batch.covered,
+        node = :node, lease_until = :until, covered = batch.covered, unsent = batch.unsent,
         started_at = coalesce(started_at, :now), attempt_started_at = batch.attempt_started_at,
         reported_at = :now, query_id = NULL, error = NULL
     FROM {batch} WHERE runs.id = batch.id
@@ -58,6 +58,7 @@ _START = Batch(
     claims=int,
     attempt=int,
     covered=bool,
+    unsent=bool,
     attempt_started_at=datetime,
 )
 
@@ -78,7 +79,9 @@ def start(
         run.node = node
         run.started_at = run.started_at or now
         run.query_id = None
-        rows.append((run.id, run.claims, run.attempt, run.covered, run.attempt_started_at))
+        rows.append(
+            (run.id, run.claims, run.attempt, run.covered, run.unsent, run.attempt_started_at)
+        )
     _START.execute(tx, rows, node=node, now=now, until=until)
 
 
@@ -137,6 +140,8 @@ def save_step(tx: Connection, run: Run) -> None:
     values = {
         "step": run.step,
         "covered": run.covered,
+        "unsent": run.unsent,
+        "bookmark": None,
         "in_doubt": run.in_doubt,
         "partly_committed": run.partly_committed,
         "rendered": run.rendered,
@@ -157,7 +162,7 @@ _END = Batch(
         ready_at = CASE WHEN runs.cancel_requested THEN :now ELSE batch.ready_at END,
         finished_at = CASE WHEN batch.state <> 'queued' THEN :now END,
         placed = runs.placed AND batch.state = 'queued',
-        lease_until = NULL, probe_at = NULL, reported_at = NULL
+        lease_until = NULL, probe_at = NULL, reported_at = NULL, unsent = false, bookmark = NULL
     FROM {batch}
     WHERE runs.id = batch.id AND runs.claims = batch.claims AND runs.finished_at IS NULL
       AND coalesce(runs.node, '') = batch.node

@@ -21,6 +21,7 @@ _JOINED = {
     "job": func.coalesce(runs.c.job, versions.c.definition),
     "schedule_name": schedules.c.name,
     "schedule_uuid": schedules.c.uuid,
+    "bookmarked": runs.c.bookmark.is_not(None),
 }
 _FIELDS = [field.name for field in fields(Run)]
 _ITS_VERSION = (versions.c.schedule_id == runs.c.schedule_id) & (
@@ -291,4 +292,6 @@ def half_done(
 
 
 def mark_restored(tx: Connection) -> None:
-    tx.execute(update(runs).where(runs.c.finished_at.is_(None)).values(restored=True))
+    """Their steps may have gone on since the backup, so no bookmark is true any longer."""
+    unfinished = update(runs).where(runs.c.finished_at.is_(None))
+    tx.execute(unfinished.values(restored=True, unsent=False, bookmark=None))

@@ -143,6 +143,9 @@ runs = Table(
     Column("covered", Boolean, nullable=False),
     Column("in_doubt", Boolean, nullable=False),
     Column("partly_committed", Boolean, nullable=False, server_default=false()),
+    Column("unsent", Boolean, nullable=False, server_default=false()),
+    Column("bookmark", Json(codecs.BOOKMARK)),  # A secret, so `Run` says only whether it has one.
+    Column("takeovers", Integer, nullable=False, server_default="0"),
     Column("restored", Boolean, nullable=False, server_default=false()),
     Column("cancel_requested", Boolean, nullable=False),
     Column("node", Text),
@@ -203,6 +206,15 @@ results = Table(
     Column("run_id", BigInteger, primary_key=True),
     Column("step", Integer, primary_key=True),
     Column("result", Json(codecs.RESULT), nullable=False),
+)
+
+# Rows that a live query has given, and that its engine would not give again after a takeover.
+pages = Table(
+    "run_pages",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("page", Text, nullable=False),
 )
 
 logs = Table(

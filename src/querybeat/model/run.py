@@ -83,6 +83,9 @@ class Run:
     covered: bool  # That step commits with a marker.
     in_doubt: bool  # An interrupted attempt may have committed that step.
     partly_committed: bool  # That step committed some of its statements.
+    unsent: bool  # That step has not begun, since its engine stores a bookmark before it does.
+    bookmarked: bool  # That step's query can be taken over.
+    takeovers: int  # From nodes that went silent.
     restored: bool  # It comes from a backup, so any step may have run since.
     cancel_requested: bool
     node: str | None
@@ -186,7 +189,7 @@ class Ending:
     """How an attempt or a wait ended. `run` is as its writer knew it, which proves ownership."""
 
     run: Run
-    state: RunState  # QUEUED sends the run back for another attempt.
+    state: RunState  # QUEUED sends the run back for another attempt. RUNNING releases it.
     error: str | None = None
     result: Result | None = None  # Of the last step that succeeded, unless that is stored.
     log: str = ""
@@ -203,6 +206,11 @@ class Ending:
     @property
     def attempts_made(self) -> int:
         return self.run.attempt - (self.attempt_open and not self.run.worked_ms)
+
+    @property
+    def releases(self) -> bool:
+        """Its query goes on, for any node to take over."""
+        return self.state is RunState.RUNNING
 
     @property
     def changes_cluster(self) -> bool:

@@ -8,9 +8,11 @@ from typing import cast
 from querybeat.access import Access
 from querybeat.catalog import Catalog
 from querybeat.config import Config
-from querybeat.engines.protocol import Engine, ExactlyOnce
+from querybeat.engines.protocol import Engine, ExactlyOnce, TakesOver
 from querybeat.errors import Invalid, suggest
 from querybeat.metastore import Metastore
+from querybeat.model.definition import Unreadable
+from querybeat.model.run import Run
 from querybeat.storage import Storage
 
 
@@ -56,3 +58,17 @@ class NodeContext:
         if settings is None or not settings.exactly_once:
             return None
         return cast(ExactlyOnce, self.engines[cluster])
+
+    def takes_over(self, cluster: str) -> TakesOver | None:
+        """The cluster's engine, if it can follow another node's query and keeps no markers."""
+        engine = self.engines.get(cluster)
+        if hasattr(engine, "take_over") and not self.markers(cluster):
+            return cast(TakesOver, engine)
+        return None
+
+    def bookmarks_first(self, run: Run) -> bool:
+        """Whether the run's step cannot begin until a bookmark of it is stored."""
+        engine = self.takes_over(run.cluster_of_step)
+        if engine is None or isinstance(run.job, Unreadable):
+            return False
+        return engine.starts_on_demand and not run.job.steps[run.step].is_process

@@ -9,7 +9,7 @@ from querybeat.metastore import leases, outputs, planning, runs
 from querybeat.model.run import Ending
 from querybeat.scheduler.clusters import control
 from querybeat.scheduler.context import NodeContext
-from querybeat.scheduler.runs import claim, settler, verdict
+from querybeat.scheduler.runs import claim, settler, takeover, verdict
 from querybeat.scheduler.runs.claim import Claim
 from querybeat.scheduler.runs.meter import Meter
 from querybeat.scheduler.runs.workers import Workers
@@ -31,6 +31,7 @@ class Dispatcher:
         self._logs_at = self._strays_at = context.store.now()
         self._next_due: datetime | None = None
         self.taking_runs = True
+        self.to_take_over: list[int] = []  # Runs that the patrol found without a node.
         # The turn for a due time begins this early, and its runs are handed over on the dot.
         self.head_start = timedelta(0)
         self.meter = Meter()
@@ -62,6 +63,8 @@ class Dispatcher:
             self._unrecorded.append(workers.ended[0])
             workers.ended.popleft()
         claims: list[Claim] = []
+        taken_over: list[Claim] = []
+        to_take_over, self.to_take_over = self.to_take_over, []
         next_due, stirred = None, False
         room = workers.room() if self.taking_runs else 0
         for_peers = any(ending.changes_cluster for ending in self._unrecorded)
@@ -73,6 +76,8 @@ class Dispatcher:
                 stirred = planner.plan(tx, context.namespace, now)
                 next_due = planning.next_due(tx, context.namespace)
             stirred |= control.note_outages(tx, context.namespace, applied, now)
+            if to_take_over and self.taking_runs:
+                taken_over = takeover.take(tx, context, to_take_over, context.store.now())
             if room > 0:
                 claims = claim.take(tx, context, room, max(now, context.store.now()))
         self._unrecorded.clear()
@@ -80,6 +85,7 @@ class Dispatcher:
         if (early := now - context.store.now()) > timedelta(0):
             time.sleep(min(early, self.head_start).total_seconds())
         workers.give(claims)
+        workers.take_over(taken_over)
         self.meter.started(held.run for held in claims)
         if not workers.working:
             workers.rest()
@@ -116,7 +122,9 @@ class Dispatcher:
             with context.store.write() as tx:
                 found = runs.several(tx, [run_id for run_id, _ in strays])
                 ours = [run for run in found if run.is_live and (run.id, run.claims) in strays]
-                endings = list(map(verdict.unsent, ours))
+                endings = [
+                    verdict.released(run) if run.bookmarked else verdict.unsent(run) for run in ours
+                ]
                 settler.settle(tx, context.config, endings, context.store.now())
         self._strays_at = context.lease_from(context.store.now())
 

@@ -1,5 +1,7 @@
 """Looks for what no worker will report: silent nodes, passed deadlines, half-queued backfills."""
 
+from collections.abc import Callable
+
 from querybeat.errors import CommitInDoubt, Unavailable
 from querybeat.metastore.db.store import Contended
 from querybeat.scheduler.context import NodeContext
@@ -9,9 +11,12 @@ from querybeat.scheduler.slots import deadlines
 
 
 class Patrol:
-    def __init__(self, context: NodeContext, meter: Meter) -> None:
+    def __init__(
+        self, context: NodeContext, meter: Meter, take_over: Callable[[list[int]], None]
+    ) -> None:
         self._context = context
         self._meter = meter
+        self._take_over = take_over
         self._rescue_from = context.store.now()
 
     def step(self) -> float:
@@ -32,8 +37,11 @@ class Patrol:
             now = store.now()
             if now - asked_at > context.lease / 2:
                 self._wait_before_rescuing()
-            rescued = rescue.rescue(tx, context, now) if now >= self._rescue_from else []
+            may_rescue = now >= self._rescue_from
+            rescued, to_take_over = rescue.rescue(tx, context, now) if may_rescue else ([], [])
             deadlines.check(tx, context.namespace, now)
+        if to_take_over:
+            self._take_over(to_take_over)
         if rescued:
             self._meter.ended(rescued)
             rescue.cancel_orphans(context, rescued)

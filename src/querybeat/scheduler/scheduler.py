@@ -47,7 +47,7 @@ class Scheduler:
         self.workers = Workers(context, on_ending=self._loop.wake)
         self.dispatcher = Dispatcher(context, self.workers, wake_others=self._wake_others)
         self.renewer = Renewer(context, self.workers.working)
-        self.patrol = Patrol(context, self.dispatcher.meter)
+        self.patrol = Patrol(context, self.dispatcher.meter, self._take_over)
         self.watcher = Watcher(context, self.prober, wake=self._input_check.wake)
         self.keepers = {name: Keeper(context, name) for name in context.engines}
         self.housekeeper = Housekeeper(context)
@@ -67,6 +67,10 @@ class Scheduler:
             self._watchdog.wake()
             self._renewal.wake()
         return pause
+
+    def _take_over(self, run_ids: list[int]) -> None:
+        self.dispatcher.to_take_over = run_ids
+        self._loop.wake()
 
     def _watch(self) -> float:
         self.workers.watch()
@@ -118,7 +122,7 @@ class Scheduler:
         self._watchdog.wake()
 
     def drain(self) -> None:
-        """Take no more runs, give the live ones `drain_seconds`, then cancel them."""
+        """Take no more runs, give the live ones `drain_seconds`, then release or cancel them."""
         self.stop_taking_runs()
         if self.holds_runs:
             log.info("Waiting up to %g s for live runs.", self._context.config.drain_seconds)

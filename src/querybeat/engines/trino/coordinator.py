@@ -1,5 +1,6 @@
 """Where a cluster's coordinator is, by its URL, and the connections to it."""
 
+import re
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -13,6 +14,7 @@ from querybeat.engines.protocol import EngineSetup, Unreachable
 from querybeat.errors import Invalid
 
 _OPTIONS = ("tls", "ca_file", "time_zone", "timeout")
+_PAGE_PATH = re.compile(r"(?<=v1/statement/)\S+")
 
 
 class Coordinator:
@@ -31,6 +33,9 @@ class Coordinator:
             )
         self.timeout = options.seconds("timeout", urls.REQUEST_SECONDS)
         self.is_presto = url.drivername.lower() == "presto"
+        # Trino starts a query only when it is first asked about it. Presto may start at once.
+        self.starts_on_demand = not self.is_presto
+        self.patience = min(urls.RECONNECT_SECONDS, self.timeout)  # With a break in the network.
         self.user = url.username or urls.DEFAULT_USER
         # Sessions share connections. All of a session's state travels in its own headers.
         self._connections = HTTPAdapter(pool_maxsize=setup.workers)
@@ -75,13 +80,18 @@ class Coordinator:
         """The innermost error says it best."""
         while deeper := error.__cause__ or error.__context__:
             error = deeper
-        return urls.without_secrets(error, self._url).rstrip(".")
+        return without_secret_paths(urls.without_secrets(error, self._url)).rstrip(".")
 
     def unreachable(self, cause: str) -> Unreachable:
         return Unreachable(f"Cannot connect to cluster '{self.name}': {cause}")
 
     def close(self) -> None:
         self._connections.close()
+
+
+def without_secret_paths(text: str) -> str:
+    """The address of a page is all that it takes to read the page, or to kill its query."""
+    return _PAGE_PATH.sub("***", text)
 
 
 def _login(user: str, password: str) -> requests.auth.HTTPBasicAuth:

@@ -3,16 +3,25 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 
 from requests import RequestException
 
 from querybeat.engines import probes, scripts
 from querybeat.engines.execution import Execution
 from querybeat.engines.probes import standard_name
-from querybeat.engines.protocol import EngineSetup, SessionOptions, StatementFailed
-from querybeat.engines.trino import query
+from querybeat.engines.protocol import (
+    Busy,
+    EngineSetup,
+    MissingTable,
+    SessionOptions,
+    StatementFailed,
+    Unreachable,
+)
+from querybeat.engines.trino import query, refusals
 from querybeat.engines.trino.coordinator import Coordinator
-from querybeat.errors import QuerybeatError, suggest
+from querybeat.engines.trino.handles import Handle
+from querybeat.errors import Denied, QuerybeatError, suggest
 from querybeat.model.identity import Identity
 from querybeat.model.result import Result
 from querybeat.sql.quoting import Quoting
@@ -28,6 +37,11 @@ class TrinoSession:
     def __init__(self, coordinator: Coordinator, user: str, database: str | None) -> None:
         self._coordinator = coordinator
         self._request, self._state = coordinator.client(user, database)
+        self._under_way: Handle | None = None
+
+    def take_over(self, handle: Handle) -> None:
+        handle.restore(self._state)
+        self._under_way = handle
 
     def require_answer(self) -> None:
         """So that a cluster that is down is found out before any statement is sent."""
@@ -45,13 +59,20 @@ class TrinoSession:
 
     def execute(self, script: str, execution: Execution) -> Result:
         def run(statement: Statement, is_last: bool) -> Result:
-            asked = query.Query(self._coordinator, self._request, execution)
-            return asked.run(statement.text, wants_rows=is_last)
+            send = partial(self._run, statement, execution, wants_rows=is_last)
+            return refusals.until_accepted(send, execution, self._coordinator.patience)
 
         statements = scripts.statements(script, Quoting.STANDARD)
         if execution.ends_session:
             scripts.require_commit(statements)
         return scripts.run_in_order(statements, execution, run, self._in_transaction)
+
+    def _run(self, statement: Statement, execution: Execution, *, wants_rows: bool) -> Result:
+        asked = query.Query(self._coordinator, self._request, self._state, execution, statement)
+        under_way, self._under_way = self._under_way, None
+        if under_way:
+            return asked.take_over(under_way, wants_rows=wants_rows)
+        return asked.run(wants_rows=wants_rows)
 
     def _in_transaction(self) -> bool:
         return self._request.transaction_id != "NONE"
@@ -72,6 +93,9 @@ class TrinoSession:
         except RequestException as error:
             raise self._coordinator.unreachable(self._coordinator.cause(error)) from None
 
+    def detach(self) -> None:
+        """It holds no connection of its own."""
+
     def close(self) -> None:
         if self._in_transaction():
             with suppress(QuerybeatError):
@@ -84,6 +108,7 @@ class TrinoEngine:
     def __init__(self, setup: EngineSetup) -> None:
         self._coordinator = Coordinator(setup)
         self._run_as_owner = setup.cluster.run_as_owner
+        self.starts_on_demand = self._coordinator.starts_on_demand
 
     def connect(self, options: SessionOptions) -> TrinoSession:
         owner = options.identity.user if self._run_as_owner else ""
@@ -91,8 +116,22 @@ class TrinoEngine:
         session.require_answer()
         return session
 
+    def take_over(self, options: SessionOptions, handle: str) -> TrinoSession:
+        under_way = Handle.load(handle)
+        session = TrinoSession(self._coordinator, under_way.user, None)
+        session.take_over(under_way)
+        session.require_answer()
+        return session
+
     def ping(self) -> None:
-        probes.ping(self, _PING)
+        """A coordinator that denies or hides the table, or that has a full queue, is up."""
+        try:
+            with closing(self.connect(probes.OURSELVES)) as session:
+                probes.ask(session, _PING)
+        except (Denied, MissingTable, Busy):
+            return
+        except StatementFailed as error:
+            raise Unreachable(f"The cluster cannot run a query: {error}") from None
 
     def has_partitions(
         self, identity: Identity, database: str, table: str, specs: Sequence[Mapping[str, str]]

@@ -2,30 +2,41 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
 from requests import RequestException, Response
-from trino.client import TrinoRequest, TrinoStatus
+from trino.client import ClientSession, TrinoRequest, TrinoStatus
 from trino.exceptions import TrinoConnectionError, TrinoQueryError
 
-from querybeat.engines import urls
 from querybeat.engines.execution import Execution
-from querybeat.engines.protocol import Cancelled, MissingTable, StatementFailed, UnknownOutcome
+from querybeat.engines.protocol import (
+    Busy,
+    Cancelled,
+    MissingTable,
+    StatementFailed,
+    UnknownOutcome,
+    Unreachable,
+)
 from querybeat.engines.results import collect
-from querybeat.engines.trino import values
-from querybeat.engines.trino.coordinator import Coordinator
+from querybeat.engines.trino import handles, values
+from querybeat.engines.trino.coordinator import Coordinator, without_secret_paths
+from querybeat.engines.trino.handles import Handle
+from querybeat.engines.trino.refusals import Intermittent, retry_after
+from querybeat.engines.trino.watch import Watch
 from querybeat.errors import Denied, QuerybeatError
 from querybeat.model.result import Result
+from querybeat.sql.statements import Statement
 
 _BUSY = {429, 502, 503, 504}
 _MISSING = {"TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND"}
 _GARBLED = (TrinoConnectionError, ValueError, KeyError, TypeError)
 _RETRY_SECONDS = 0.5
 _PROGRESS_SECONDS = 10
+_PAGES_BEFORE_INSISTING = 5
 
 
 def kill(request: TrinoRequest, query_id: str) -> Response:
@@ -33,20 +44,42 @@ def kill(request: TrinoRequest, query_id: str) -> Response:
 
 
 class Query:
-    def __init__(self, coordinator: Coordinator, request: TrinoRequest, execution: Execution):
+    def __init__(
+        self,
+        coordinator: Coordinator,
+        request: TrinoRequest,
+        state: ClientSession,
+        execution: Execution,
+        statement: Statement,
+    ) -> None:
         self._coordinator = coordinator
         self._request = request
+        self._state = state
         self._execution = execution
+        self._statement = statement
         self._report_at = time.monotonic() + _PROGRESS_SECONDS
+        self._last_uri: str | None = None  # The one page that the server would give again.
+        self._stored_pages: Sequence[str] = ()
 
-    def run(self, sql: str, *, wants_rows: bool) -> Result:
-        self._status = self._send(sql)
+    def run(self, *, wants_rows: bool) -> Result:
+        self._watch = Watch(taken_over=False)
+        self._status = self._send()
+        return self._follow(wants_rows)
+
+    def take_over(self, handle: Handle, *, wants_rows: bool) -> Result:
+        self._status = handle.status(self._request)
+        self._stored_pages = self._execution.pages
+        self._watch = Watch(taken_over=True)
+        return self._follow(wants_rows)
+
+    def _follow(self, wants_rows: bool) -> Result:
         self._execution.query_id = self._status.id
         self._execution.log(f"Query {self._status.id}: {self._status.info_uri}")
         try:
-            with self._execution.stoppable(self._kill):
+            with self._execution.stoppable(self._kill_unless_done):
                 result = self._read(wants_rows)
         except UnknownOutcome:
+            self._execution.check_lease()  # If another node has taken it over, it must live.
             self._kill()
             raise
         self._execution.log(_progress(self._status))
@@ -54,29 +87,38 @@ class Query:
             self._execution.log(f"Warning: {warning['message']}")
         return result
 
-    def _send(self, sql: str) -> TrinoStatus:
+    def _send(self) -> TrinoStatus:
         try:
-            response = self._request.post(sql)
+            response = self._request.post(self._statement.text)
             if response.ok:
                 return self._take_in(response)
         except (RequestException, *_GARBLED) as error:
             raise self._not_accepted(self._coordinator.cause(error)) from None
+        complaint = _complaint(response)
         if response.status_code == 403:
-            raise Denied(_complaint(response))
+            raise Denied(complaint)
         if response.status_code == 400:
-            raise StatementFailed(_complaint(response))
+            raise StatementFailed(complaint)
+        if response.status_code == 429:
+            raise self._busy(complaint, retry_after(response))
         if response.status_code < 500:
-            raise self._coordinator.unreachable(_complaint(response))
-        raise self._not_accepted(_complaint(response))
+            raise self._coordinator.unreachable(complaint)
+        refusal = self._not_accepted(complaint)
+        if response.status_code in _BUSY and isinstance(refusal, Unreachable):
+            raise Intermittent(str(refusal), retry_seconds=retry_after(response))
+        raise refusal
 
     def _not_accepted(self, cause: str) -> QuerybeatError:
-        """Trino starts a query only when it is first asked about it. Presto may start at once."""
-        if self._coordinator.is_presto:
-            return _unknown(cause)
-        return self._coordinator.unreachable(cause)
+        if self._coordinator.starts_on_demand:
+            return self._coordinator.unreachable(cause)
+        return _unknown(cause)
+
+    def _busy(self, cause: str, retry_seconds: float | None = None) -> Busy:
+        message = f"Cluster '{self._coordinator.name}' is busy: {cause}"
+        return Busy(message, retry_seconds=retry_seconds)
 
     def _read(self, wants_rows: bool) -> Result:
-        pages = self._pages()
+        pages = chain(map(handles.load_page, self._stored_pages), self._pages(wants_rows))
         first = next((page for page in pages if page.rows), None) or self._status
         described = first.columns or []
         result = Result()
@@ -91,20 +133,45 @@ class Query:
             deque(pages, maxlen=0)  # The commit may fail after the last row.
         return result
 
-    def _pages(self) -> Iterator[TrinoStatus]:
+    def _pages(self, wants_rows: bool) -> Iterator[TrinoStatus]:
+        pages_since_cancel = 0
         yield self._status
-        while self._status.next_uri:
-            self._status = self._fetch(self._status.next_uri)
+        while uri := self._status.next_uri:
+            self._note_handle(wants_rows)
+            self._status = self._fetch(uri)
+            self._last_uri = uri
+            self._watch.note_page(self._status)
             yield self._status
             if self._execution.cancelled:
-                self._kill()  # It may have been too new to find. A later page tells how it ended.
+                # It may have been too new to find. A later page tells how it ended.
+                pages_since_cancel += 1
+                self._kill_unless_done(insist=pages_since_cancel > _PAGES_BEFORE_INSISTING)
             if time.monotonic() > self._report_at:
                 self._report_at = time.monotonic() + _PROGRESS_SECONDS
                 self._execution.log(_progress(self._status))
 
+    def _note_handle(self, wants_rows: bool) -> None:
+        """Fetching a page voids the address of the one before, so each is stored first."""
+        if not self._execution.bookmarks:
+            return
+        status = self._status
+        is_answer = wants_rows and status.rows and not status.update_type
+        self._execution.note_handle(
+            Handle.of(self._request, self._state, status).dump(),
+            page=handles.dump_page(status) if is_answer else "",
+            meanwhile=self._keep_alive,
+        )
+
+    def _keep_alive(self) -> None:
+        """Trino drops a query that nobody asks about. Asking for the same page changes nothing."""
+        if self._last_uri and time.monotonic() > self._report_at:
+            self._report_at = time.monotonic() + _PROGRESS_SECONDS
+            with suppress(RequestException):
+                self._request.get(self._last_uri)
+
     def _fetch(self, uri: str) -> TrinoStatus:
         """A page may be asked for again, so a short break in the network loses nothing."""
-        give_up_at = time.monotonic() + min(urls.RECONNECT_SECONDS, self._coordinator.timeout)
+        give_up_at = time.monotonic() + self._coordinator.patience
         while True:
             try:
                 response = self._request.get(uri)
@@ -118,6 +185,7 @@ class Query:
             if time.monotonic() > give_up_at:
                 raise _unknown(cause)
             time.sleep(_RETRY_SECONDS)
+            self._execution.check_lease()
 
     def _take_in(self, response: Response) -> TrinoStatus:
         if started := response.headers.get("X-Trino-Started-Transaction-Id"):
@@ -130,7 +198,15 @@ class Query:
             raise self._failure(error) from None
 
     def _failure(self, error: TrinoQueryError) -> QuerybeatError:
+        # The query never left the queue. Its failure ends a transaction, though.
+        if error.error_name == "QUERY_QUEUE_FULL" and self._request.transaction_id == "NONE":
+            return self._busy(f"{error.message} ({error.error_name})")
         self._execution.log(_trace(error.failure_info or {}))
+        if not self._statement.is_query and self._watch.may_hide_a_commit(error):
+            return UnknownOutcome(
+                "The cluster ended the query when it may have committed already: "
+                f"{error.message} ({error.error_name})"
+            )
         if self._execution.cancelled:
             return Cancelled("The cluster stopped the query.")
         if error.error_name == "SERVER_STARTING_UP":
@@ -139,6 +215,10 @@ class Query:
             return Denied(error.message)
         kind = MissingTable if error.error_name in _MISSING else StatementFailed
         return kind(f"{error.message} ({error.error_name})")
+
+    def _kill_unless_done(self, *, insist: bool = False) -> None:
+        if insist or self._statement.is_query or not self._watch.may_have_committed:
+            self._kill()
 
     def _kill(self) -> None:
         with suppress(RequestException):
@@ -152,7 +232,7 @@ def _unknown(cause: str) -> UnknownOutcome:
 def _complaint(response: Response) -> str:
     is_plain = response.headers.get("Content-Type", "").startswith("text/plain")
     reason = response.text.strip().partition("\n")[0][:500] if is_plain else ""
-    return f"HTTP {response.status_code} {reason or response.reason}"
+    return f"HTTP {response.status_code} {without_secret_paths(reason) or response.reason}"
 
 
 def _progress(status: TrinoStatus) -> str:

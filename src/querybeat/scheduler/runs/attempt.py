@@ -1,7 +1,7 @@
 """One attempt at a claimed run: its steps in order, and the truth about how they ended."""
 
 import logging
-from contextlib import closing
+from collections.abc import Callable
 from copy import copy
 from datetime import timedelta
 
@@ -11,21 +11,23 @@ from querybeat.engines.process import run_process
 from querybeat.engines.protocol import (
     ALREADY_COMMITTED,
     Cancelled,
+    Session,
     SessionOptions,
     UnknownOutcome,
     Unreachable,
 )
 from querybeat.errors import QuerybeatError, Unavailable
-from querybeat.metastore import Transaction, leases, outputs
+from querybeat.metastore import Transaction, bookmarks, leases, outputs
 from querybeat.model import rendering
+from querybeat.model.bookmark import Bookmark
 from querybeat.model.command import Step
 from querybeat.model.definition import Unreadable
+from querybeat.model.identity import Identity
 from querybeat.model.repeating import Effect
 from querybeat.model.result import Result
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler.runs import preparing, system_tables, verdict
-from querybeat.scheduler.runs.claim import Claim
-from querybeat.scheduler.runs.rescue import cancel_orphan
+from querybeat.scheduler.runs import preparing, sessions, system_tables, verdict
+from querybeat.scheduler.runs.claim import Claim, Stop
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,8 @@ class Attempt:
         return ending
 
     def _after(self, error: Exception) -> Ending:
+        if isinstance(error, LeaseLost) and self._claim.bookmark:
+            return verdict.released(self._run)
         now = self._context.store.now()
         return verdict.after_error(self._run, error, self._effect, self._claim.stop, now)
 
@@ -66,7 +70,7 @@ class Attempt:
             ended = RunState.LOST if run.in_doubt else RunState.FAILED
             return Ending(run=run, state=ended, error=run.job.problem)
         while run.cluster_of_step == run.cluster:
-            outcome = ALREADY_COMMITTED if run.in_doubt and self._committed() else self._step()
+            outcome = self._next_outcome()
             if isinstance(outcome, Ending):
                 return outcome
             run.partly_committed = False
@@ -75,6 +79,13 @@ class Attempt:
             self._move_on(outcome)
         return verdict.unsent(run)
 
+    def _next_outcome(self) -> Result | Ending:
+        if self._claim.bookmark:
+            return self._take_over(self._claim.bookmark)
+        if self._run.in_doubt and self._committed():
+            return ALREADY_COMMITTED
+        return self._step()
+
     def _move_on(self, answer: Result) -> None:
         run, claim = self._run, self._claim
         run.step += 1
@@ -82,6 +93,7 @@ class Attempt:
         run.worked_ms = max(claim.run.worked_ms + worked // _MILLISECOND, 1)
         self._effect = Effect.NONE
         self._unsaved = answer
+        claim.bookmark, claim.bookmarks_first = None, False
         self._execution.next_step()
 
     def _prepare(self) -> Principal:
@@ -89,17 +101,26 @@ class Attempt:
         run = self._run
         owner = self._context.access.principal_at(run.owner, self._claim.rights)
         owner.require_job(run.job)
+        self._render()
+        return owner
+
+    def _render(self) -> None:
+        run = self._run
         if run.rendered is None and rendering.uses_macros(run.job):
             run.rendered = preparing.render(run, self._context.scripts)
-        return owner
+
+    def _options(self, identity: Identity) -> SessionOptions:
+        run = self._run
+        # The creator's database means something on the job's own cluster alone.
+        database = run.job.database if run.cluster == run.job.cluster else None
+        dialect = run.steps[run.step].dialect
+        return SessionOptions(identity=identity, database=database, dialect=dialect)
 
     def _step(self) -> Result | Ending:
         run, execution = self._run, self._execution
         owner = self._prepare()
         step = run.steps[run.step]
-        # The creator's database means something on the job's own cluster alone.
-        database = run.job.database if run.cluster == run.job.cluster else None
-        options = SessionOptions(identity=owner.identity, database=database, dialect=step.dialect)
+        options = self._options(owner.identity)
         markers = None if step.is_process else self._context.markers(run.cluster)
         covered = markers is not None and markers.covers(step.text, options)
         if run.restored and (lost := verdict.after_restore(run, covered=covered)):
@@ -107,16 +128,57 @@ class Attempt:
         if self._claim.stop:
             raise Cancelled("It was stopped before its step was sent.")
         if self._unsaved or covered != run.covered or step.script_location:
-            run.covered = covered
+            run.covered, run.unsent = covered, self._context.bookmarks_first(run)
             self._claim.write(self._save_step)
             self._unsaved = None
+        self._claim.bookmarks_first = run.unsent
         execution.check_lease()
         execution.marker = run.marker(run.step) if covered else None
         if len(run.steps) > 1:
             execution.log(f"Step {run.step + 1} of {len(run.steps)}")
+        return self._answer(lambda: self._send(step, owner, options))
 
+    def _take_over(self, bookmark: Bookmark) -> Result | Ending:
+        """The owner's rights were checked when the step began, and its query runs regardless."""
+        context, run, execution = self._context, self._run, self._execution
+        self._effect = Effect.UNKNOWN
+        execution.note_sent()
+        if run.partly_committed:
+            execution.note_committed()
+        execution.taken_over_at = bookmark.position
         try:
-            result = self._send(step, owner, options)
+            with sessions.engine_at_work(self._claim, run):
+                session = self._rejoin(bookmark)
+        except Unreachable as error:
+            if self._claim.stop not in (Stop.REQUESTED, Stop.TIMEOUT):
+                return verdict.not_reached(run, error, context.store.now())
+            raise
+        number = bookmark.position.statement + 1
+        execution.log(f"Node {context.node} took the run over, at statement {number}.")
+
+        def follow() -> Result:
+            with sessions.engine_at_work(self._claim, run):
+                return sessions.execute(self._claim, run, session)
+
+        return self._answer(follow)
+
+    def _rejoin(self, bookmark: Bookmark) -> Session:
+        run, execution = self._run, self._execution
+
+        def read_pages(tx: Transaction) -> None:
+            execution.pages = bookmarks.pages_of(tx, run.id, bookmark)
+
+        if bookmark.pages:
+            self._claim.write(read_pages)
+        self._render()
+        engine = self._context.takes_over(run.cluster)
+        assert engine, "Only a node that can follow the query claims it."
+        return engine.take_over(self._options(Identity(user=run.owner)), bookmark.handle)
+
+    def _answer(self, work: Callable[[], Result]) -> Result:
+        execution = self._execution
+        try:
+            result = work()
         except Exception as error:
             if not self._committed_despite(error):
                 raise
@@ -141,7 +203,7 @@ class Attempt:
         context, run, execution = self._context, self._run, self._execution
         engine = context.engine(run.cluster)
         self._claim.is_running = True
-        try:
+        with sessions.engine_at_work(self._claim, run):
             if step.is_process:
                 settings = context.config.clusters[run.cluster]
                 variables = preparing.variables(run)
@@ -150,18 +212,7 @@ class Attempt:
                 )
             if query := system_tables.query_of(context, step, run.cluster):
                 return system_tables.answer(context, owner, query, execution)
-            with closing(engine.connect(options)) as session:
-                return session.execute(step.text, execution)
-        except UnknownOutcome:
-            # Left alone, it would overlap the run that takes its place.
-            if execution.query_id and not step.is_process:
-                cancel_orphan(context, run, execution.query_id)
-            raise
-        except (QuerybeatError, LeaseLost):
-            raise
-        except Exception as error:
-            log.exception("The engine adapter failed on run %s.", run.id)
-            raise UnknownOutcome(f"The engine adapter failed: {error!r}") from error
+            return sessions.execute(self._claim, run, engine.connect(options))
 
     def _committed_despite(self, error: Exception) -> bool:
         """Work out what the step did. Only its marker can show that it succeeded after all."""
@@ -178,6 +229,8 @@ class Attempt:
             return Effect.NONE
         if isinstance(error, Unreachable | LeaseLost) and self._run.covered:
             return Effect.NONE  # Its one transaction was rolled back.
+        if isinstance(error, LeaseLost) and self._run.unsent and not self._claim.bookmark:
+            return Effect.NONE
         # An engine need not say how far it got before it found the lease gone.
         if isinstance(error, UnknownOutcome | Unavailable | LeaseLost):
             return Effect.UNKNOWN

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from querybeat.engines.execution import Execution, LeaseLost
 from querybeat.errors import CommitInDoubt, Unavailable
 from querybeat.metastore import Transaction, clusters, leases
+from querybeat.model.bookmark import Bookmark
 from querybeat.model.run import Run
 from querybeat.scheduler.context import NodeContext
 
@@ -33,14 +34,19 @@ class Claim:
     claimed_at: datetime
     lease_until: datetime
     rights: int  # The generation of users' rights at the time of the claim.
+    bookmark: Bookmark | None = None  # What a successor may find.
     execution: Execution = field(init=False)
     began_at: datetime | None = None  # When a worker took it up.
     is_running: bool = False  # It has reached its engine.
+    bookmarks_first: bool = False  # Its step cannot begin until a bookmark is stored.
     stop: Stop | None = None
 
     def __post_init__(self) -> None:
         self.execution = Execution(lease_holds=self._lease_holds)
         self.execution.ends_session = True
+        if self.bookmark:
+            self.is_running = True
+            self.execution.query_id = self.bookmark.query_id
         if self.run.cancel_requested:
             self.ask_to_stop(Stop.REQUESTED)
 
@@ -48,13 +54,26 @@ class Claim:
     def key(self) -> tuple[int, int]:
         return self.run.id, self.run.claims
 
+    @property
+    def lets_go(self) -> bool:
+        """Whether it stops by leaving its query to another node, and not by cancelling it."""
+        if not (self.bookmark or self.bookmarks_first):
+            return False
+        is_cancelling = self.execution.cancelled
+        return self.stop is Stop.LEASE_LOST or (self.stop is Stop.SHUTDOWN and not is_cancelling)
+
     def ask_to_stop(self, why: Stop) -> None:
         """The first reason stands. The workers' watchdog carries it to the engine."""
         if self.stop is None or why is Stop.LEASE_LOST:
             self.stop = why
-        self.execution.cancelled = True
+        if not self.lets_go:
+            self.execution.cancelled = True
 
-    def write(self, change: Callable[[Transaction], None] | None = None) -> None:
+    def write(
+        self,
+        change: Callable[[Transaction], None] | None = None,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> None:
         """Renew the lease and make the change, waiting out an outage. Raises LeaseLost."""
         store = self.context.store
         while self.stop is not Stop.LEASE_LOST:
@@ -62,12 +81,15 @@ class Claim:
             try:
                 with store.write() as tx:
                     if not leases.extend(tx, self.run, until):
+                        self.ask_to_stop(Stop.LEASE_LOST)
                         break
                     if change:
                         change(tx)
             except (Unavailable, CommitInDoubt):
                 if self.stop:
                     break
+                if meanwhile:
+                    meanwhile()
                 time.sleep(_RETRY_SECONDS)
                 continue
             self.lease_until = max(until, self.lease_until)
@@ -77,7 +99,7 @@ class Claim:
 
     def _lease_holds(self) -> bool:
         """A lapsed lease may still be ours, and asking lets a half-done script finish."""
-        if self.stop is Stop.LEASE_LOST:
+        if self.stop is Stop.LEASE_LOST or self.lets_go:
             return False
         if self.context.store.now() < self.lease_until:
             return True
@@ -110,6 +132,7 @@ def take(tx: Transaction, context: NodeContext, wanted: int, now: datetime) -> l
     for run in chosen:
         if not run.in_doubt:
             run.covered = context.markers(run.cluster_of_step) is not None
+        run.unsent = context.bookmarks_first(run)
     until = context.lease_from(now)
     leases.start(tx, chosen, context.node, now, until)
     rights = context.access.generation(tx)

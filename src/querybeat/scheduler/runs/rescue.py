@@ -1,15 +1,16 @@
-"""Keeps this node's leases alive, and takes over the runs of a node that went silent."""
+"""Keeps this node's leases alive, and rescues the runs of a node that went silent."""
 
 import logging
 import threading
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from querybeat.errors import QuerybeatError
 from querybeat.metastore import Transaction, leases
 from querybeat.model.run import Ending, Run, RunState
 from querybeat.scheduler.context import NodeContext
-from querybeat.scheduler.runs import settler, verdict
+from querybeat.scheduler.runs import settler, takeover, verdict
 from querybeat.scheduler.runs.claim import Claim, Stop
 
 log = logging.getLogger(__name__)
@@ -52,10 +53,18 @@ def _report(claim: Claim) -> leases.Report:
     return leases.Report(*claim.key, state, claim.execution.query_id)
 
 
-def rescue(tx: Transaction, context: NodeContext, now: datetime) -> list[Ending]:
+class Rescue(NamedTuple):
+    ended: list[Ending]
+    to_take_over: list[int]  # By this node.
+
+
+def rescue(tx: Transaction, context: NodeContext, now: datetime) -> Rescue:
     """Our own runs are left alone: a lease that nobody took from us can still be renewed."""
     silent = [run for run in leases.expired(tx, context.namespace, now) if run.node != context.node]
-    return settler.settle(tx, context.config, list(map(verdict.after_silence, silent)), now)
+    awaited = takeover.awaited(tx, context, silent, now)
+    endings = [verdict.after_silence(run) for run in silent if run.id not in awaited]
+    ours = [run.id for run in silent if run.id in awaited and context.takes_over(run.cluster)]
+    return Rescue(settler.settle(tx, context.config, endings, now), ours)
 
 
 def cancel_orphans(context: NodeContext, rescued: Iterable[Ending]) -> None:

@@ -9,6 +9,7 @@ from querybeat.alerts import outbox
 from querybeat.config import Config
 from querybeat.metastore import (
     Transaction,
+    bookmarks,
     health,
     leases,
     outputs,
@@ -43,16 +44,18 @@ _COUNTED = (RunKind.SLOT, RunKind.MANUAL)
 def settle(
     tx: Transaction, config: Config, endings: Sequence[Ending], now: datetime
 ) -> list[Ending]:
-    """Returns the endings that took effect. `endings` are in the order in which they happened."""
+    """Returns the endings that took effect, but for releases. They come in the order of time."""
     if not endings:
         return []
     locked = planning.lock_schedules(tx, _schedule_ids(ending.run for ending in endings))
-    applied = leases.end(tx, endings, now)
+    released = bookmarks.release(tx, [ending for ending in endings if ending.releases], now)
+    applied = leases.end(tx, [ending for ending in endings if not ending.releases], now)
     final = [ending for ending in applied if ending.state is not RunState.QUEUED]
     requeued = [ending for ending in applied if ending.state is RunState.QUEUED and ending.began]
 
     outputs.add_attempts(tx, requeued, now)
-    outputs.add_logs(tx, [(ending.run.id, ending.log) for ending in applied])
+    outputs.add_logs(tx, [(ending.run.id, ending.log) for ending in released + applied])
+    bookmarks.drop_pages(tx, [ending.run.id for ending in applied if ending.run.bookmarked])
     _save_results(tx, applied)
     spans.record(tx, _slot_outcomes(final))
     outbox.post(tx, _alerts(final), now)

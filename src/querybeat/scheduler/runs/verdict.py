@@ -4,16 +4,15 @@ from datetime import datetime, timedelta
 
 from querybeat import limits
 from querybeat.engines.execution import LeaseLost
-from querybeat.engines.protocol import StatementFailed, Unreachable
+from querybeat.engines.protocol import Busy, StatementFailed, Unreachable
 from querybeat.errors import Denied, Invalid, NotFound, Unavailable
 from querybeat.model.repeating import Effect, Repeat, may_repeat
 from querybeat.model.run import Ending, Run, RunState
 from querybeat.scheduler.runs.claim import Stop
 from querybeat.timing.durations import format_duration
 
-# A command that takes its node or its engine down with it must not do so for ever.
-_MOST_INTERRUPTIONS = 20
 _PAUSE = timedelta(seconds=1)
+_LONGER_PAUSE = timedelta(seconds=5)
 _CHECK_FIRST = "The outcome is unknown: check whether it took effect before you rerun it."
 _PARTLY_COMMITTED = "Earlier statements of its script had committed, and their rows stand."
 
@@ -35,6 +34,8 @@ def after_error(
     if stop is Stop.TIMEOUT:
         timeout = format_duration(run.job.timeout)
         return _failed(run, f"It was stopped at its timeout of {timeout}.", repeat, now)
+    if stop is Stop.SHUTDOWN and effect is Effect.NONE and isinstance(error, LeaseLost):
+        return unsent(run)
     if effect is Effect.NONE and isinstance(error, Unavailable | LeaseLost):
         return _put_back(run, error, text, now, began=False)
     if stop and effect is Effect.NONE:
@@ -52,9 +53,10 @@ def after_error(
 
 
 def after_silence(run: Run) -> Ending:
-    """Its lease ran out, so nobody knows how far its step got."""
-    why = f"Its node, {run.node}, stopped reporting."
-    repeat = may_repeat(Effect.UNKNOWN, idempotent=run.job.idempotent, covered=run.covered)
+    """Its lease ran out, and no node takes it over."""
+    why = f"Its node, {run.node}, stopped reporting." if run.node else "No node took it over."
+    effect = Effect.NONE if run.unsent else Effect.UNKNOWN
+    repeat = may_repeat(effect, idempotent=run.job.idempotent, covered=run.covered)
     if repeat is Repeat.FREELY:
         run.in_doubt = run.covered
         ending = _interrupted(run, why)
@@ -77,24 +79,39 @@ def unsent(run: Run) -> Ending:
     return Ending(run=run, state=RunState.QUEUED, began=False)
 
 
+def released(run: Run) -> Ending:
+    """Its query goes on, and its bookmark lets any node take it over."""
+    note = f"Node {run.node} left the query running, for a node to take over.\n"
+    return Ending(run=run, state=RunState.RUNNING, log=note)
+
+
+def not_reached(run: Run, error: Unreachable, now: datetime) -> Ending:
+    """A takeover found the cluster silent. The query may be well, so it is tried again."""
+    text = str(error)[: limits.ERROR_CHARS]
+    return Ending(run=run, state=RunState.RUNNING, error=text, ready_at=now + _LONGER_PAUSE)
+
+
 def _put_back(run: Run, error: Exception, text: str, now: datetime, *, began: bool) -> Ending:
     """The step was not sent, or its marker will tell later whether it committed."""
+    pause, is_down = _PAUSE, isinstance(error, Unreachable)
+    if isinstance(error, Busy):
+        pause, is_down = max(timedelta(seconds=error.retry_seconds or 0), _LONGER_PAUSE), False
     return Ending(
         run=run,
         state=RunState.QUEUED,
         error=text,
-        ready_at=now + _PAUSE,
+        ready_at=now + pause,
         began=began,
-        unreachable=run.cluster_of_step if isinstance(error, Unreachable) else None,
+        unreachable=run.cluster_of_step if is_down else None,
     )
 
 
 def _interrupted(run: Run, why: str) -> Ending:
     """Repeating is safe, so the run goes back to the queue without using up a retry."""
-    if run.attempt - run.retries_used >= _MOST_INTERRUPTIONS:
+    if run.attempt - run.retries_used >= limits.INTERRUPTIONS:
         state = RunState.LOST if run.in_doubt or not run.covered else RunState.FAILED
         return _ended(
-            run, state, f"It was interrupted {_MOST_INTERRUPTIONS} times. The last: {why}"
+            run, state, f"It was interrupted {limits.INTERRUPTIONS} times. The last: {why}"
         )
     note = f"Attempt {run.attempt} was interrupted, and is safe to repeat: {why}\n"
     return Ending(run=run, state=RunState.QUEUED, error=why, log=note)

@@ -52,6 +52,16 @@ class Workers:
             self._threads.append(thread)
             thread.start()
 
+    def take_over(self, claims: Iterable[Claim]) -> None:
+        """Each on a thread of its own, since an engine drops a query that nobody asks about."""
+        for claim in claims:
+            claim.began_at = claim.claimed_at
+            self.working.add(claim)
+            threading.Thread(target=self._follow, args=(claim,), name="worker", daemon=True).start()
+
+    def _follow(self, claim: Claim) -> None:
+        self._end(claim, Attempt(claim).perform())
+
     def _work(self) -> None:
         clock = self._context.store.clock
         while claim := self._inbox.get():
@@ -81,7 +91,8 @@ class Workers:
             time_left = claim.run.job.timeout - timedelta(milliseconds=claim.run.worked_ms)
             if claim.began_at and now - claim.began_at >= time_left:
                 claim.ask_to_stop(Stop.TIMEOUT)
-            if claim.stop and claim.began_at and claim not in self._stopping:
+            must_cancel = claim.stop and claim.began_at and not claim.lets_go
+            if must_cancel and claim not in self._stopping:
                 self._stopping.add(claim)
                 threading.Thread(target=self._cancel, args=(claim,), daemon=True).start()
         unbegun = [claim.claimed_at for claim in claims if claim.began_at is None]
