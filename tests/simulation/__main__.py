@@ -47,11 +47,12 @@ def _options():
 
 
 def _summarise(verdicts, minutes):
-    began, histories = time.monotonic(), 0
+    began, histories, takeovers = time.monotonic(), 0, 0
     faults, actions, states = Counter(), Counter(), Counter()
     failures = defaultdict(list)
     for verdict in verdicts:
         histories += 1
+        takeovers += verdict.record.takeovers
         faults.update(f"{site}: {kind}" for site, kind in verdict.record.faults)
         actions.update(action.kind for action in verdict.history.actions)
         states += verdict.states
@@ -66,6 +67,7 @@ def _summarise(verdicts, minutes):
 
     seconds = time.monotonic() - began
     print(f"\n{histories:,} histories in {seconds:,.0f} s ({time.process_time():,.0f} s of CPU)")
+    print(f"{takeovers:,} takeovers")
     broken = Counter({rule: len(commands) for rule, commands in failures.items()})
     for title, counts in (
         ("Faults", faults),

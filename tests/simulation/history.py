@@ -12,6 +12,7 @@ MINUTE = 60
 TICK = 10  # The clock moves in steps of this, so each loop of a busy node turns once in a step.
 LEASE = 20
 NODES = ("a", "b")
+ON_DEMAND, AT_ONCE = "on demand", "at once"
 
 
 def instant(seconds):
@@ -28,6 +29,7 @@ class Cluster:
     markers: bool
     max_running: int | None = None
     nodes: tuple[str, ...] = NODES
+    takeover: str | None = None  # If its statements outlive their node: when they start.
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,7 @@ def generate(seed):
     if random.random() < 0.35:
         nodes = random.choice([NODES, ("b",)])
         clusters.append(Cluster("side", random.random() < 0.5, random.choice([None, 1]), nodes))
+    clusters = [_perhaps_lasting(seed, cluster) for cluster in clusters]
     last_slot = random.choice([0, 0, 1, 1, 2]) * MINUTE
     schedules = []
     for name in ("one", "two", "three")[: random.choice([1, 1, 1, 2, 2, 3])]:
@@ -156,6 +159,11 @@ def generate(seed):
         actions=tuple(sorted(actions, key=lambda action: action.at)),
         fault_rate=random.choice([0.05, 0.1, 0.2]),
     )
+
+
+def _perhaps_lasting(seed, cluster):
+    takeover = Random(f"takeover {seed} {cluster.name}").choice([None, None, ON_DEMAND, AT_ONCE])
+    return replace(cluster, markers=False, takeover=takeover) if takeover else cluster
 
 
 def _schedule(random, name, clusters, last_slot, upstream):

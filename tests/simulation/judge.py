@@ -12,7 +12,7 @@ from datetime import datetime
 from itertools import pairwise
 from math import inf
 
-from tests.simulation.history import MINUTE, START
+from tests.simulation.history import MINUTE, ON_DEMAND, START
 
 LIVE = {"started", "running"}
 BAD = {"failed", "expired", "lost"}
@@ -35,6 +35,7 @@ class Run:
     clusters: list[str]  # Of each step.
     rows: list[list[int]]  # How often each statement of each step took effect.
     covered: bool  # Every step commits with a marker.
+    followed: bool  # Every step does, or can be taken over at any moment.
     first_step: int  # Above 0 if it resumes an earlier run.
     created: int  # Counted in commits, as is `ended`.
     ended: int | None
@@ -97,6 +98,11 @@ class Judge:
             ],
             covered=all(self.clusters[name].markers for name in clusters)
             and not any("INTO files" in text for text in texts),
+            followed=all(
+                self.clusters[name].takeover == ON_DEMAND
+                or (self.clusters[name].markers and "INTO files" not in text)
+                for name, text in zip(clusters, texts, strict=True)
+            ),
             first_step=changes[0].step,
             created=changes[0].commit,
             ended=changes[-1].commit if row["state"] in ENDED else None,
@@ -160,12 +166,14 @@ class Judge:
                 yield f"{run}: all of its work is there."
             if run.state == "expired" and max(run.counts) > 0:
                 yield f"{run}: it ran."
-            if run.state == "lost" and (run.covered or not interrupted):
+            # A run that must stop does not wait for its cluster or for the metastore.
+            is_followed = run.followed and not (schedule.timeout or self._was_cancelled(run))
+            if run.state == "lost" and (run.covered or is_followed or not interrupted):
                 yield f"{run}: its outcome could be known."
             if run.state == "cancelled" and not self._was_cancelled(run):
                 yield f"{run}: nobody cancelled it."
             has_cause = run.id in self.record.rejected or schedule.timeout
-            could_go_on = not interrupted or run.covered or schedule.idempotent
+            could_go_on = not interrupted or run.followed or schedule.idempotent
             if run.state == "failed" and not has_cause and could_go_on:
                 yield f"{run}: nothing was wrong with it. {run.error}"
 

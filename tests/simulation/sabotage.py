@@ -8,6 +8,7 @@ from querybeat.engines.execution import LeaseLost
 from querybeat.model.repeating import Effect
 from querybeat.scheduler.dispatcher import Dispatcher
 from querybeat.scheduler.runs.attempt import Attempt
+from querybeat.scheduler.runs.bookmarker import Bookmarker
 from querybeat.scheduler.runs.claim import Claim
 
 
@@ -48,4 +49,13 @@ def commit_in_doubt():
         yield
 
 
-FIXES = {"lapsed-lease": lapsed_lease, "commit-in-doubt": commit_in_doubt}
+def old_bookmark():
+    """A statement is sent while the stored bookmark still names the one before."""
+    return patch.object(Bookmarker, "before_sending", lambda _: None)
+
+
+FIXES = {
+    "lapsed-lease": lapsed_lease,
+    "commit-in-doubt": commit_in_doubt,
+    "old-bookmark": old_bookmark,
+}

@@ -87,7 +87,7 @@ class Target:
             raise Unreachable(f"Cluster {self.cluster.name} is down.")
 
     def cancel_orphan(self, query_id):
-        with self._call(f"cancel query {query_id}", harmless=True):
+        with self.call(f"cancel query {query_id}", harmless=True):
             if query := self.queries.get(query_id):
                 query.aborted = True
         return True
@@ -96,7 +96,7 @@ class Target:
         return "INTO files" not in script
 
     def has_marker(self, marker):
-        with self._call("look for a marker", harmless=True):
+        with self.call("look for a marker", harmless=True):
             self._wait_out(marker)
             return marker in self._markers
 
@@ -107,7 +107,7 @@ class Target:
         statements = scripts.statements(script, self.quoting)
         query = Query(Row.of(script), execution.marker, self.world.process)
         if query.marker:
-            with self._call(f"begin run {query.row.run}", query, harmless=True):
+            with self.call(f"begin run {query.row.run}", query, harmless=True):
                 self._wait_out(query.marker)
             if query.marker in self._markers:
                 return ALREADY_COMMITTED
@@ -127,29 +127,36 @@ class Target:
             del self.queries[query_id]
 
     def _insert(self, query, row):
-        schedule = self.world.schedules[row.schedule]
-        with self._call(str(row), query) as fault:
+        with self.call(str(row), query) as fault:
             self.world.note_query(self, query)
-            if fault in ("slow", "slow in a stall") or schedule.slow == (row.step, row.place):
+            if self.is_slow(row, fault):
                 self.world.baton.wait(lambda: query.stopped or query.aborted, SLOW)
             if query.stopped:
                 raise Cancelled("It was cancelled.")
             self._refuse_if_aborted(query)
-            flawed = schedule.flaw == (row.step, row.place)
-            if fault == "rejected" or (
-                flawed and self._rejected[row.schedule] < schedule.rejections
-            ):
-                self._rejected[row.schedule] += 1
-                self.world.note_rejection(row)
+            if self.rejects(row, fault):
                 raise StatementFailed("The target rejects it.")
             if query.marker:
                 query.pending.append(row)
             else:
                 self.world.note_rows([row])
 
+    def is_slow(self, row, fault):
+        schedule = self.world.schedules[row.schedule]
+        return fault in ("slow", "slow in a stall") or schedule.slow == (row.step, row.place)
+
+    def rejects(self, row, fault):
+        schedule = self.world.schedules[row.schedule]
+        flawed = schedule.flaw == (row.step, row.place)
+        if fault == "rejected" or (flawed and self._rejected[row.schedule] < schedule.rejections):
+            self._rejected[row.schedule] += 1
+            self.world.note_rejection(row)
+            return True
+        return False
+
     def _commit(self, query):
         try:
-            with self._call(f"commit run {query.row.run}", query):
+            with self.call(f"commit run {query.row.run}", query):
                 self._refuse_if_aborted(query)
                 self._markers.add(query.marker)
                 self.world.note_rows(query.pending)
@@ -175,7 +182,7 @@ class Target:
             query.aborted = True
 
     @contextmanager
-    def _call(self, words, query=None, *, harmless=False):
+    def call(self, words, query=None, *, harmless=False):
         """One round trip, which is a fault point. A harmless one can be repeated at no cost."""
         world = self.world
         world.baton.offer()

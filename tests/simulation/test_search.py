@@ -4,7 +4,7 @@ import pytest
 
 from tests.simulation import sabotage, search
 from tests.simulation.bench import Bench
-from tests.simulation.history import Cluster, History, Schedule, Step, generate
+from tests.simulation.history import AT_ONCE, Cluster, History, Schedule, Step, generate
 
 
 @pytest.fixture(scope="module")
@@ -13,11 +13,14 @@ def bench():
         yield bench
 
 
-def one_slot(statements, **options):
+def one_slot(statements, takeover=None, **options):
     """On one node, and a cluster without markers."""
     schedule = Schedule(name="one", steps=(Step("default", statements),), **options)
     return History(
-        seed=0, nodes=("b",), clusters=(Cluster("default", markers=False),), schedules=(schedule,)
+        seed=0,
+        nodes=("b",),
+        clusters=(Cluster("default", markers=False, takeover=takeover),),
+        schedules=(schedule,),
     )
 
 
@@ -43,6 +46,13 @@ def test_it_finds_a_script_that_is_repeated_after_a_lapsed_lease(bench):
     assert rules_broken(bench, history, "slow in a stall") == set()
     with sabotage.lapsed_lease():
         assert rules_broken(bench, history, "slow in a stall") == {"doubled"}
+
+
+def test_it_finds_a_statement_that_a_takeover_sends_twice(bench):
+    history = one_slot(statements=2, takeover=AT_ONCE)
+    assert rules_broken(bench, history, "kill after") == set()
+    with sabotage.old_bookmark():
+        assert rules_broken(bench, history, "kill after") == {"doubled"}
 
 
 def test_it_finds_a_retry_that_a_commit_in_doubt_leaves_started(bench):

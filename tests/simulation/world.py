@@ -14,6 +14,7 @@ from querybeat.service.node import Node
 from tests.simulation import users, views
 from tests.simulation.baton import Baton, Process
 from tests.simulation.history import LEASE, MINUTE, OPERATIONS, TICK, instant
+from tests.simulation.lasting import LastingTarget
 from tests.simulation.target import SLOW, Target
 
 _ANYWHERE = (
@@ -68,6 +69,7 @@ class Record:
     first_row_at: dict[int, int] = field(default_factory=dict)  # By run: commits until then.
     last_row_at: dict[int, int] = field(default_factory=dict)
     rejected: Counter = field(default_factory=Counter)  # By run.
+    takeovers: int = 0
     cancelled: set[int] = field(default_factory=set)  # Whether or not the request was saved.
     cancel_answered_at: dict[int, int] = field(default_factory=dict)
     requests: list[users.Request] = field(default_factory=list)
@@ -96,7 +98,10 @@ class World:
         self.record = Record()
         self.baton = Baton(Random(f"threads {history.seed}"), self.crashed)
         self.schedules = {schedule.name: schedule for schedule in history.schedules}
-        self.targets = {cluster.name: Target(self, cluster) for cluster in history.clusters}
+        self.targets = {
+            cluster.name: (LastingTarget if cluster.takeover else Target)(self, cluster)
+            for cluster in history.clusters
+        }
         self.hosts = {
             name: Host(name, bench.home(name, history.workers, history.clusters))
             for name in history.nodes

@@ -93,7 +93,10 @@ class Query:
             if response.ok:
                 return self._take_in(response)
         except (RequestException, *_GARBLED) as error:
-            raise self._not_accepted(self._coordinator.cause(error)) from None
+            refusal = self._not_accepted(self._coordinator.cause(error))
+            if self._execution.sent and isinstance(refusal, Unreachable):
+                refusal = Intermittent(str(refusal))  # Giving up would leave the script half done.
+            raise refusal from None
         complaint = _complaint(response)
         if response.status_code == 403:
             raise Denied(complaint)

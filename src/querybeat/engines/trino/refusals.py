@@ -19,7 +19,7 @@ _LONGEST_RETRY_AFTER = 300.0
 
 
 class Intermittent(Unreachable):
-    """HTTP 502, 503 or 504, which Trino's protocol asks a client to try again."""
+    """A broken connection, or HTTP 502, 503 or 504, which the protocol asks us to try again."""
 
     def __init__(self, message: str, *, retry_seconds: float | None = None) -> None:
         super().__init__(message)

@@ -76,6 +76,8 @@ def deadline_of(run: Run) -> datetime | None:
 def _live(run: Run, now: datetime) -> Finding:
     since = format_utc(run.attempt_started_at or now)
     text = f"{_called(run)} has been running on cluster '{run.cluster}' since {since}."
+    if run.node is None:
+        text += f" It waits for a node to take it over. {first_line(run.error or '')}".rstrip()
     if run.cancel_requested:
         text += " It is being cancelled."
     return Finding("running", text, run_id=run.id)
