@@ -7,6 +7,7 @@ import pytest
 
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import (
+    Busy,
     Cancelled,
     MissingTable,
     SessionOptions,
@@ -14,6 +15,7 @@ from querybeat.engines.protocol import (
     UnknownOutcome,
     Unreachable,
 )
+from querybeat.errors import Denied
 from querybeat.model.result import Result
 from tests.support.clusters import ALICE, AS_ALICE, cancel, check, in_background, run
 from tests.support.network import eventually
@@ -153,6 +155,29 @@ def test_an_orphan_is_cancelled_by_its_id(engine, cluster, trino_server):
         eventually(lambda: execution.query_id and trino_server.ending_of(execution.query_id))
         assert cluster(trino_server.url).cancel_orphan(execution.query_id)
         assert "USER_CANCELED" in str(future.exception())
+
+
+def test_an_account_that_may_not_read_the_pings_table_finds_the_cluster_up(cluster, trino_server):
+    engine = cluster(trino_server.url.replace("tester", "blind"))
+    with pytest.raises(Denied):
+        run(engine, "SELECT count(*) FROM system.runtime.tasks")
+    engine.ping()
+
+
+def test_a_full_queue_runs_nothing_and_is_waited_out_within_a_script(cluster, trino_server, name):
+    engine = cluster(f"{trino_server.url.replace('tester', 'narrow')}/memory/default")
+    create = f"CREATE TABLE {name} AS SELECT 1 AS n"
+    blocker, half_way = Execution(), Execution()
+    half_way.note_sent()
+    with in_background(run, engine, ENDLESS, blocker) as blocking:
+        eventually(lambda: trino_server.ending_of(blocker.query_id) == "RUNNING")
+        with pytest.raises(Busy, match="QUERY_QUEUE_FULL"):
+            run(engine, create)
+        with in_background(run, engine, create, half_way) as waiting:
+            eventually(lambda: "Trying again" in half_way.take_log())
+            cancel(blocker, blocking)
+            waiting.result()
+    assert trino_server.query(f"SELECT n FROM memory.default.{name}") == [[1]]
 
 
 def test_breaks_in_the_network(cluster, trino_server, name):

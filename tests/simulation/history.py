@@ -145,6 +145,8 @@ def generate(seed):
         upstream = schedules[-1] if schedules and random.random() < 0.6 else None
         schedules.append(_schedule(random, name, clusters, last_slot, upstream))
     actions = []
+    if any(cluster.takeover for cluster in clusters):
+        schedules[0], actions = _interrupted(Random(f"takeover {seed}"), schedules[0])
     for _ in range(random.choice([0, 1, 1, 2, 3])):
         actions += _actions(random, random.choice(schedules), clusters)
     for schedule in schedules:
@@ -164,6 +166,16 @@ def generate(seed):
 def _perhaps_lasting(seed, cluster):
     takeover = Random(f"takeover {seed} {cluster.name}").choice([None, None, ON_DEMAND, AT_ONCE])
     return replace(cluster, markers=False, takeover=takeover) if takeover else cluster
+
+
+def _interrupted(random, schedule):
+    """With a slow statement, under which nodes go away. Faults at random seldom do that."""
+    step = random.randrange(len(schedule.steps))
+    schedule = replace(schedule, slow=(step, random.randrange(schedule.steps[step].statements)))
+    return schedule, [
+        Action(at, random.choice(["stop", "kill", "freeze"]), node, schedule, 0)
+        for at, node in zip((TICK, 2 * TICK), random.sample(NODES, 2), strict=True)
+    ]
 
 
 def _schedule(random, name, clusters, last_slot, upstream):

@@ -6,6 +6,7 @@ A statement with the word `slow` waits for `finish`. An INSERT is noted in `writ
 import json
 import threading
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tests.support.network import eventually
@@ -112,9 +113,13 @@ def _error(name):
 class _Handler(QuietHandler):
     def do_POST(self):
         server, text = self.server, self.body().decode().strip()
+        if text.startswith("EXPLAIN"):  # The check of a new schedule.
+            self._reply({"id": "check", "infoUri": "", "stats": {}})
+            return
         refusal = server.refusals.popleft() if server.refusals else None
         if isinstance(refusal, tuple):
-            return self._reply({}, *refusal)
+            self._reply({}, *refusal)
+            return
         with server.lock:
             server.queries.append(query := Query(text, self.headers, error=refusal))
             query.pages.append(server.page(len(server.queries) - 1))
@@ -124,12 +129,14 @@ class _Handler(QuietHandler):
     def do_GET(self):
         server = self.server
         if self.path == "/v1/info":
-            return self._reply({})
+            self._reply({})
+            return
         number, _, token = self.path.split("/")[-3:]
         with server.lock:
             query = server.queries[int(number)]
             if int(token) < len(query.pages) - 1:
-                return self._reply(f"{self.path} is gone", 410, {"Content-Type": "text/plain"})
+                self._reply(f"{self.path} is gone", 410, {"Content-Type": "text/plain"})
+                return
             if query.state == "QUEUED":
                 query.state = "FAILED" if query.error else "RUNNING"
             if int(token) == len(query.pages):
@@ -153,8 +160,9 @@ class _Handler(QuietHandler):
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **(headers or {})}.items():
             self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
+        with suppress(ConnectionError):
+            self.end_headers()
+            self.wfile.write(body)
 
 
 def _session_headers(text):

@@ -1,5 +1,9 @@
-"""A one-node Trino with the catalogs `memory`, `tpch`, `hive` and `iceberg`."""
+"""A one-node Trino with the catalogs `memory`, `tpch`, `hive`, `iceberg` and `blackhole`.
 
+The user `narrow` may run one query and queue none. The user `blind` may not read `system`.
+"""
+
+import json
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -37,6 +41,7 @@ class Trino(JavaServer):
         catalogs = {
             "memory": [],
             "tpch": [],
+            "blackhole": [],
             "hive": ["hive.metastore=file", f"{lake}/hive", "hive.security=allow-all"],
             "iceberg": ["iceberg.catalog.type=TESTING_FILE_METASTORE", f"{lake}/iceberg"],
         }
@@ -45,6 +50,7 @@ class Trino(JavaServer):
         for name, settings in catalogs.items():
             (self.folder / "plugin" / name).symlink_to(home / "opt/trino-server/plugin" / name)
             self._write(f"catalog/{name}.properties", f"connector.name={name}", *settings)
+        self._limit_users(home)
         folders = ["--etc-dir", self.folder / "etc", "--data-dir", self.folder / "data"]
         self.write_launcher(
             [home / "bin" / "trino-server", "run", *folders],
@@ -52,6 +58,35 @@ class Trino(JavaServer):
             {"PATH": f"{home}/bin:{Path(sys.executable).parent}:/usr/bin:/bin"},
         )
         self.url = f"trino://tester@127.0.0.1:{self.port}"
+
+    def _limit_users(self, home):
+        plugin = "resource-group-managers"
+        (self.folder / "plugin" / plugin).symlink_to(home / "opt/trino-server/plugin" / plugin)
+        groups = {
+            "rootGroups": [
+                {
+                    "name": name,
+                    "softMemoryLimit": "100%",
+                    "hardConcurrencyLimit": running,
+                    "maxQueued": queued,
+                }
+                for name, running, queued in (("narrow", 1, 0), ("all", 100, 100))
+            ],
+            "selectors": [{"user": "narrow", "group": "narrow"}, {"group": "all"}],
+        }
+        self._write("groups.json", json.dumps(groups))
+        self._write(
+            "resource-groups.properties",
+            "resource-groups.configuration-manager=file",
+            f"resource-groups.config-file={self.folder}/etc/groups.json",
+        )
+        rules = [{"user": "blind", "catalog": "system", "allow": "none"}, {"allow": "all"}]
+        self._write("rules.json", json.dumps({"catalogs": rules}))
+        self._write(
+            "access-control.properties",
+            "access-control.name=file",
+            f"security.config-file={self.folder}/etc/rules.json",
+        )
 
     def _write(self, name, *lines):
         path = self.folder / "etc" / name
