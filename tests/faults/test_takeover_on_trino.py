@@ -56,7 +56,8 @@ class Scene:
         use = f"USE memory.{self.schema}"
         session = f"""{use}; SET SESSION query_max_run_time = '7h';
             PREPARE later FROM INSERT INTO t SELECT 'prepared by ' || current_user;
-            {self.insert("script", self.slow)}; EXECUTE later; SHOW SESSION LIKE 'query_max_run_time'"""
+            {self.insert("script", self.slow)}; EXECUTE later;
+            SHOW SESSION LIKE 'query_max_run_time'"""
         in_transaction = self.insert("transaction", self.slow, self.hive)
         rows = "SELECT orderkey FROM tpch.tiny.orders UNION ALL SELECT n"
         commands = {

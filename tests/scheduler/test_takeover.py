@@ -219,6 +219,18 @@ def test_a_node_without_the_cluster_waits_and_then_gives_up(make_rig, trino):
     assert bare.states() == ["lost"]
 
 
+def test_a_run_that_keeps_killing_its_nodes_ends(pair, trino, monkeypatch):
+    monkeypatch.setattr(limits, "INTERRUPTIONS", 1)
+    first, second = pair
+    start(first, SCRIPT)
+    freeze(first, trino)
+    take_over(second)
+    freeze(second, trino)
+    first.restart()
+    first.settle()
+    assert first.states() == ["lost"]
+
+
 def test_no_pause_limit_or_busy_worker_holds_a_takeover_up(make_rig, trino, gate):
     toml = cluster(trino.url(), "max_running = 1") + '[clusters.side]\nurl = "sqlite:///side.db"'
     first = make_rig(toml)
@@ -233,7 +245,13 @@ def test_no_pause_limit_or_busy_worker_holds_a_takeover_up(make_rig, trino, gate
     second.step()
     assert second.states("next") == ["queued"]
     trino.finish()
-    eventually(lambda: second.step() is None or second.states("q") == ["succeeded"])
+
+    def has_succeeded():
+        second.step()
+        return second.states("q") == ["succeeded"]
+
+    eventually(has_succeeded)
+    assert not second.runs("busy")[0].finished
 
 
 def test_a_cluster_that_is_silent_at_the_takeover_is_asked_again(make_rig, trino):
@@ -247,7 +265,7 @@ def test_a_cluster_that_is_silent_at_the_takeover_is_asked_again(make_rig, trino
         [run] = second.runs()
         assert (run.state, run.node) == ("running", None)
         assert "Cannot connect" in run.error
-        assert "waits for a node" in str(second.api.get("schedules/q/why").json())
+        assert "waits for a node" in str(second.api.get("why/q").json())
 
         proxy.refusing = False
         trino.finish()
@@ -300,9 +318,10 @@ def test_a_restored_run_is_not_taken_over(make_rig, trino, tmp_path):
 
 def test_no_door_shows_the_handle(pair, trino):
     def shown():
-        paths = ("runs", "runs/1", "runs/1/log", "commands/1", "schedules/q/why", "schedules/q")
+        paths = ("runs", "runs/1", "runs/1/log", "commands/1", "why/q", "schedules/q")
         tables = second.rows("SELECT * FROM sys.scheduled_executions")
-        return str([second.runs(), tables, *(second.api.get(path).text for path in paths)])
+        answers = [second.api.get(path).raise_for_status().text for path in paths]
+        return str([second.runs(), tables, answers])
 
     first, second = pair
     start(first, SCRIPT)

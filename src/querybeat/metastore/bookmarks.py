@@ -21,7 +21,7 @@ def save(
     values = {
         "bookmark": bookmark,
         "unsent": False,
-        "partly_committed": partly_committed,
+        "partly_committed": True if partly_committed else runs.c.partly_committed,
         "query_id": bookmark.query_id and storable(bookmark.query_id),
     }
     tx.execute(update(runs).where(runs.c.id == run_id).values(values))

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import chain
 from typing import Any
 from urllib.parse import quote
@@ -36,7 +36,7 @@ _MISSING = {"TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND"}
 _GARBLED = (TrinoConnectionError, ValueError, KeyError, TypeError)
 _RETRY_SECONDS = 0.5
 _PROGRESS_SECONDS = 10
-_PAGES_BEFORE_INSISTING = 5
+_MOST_PAGES_TO_WAIT = 5  # For a write that is to be cancelled, and may be about to finish.
 
 
 def kill(request: TrinoRequest, query_id: str) -> Response:
@@ -75,8 +75,10 @@ class Query:
     def _follow(self, wants_rows: bool) -> Result:
         self._execution.query_id = self._status.id
         self._execution.log(f"Query {self._status.id}: {self._status.info_uri}")
+        # A write is killed only just after a page has shown that it is still at work.
+        is_query = self._statement.is_query
         try:
-            with self._execution.stoppable(self._kill_unless_done):
+            with self._execution.stoppable(self._kill) if is_query else nullcontext():
                 result = self._read(wants_rows)
         except UnknownOutcome:
             self._execution.check_lease()  # If another node has taken it over, it must live.
@@ -148,7 +150,8 @@ class Query:
             if self._execution.cancelled:
                 # It may have been too new to find. A later page tells how it ended.
                 pages_since_cancel += 1
-                self._kill_unless_done(insist=pages_since_cancel > _PAGES_BEFORE_INSISTING)
+                if not self._watch.may_have_committed or pages_since_cancel > _MOST_PAGES_TO_WAIT:
+                    self._kill()
             if time.monotonic() > self._report_at:
                 self._report_at = time.monotonic() + _PROGRESS_SECONDS
                 self._execution.log(_progress(self._status))
@@ -218,10 +221,6 @@ class Query:
             return Denied(error.message)
         kind = MissingTable if error.error_name in _MISSING else StatementFailed
         return kind(f"{error.message} ({error.error_name})")
-
-    def _kill_unless_done(self, *, insist: bool = False) -> None:
-        if insist or self._statement.is_query or not self._watch.may_have_committed:
-            self._kill()
 
     def _kill(self) -> None:
         with suppress(RequestException):

@@ -37,6 +37,8 @@ def take(
     claims = []
     until = context.lease_from(now)
     for run in bookmarks.lock_unheld(tx, run_ids, now):
+        if run.node == context.node or not context.takes_over(run.cluster):
+            continue  # It has moved on since the patrol saw it.
         bookmark = bookmarks.take_over(tx, run, context.node, now, until)
         worked = min(now - bookmark.timed_from, run.job.timeout)
         run.worked_ms = max(worked // _MILLISECOND, 1)
