@@ -39,17 +39,17 @@ class Scene:
         scan = f" FROM {source} HAVING sum(n) = 0" if source else ""
         return f"INSERT INTO {into or self.memory} SELECT '{name}'{scan}"
 
-    def submit(self, node, *steps):
-        name = f"q_{uuid.uuid4().hex[:8]}"
-        texts = ", ".join(f"(text = {quote_string(step)})" for step in steps)
-        node.sql(f"""CREATE SCHEDULED QUERY {name} CRON '0 0 0 1 1 ? 2099' AS STEPS ({texts});
-            ALTER SCHEDULED QUERY {name} EXECUTE""")
-        return node.runs(name)[0]["id"]
+    def submit(self, node, commands):
+        """Answers each one's run. They all begin together."""
+        for name, steps in commands.items():
+            texts = ", ".join(f"(text = {quote_string(step)})" for step in steps)
+            node.sql(f"CREATE SCHEDULED QUERY `{name}` CRON '0 0 0 1 1 ? 2099' AS STEPS ({texts})")
+        node.sql("; ".join(f"ALTER SCHEDULED QUERY `{name}` EXECUTE" for name in commands))
+        return {run["schedule"]: run["id"] for run in node.runs()}
 
-    def await_query(self, words):
-        known = f"""SELECT query_id FROM system.runtime.queries WHERE "user" = 'admin'
-            AND query LIKE '%{words}%' AND query NOT LIKE 'EXPLAIN%'"""
-        return eventually(lambda: self.trino.query(known), PATIENCE, every=0.2)[0][0]
+    def await_statement(self, node, name, number):
+        log = f"runs/{self.runs[name]}/log"
+        eventually(lambda: node.api.get(log).text.count("Query ") >= number, PATIENCE, every=0.2)
 
     def start(self, node):
         # Each script begins with a statement that ends its check, which keeps this quick.
@@ -70,9 +70,9 @@ class Scene:
             "brief": [f"{use}; {self.insert('brief', self.brief)}"],
             "many": ["; ".join([use, *(self.insert(f"many {n}") for n in range(STATEMENTS))])],
         }
-        self.runs = {name: self.submit(node, *steps) for name, steps in commands.items()}
-        self.await_query(self.endless)
-        self.await_query(self.brief)
+        self.runs = self.submit(node, commands)
+        self.await_statement(node, "endless", 2)
+        self.await_statement(node, "script", 4)
 
     def judge(self, node):
         def get(name, part=""):
