@@ -89,6 +89,7 @@ def test_the_same_node_goes_on_with_the_script_and_its_steps(make_rig, metastore
     assert log.index("Query q0") < log.index("left the query") < log.index("over, at statement 2")
 
 
+@pytest.mark.services
 def test_the_session_and_the_owner_pass_to_a_second_and_a_third_node(make_rig, trino):
     first = make_rig(cluster(trino.url(), "run_as_owner = true"))
     second, third = (make_rig(cluster(trino.url()), beside=first) for _ in range(2))
@@ -136,6 +137,7 @@ def test_a_frozen_node_that_wakes_leaves_the_query_alone(pair, trino):
 
 @pytest.mark.parametrize(("scheme", "state"), [("trino", "succeeded"), ("presto", "lost")])
 @pytest.mark.parametrize("sent_before", [0, 1])
+@pytest.mark.services
 def test_a_death_before_the_handle_is_stored(make_rig, trino, scheme, state, sent_before):
     """Only on Trino is it certain that the statement has not begun."""
     first = make_rig(cluster(trino.url(scheme)))
@@ -182,6 +184,7 @@ def test_a_cancel_or_timeout_while_no_node_holds_it(pair, trino, why, finishes, 
 @pytest.mark.parametrize(
     ("error", "state"), [("ABANDONED_QUERY", "lost"), ("DIVISION_BY_ZERO", "failed")]
 )
+@pytest.mark.services
 def test_a_query_that_ended_unseen_is_not_retried_over_its_rows(pair, trino, error, state):
     first, second = pair
     start(first, SCRIPT, options="retry = 2, retry_delay = '0 seconds'")
@@ -194,6 +197,7 @@ def test_a_query_that_ended_unseen_is_not_retried_over_its_rows(pair, trino, err
     assert "Earlier statements of its script had committed" in run.error
 
 
+@pytest.mark.services
 def test_an_idempotent_run_starts_over_only_if_its_outcome_is_unknown(pair, trino):
     first, second = pair
     start(first, ["INSERT slow"], options="idempotent = true")
@@ -208,6 +212,7 @@ def test_an_idempotent_run_starts_over_only_if_its_outcome_is_unknown(pair, trin
     assert (second.states(), len(trino.queries)) == (["succeeded"], 2)
 
 
+@pytest.mark.services
 def test_a_node_without_the_cluster_waits_and_then_gives_up(make_rig, trino):
     first = make_rig(cluster(trino.url()))
     bare = make_rig('[clusters.other]\nurl = "sqlite:///other.db"', beside=first)
@@ -219,6 +224,7 @@ def test_a_node_without_the_cluster_waits_and_then_gives_up(make_rig, trino):
     assert bare.states() == ["lost"]
 
 
+@pytest.mark.services
 def test_a_run_that_keeps_killing_its_nodes_ends(pair, trino, monkeypatch):
     monkeypatch.setattr(limits, "INTERRUPTIONS", 1)
     first, second = pair
@@ -231,6 +237,7 @@ def test_a_run_that_keeps_killing_its_nodes_ends(pair, trino, monkeypatch):
     assert first.states() == ["lost"]
 
 
+@pytest.mark.services
 def test_no_pause_limit_or_busy_worker_holds_a_takeover_up(make_rig, trino, gate):
     toml = cluster(trino.url(), "max_running = 1") + '[clusters.side]\nurl = "sqlite:///side.db"'
     first = make_rig(toml)
@@ -254,6 +261,7 @@ def test_no_pause_limit_or_busy_worker_holds_a_takeover_up(make_rig, trino, gate
     assert not second.runs("busy")[0].finished
 
 
+@pytest.mark.services
 def test_a_cluster_that_is_silent_at_the_takeover_is_asked_again(make_rig, trino):
     with Proxy(trino.port) as proxy:
         first = make_rig(cluster(trino.url()))
@@ -273,6 +281,7 @@ def test_a_cluster_that_is_silent_at_the_takeover_is_asked_again(make_rig, trino
         assert (second.states(), trino.written) == (["succeeded"], SCRIPT)
 
 
+@pytest.mark.services
 def test_a_script_that_is_split_otherwise_is_not_guessed_at(pair, trino, monkeypatch):
     first, second = pair
     start(first, SCRIPT)
@@ -283,6 +292,7 @@ def test_a_script_that_is_split_otherwise_is_not_guessed_at(pair, trino, monkeyp
     assert (second.states(), trino.queries[1].error) == (["lost"], "USER_CANCELED")
 
 
+@pytest.mark.services
 def test_a_timeout_holds_while_the_metastore_is_away(make_rig, trino, monkeypatch):
     def away(**_):
         raise Unavailable("The metastore is away.")
@@ -299,6 +309,7 @@ def test_a_timeout_holds_while_the_metastore_is_away(make_rig, trino, monkeypatc
     assert (rig.states(), trino.written) == (["failed"], SCRIPT[:1])
 
 
+@pytest.mark.services
 def test_a_restored_run_is_not_taken_over(make_rig, trino, tmp_path):
     rig = make_rig(cluster(trino.url()))
     start(rig, SCRIPT)
