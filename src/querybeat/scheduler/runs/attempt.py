@@ -229,7 +229,8 @@ class Attempt:
             return Effect.NONE
         if isinstance(error, Unreachable | LeaseLost) and self._run.covered:
             return Effect.NONE  # Its one transaction was rolled back.
-        if isinstance(error, LeaseLost) and self._run.unsent and not self._claim.bookmark:
+        never_began = self._run.unsent and not (self._claim.bookmark or self._execution.sent)
+        if isinstance(error, LeaseLost) and never_began:
             return Effect.NONE
         # An engine need not say how far it got before it found the lease gone.
         if isinstance(error, UnknownOutcome | Unavailable | LeaseLost):
