@@ -83,7 +83,6 @@ def test_a_death_before_or_after_each_bookmark(engine, trino_server, schema, sav
     assert sorted([key] for key, _ in result.rows) == sorted(orders)
     assert len(relay.pages) > 1
     assert relay.lives > 2 * script.count(";")
-    print("LIVES", relay.lives, len(relay.pages))
 
 
 def committed_unseen(engine, trino_server, schema):

@@ -97,7 +97,6 @@ class Scene:
         assert self.trino.ending_of(get("endless").json()["query_id"]) == "USER_CANCELED"
         assert "took the run over" in get("endless", "/log").text
         assert "1 rows written" in get("steps", "/log").text
-        print({name: get(name, "/log").text.count("took the run over") for name in self.runs})
 
 
 @pytest.fixture
