@@ -55,6 +55,7 @@ class Change:
     attempt: int
     step: int
     node: str | None
+    cluster: str
 
 
 @dataclass
