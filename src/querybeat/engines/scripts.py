@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from querybeat.engines.execution import Execution, LeaseLost
 from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome, Unreachable
+from querybeat.errors import Invalid
 from querybeat.model.bookmark import ScriptPosition
 from querybeat.model.result import Result
 from querybeat.sql import splitter
@@ -26,7 +27,10 @@ def statements(script: str, quoting: Quoting) -> list[Statement]:
             f"Line {line}, column {column}: remove the character U+{ord(bad[0]):04X}, "
             "which SQL cannot hold."
         )
-    return read_statements(script, quoting)
+    try:
+        return read_statements(script, quoting)
+    except Invalid as error:
+        raise StatementFailed(str(error)) from None
 
 
 def require_commit(script: Sequence[Statement], *, ddl_commits: bool = False) -> None:
