@@ -5,6 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -23,6 +24,7 @@ from querybeat.errors import Invalid, suggest
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _FILE_URL = re.compile(r"(?P<scheme>sqlite|duckdb):///(?P<path>.+)")
+_KERBEROS_FILE = re.compile(r"[?&;](?:keytab|ticket_cache)=(?:FILE:|DIR:)?([^&;?#]+)")
 _SECTIONS: dict[tuple[str | int, ...], type[Section]] = {
     (): Config,
     ("storage",): StorageConfig,
@@ -129,7 +131,9 @@ def _absolute_url(url: str, home: Home) -> str:
 def _check_roots(config: Config, home: Home) -> None:
     urls = [config.metastore, *(cluster.url for cluster in config.clusters.values())]
     stores = [Path(file["path"]) for url in urls if (file := _FILE_URL.fullmatch(url))]
-    private = [home.path, *stores, *filter(None, [config.tls_key])]
+    keys = [Path(unquote(file)) for url in urls for file in _KERBEROS_FILE.findall(url)]
+    keys = [key.resolve() for key in keys if key.is_absolute()]
+    private = [home.path, *stores, *keys, *filter(None, [config.tls_key])]
     for root in (*config.data_roots, *config.script_roots):
         for path in private:
             if path.is_relative_to(_as_path(root)):

@@ -1,11 +1,13 @@
 """Every key of `querybeat.toml`, with its default."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 Program = Annotated[tuple[str, ...], Field(min_length=1)]  # An argument list; no shell reads it.
+_SCHEME = re.compile(r"([a-z][\w+.-]*)://")
 
 
 class Section(BaseModel):
@@ -35,6 +37,15 @@ class ClusterConfig(Section):
     min_size: PositiveInt = 1
     max_size: PositiveInt = 1
     runs_per_size: PositiveInt = 4
+
+    @property
+    def scheme(self) -> str:
+        """It names the engine. Empty if the URL has none."""
+        url = self.url.lower()
+        if url.startswith("jdbc:hive2://"):
+            return "hive"
+        found = _SCHEME.match(url)
+        return found[1] if found else ""
 
 
 class S3Config(Section):

@@ -1,20 +1,19 @@
 """Finds the adapter for a cluster by its URL's scheme."""
 
-import re
 from importlib.metadata import entry_points
 
+from querybeat.config import ClusterConfig
 from querybeat.engines.protocol import Engine, EngineFactory, EngineSetup, ExactlyOnce
 from querybeat.errors import Invalid
 
 _GROUP = "querybeat.engines"
-_SCHEME = re.compile(r"([A-Za-z][\w+.-]*)://")
 _EXTRAS = {"hive": "hive", "trino": "trino", "presto": "trino"}
 
 
 def open_engine(setup: EngineSetup) -> Engine:
     """Raises Invalid, naming the cluster, when its settings cannot take effect."""
     try:
-        engine = _factory(setup.cluster.url)(setup)
+        engine = _factory(setup.cluster)(setup)
     except Invalid as error:
         raise Invalid(f"Cluster '{setup.name}': {error}", field=error.field) from None
     if setup.cluster.exactly_once and not isinstance(engine, ExactlyOnce):
@@ -26,11 +25,13 @@ def open_engine(setup: EngineSetup) -> Engine:
     return engine
 
 
-def _factory(url: str) -> EngineFactory:
-    match = _SCHEME.match(url)
-    if not match:
-        raise Invalid("its url must start with a scheme, such as hive:// or postgresql://.")
-    scheme = match[1].lower()
+def _factory(cluster: ClusterConfig) -> EngineFactory:
+    scheme = cluster.scheme
+    if not scheme:
+        raise Invalid(
+            "its url must start with a scheme, such as hive:// or postgresql://. "
+            "Of JDBC's, only jdbc:hive2:// is understood."
+        )
     for entry in entry_points(group=_GROUP, name=scheme):
         try:
             factory: EngineFactory = entry.load()

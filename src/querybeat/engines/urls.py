@@ -14,7 +14,7 @@ REQUEST_SECONDS = 300  # Hive compiles a statement before it answers the request
 RECONNECT_SECONDS = 60  # How long we try to hear of a running query again.
 DEFAULT_USER = "querybeat"
 
-_MALFORMED = (
+MALFORMED = (
     "its url is not of the form scheme://user:password@host:port/database. "
     "In a password, write @ as %40, / as %2F and % as %25."
 )
@@ -24,10 +24,10 @@ def parse(text: str) -> URL:
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
-        raise Invalid(_MALFORMED) from None
+        raise Invalid(MALFORMED) from None
     # After a bare @ in the password, its remainder would show up as the host.
     if url.host and "@" in f"{url.host}{url.database}":
-        raise Invalid(_MALFORMED)
+        raise Invalid(MALFORMED)
     return url
 
 
@@ -43,17 +43,23 @@ def without_secrets(error: object, url: URL) -> str:
 class Options:
     """The query of a URL. A name that starts with `prefix` is a setting for the engine."""
 
-    def __init__(self, url: URL, known: Collection[str], *, prefix: str) -> None:
+    def __init__(self, url: URL, known: Collection[str], *, prefix: str | tuple[str, ...]) -> None:
         if not url.host:
             raise Invalid(f"its url needs a host, as in {url.drivername}://user@host:port.")
         self._values = {name: values[-1] for name, values in url.normalized_query.items()}
-        self.settings: dict[str, str] = {}
-        for name, value in self._values.items():
-            if name.startswith(prefix):
-                self.settings[name.removeprefix(prefix)] = value
-            elif name not in known:
-                hint = suggest(name, [*known, f"{prefix}NAME"])
+        prefixes = (prefix,) if isinstance(prefix, str) else prefix
+        for name in self._values:
+            if name not in known and not name.startswith(prefixes):
+                hint = suggest(name, [*known, *(f"{each}NAME" for each in prefixes)])
                 raise Invalid(f"its url has the unknown option '{name}'. {hint}")
+        self.settings = self.under(prefixes[0])
+
+    def under(self, prefix: str) -> dict[str, str]:
+        return {
+            name.removeprefix(prefix): value
+            for name, value in self._values.items()
+            if name.startswith(prefix)
+        }
 
     def text(self, name: str, default: str = "") -> str:
         return self._values.get(name, default)

@@ -34,7 +34,7 @@ class Presence:
         file_id = engine.file_id if isinstance(engine, Exclusive) else None
         cluster = Cluster(
             name=name,
-            engine=settings.url.partition(":")[0],
+            engine=settings.scheme,
             state=ClusterState.SUSPENDED if settings.resume else ClusterState.UP,
             state_since=now,
             paused=False,

@@ -1,9 +1,9 @@
 """One connection to the server, and the pool that keeps idle ones."""
 
 import struct
+import threading
 import time
-from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 import httpx
@@ -12,7 +12,8 @@ from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.Thrift import TApplicationException, TException
 
 from querybeat.engines import urls
-from querybeat.engines.hiveserver2.transports import Address, open_transport
+from querybeat.engines.hiveserver2.address import Address
+from querybeat.engines.hiveserver2.transports import NotDelivered, open_transport
 
 _SUCCESSES = {ttypes.TStatusCode.SUCCESS_STATUS, ttypes.TStatusCode.SUCCESS_WITH_INFO_STATUS}
 _FAULTS = (TException, OSError, EOFError, UnicodeError, struct.error, httpx.HTTPError)
@@ -22,6 +23,10 @@ _LONGEST_REST_SECONDS = 30
 
 class Broken(Exception):
     """A request got no answer."""
+
+
+class Unsent(Broken):
+    """A request never reached the server."""
 
 
 class Refused(Exception):
@@ -52,7 +57,7 @@ class Connection:
 
     def call(self, name: str, **fields: object) -> Any:
         if self.is_broken and not self.can_recover:
-            raise Broken("the connection broke earlier")
+            raise Unsent("the connection broke earlier")
         request = getattr(ttypes, f"T{name}Req")(**fields)
         try:
             response = getattr(self._client, name)(request)
@@ -73,7 +78,8 @@ class Connection:
         cause = urls.without_secrets(getattr(error, "inner", None) or error, self.address.url)
         if not cause or "read 0 bytes" in cause:
             cause = "the server closed the connection"
-        return Broken(cause.rstrip("."))
+        kind = Unsent if isinstance(error, NotDelivered) else Broken
+        return kind(cause.rstrip("."))
 
     def close(self) -> None:
         self._transport.close()
@@ -84,29 +90,35 @@ class Pool:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._idle: deque[Connection] = deque()  # Its appends and pops are atomic.
+        self._lock = threading.Lock()
+        self._idle: list[Connection] = []
 
-    def take(self) -> Connection | None:
+    def take(self, address: Address) -> Connection | None:
         """It may have died while idle."""
-        with suppress(IndexError):
-            connection = self._idle.pop()
-            if time.monotonic() - connection.used_at < _LONGEST_REST_SECONDS:
-                return connection
-            connection.close()
-            self.empty()
+        self._drop(lambda each: time.monotonic() - each.used_at >= _LONGEST_REST_SECONDS)
+        with self._lock:
+            for connection in reversed(self._idle):
+                if connection.address is address:
+                    self._idle.remove(connection)
+                    return connection
         return None
 
     def give_back(self, connection: Connection) -> None:
-        if connection.is_broken or len(self._idle) >= self._size:
-            connection.close()
-        else:
-            self._idle.append(connection)
+        with self._lock:
+            if not connection.is_broken and len(self._idle) < self._size:
+                self._idle.append(connection)
+                return
+        connection.close()
 
-    def empty(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
+    def forget(self, address: Address) -> None:
+        self._drop(lambda each: each.address is address)
 
     def close(self) -> None:
         self._size = 0
-        self.empty()
+        self._drop(lambda _: True)
+
+    def _drop(self, is_unwanted: Callable[[Connection], bool]) -> None:
+        with self._lock:
+            for connection in list(filter(is_unwanted, self._idle)):
+                self._idle.remove(connection)
+                connection.close()

@@ -7,11 +7,13 @@ from contextlib import closing, suppress
 from TCLIService.ttypes import TProtocolVersion
 
 from querybeat.engines import probes, urls
-from querybeat.engines.hiveserver2 import failures, partitions, transports
+from querybeat.engines.hiveserver2 import address, cluster_url, failures, jdbc, partitions
+from querybeat.engines.hiveserver2.address import Address
 from querybeat.engines.hiveserver2.connection import Broken, Connection, Pool, Refused
+from querybeat.engines.hiveserver2.servers import NoServers, Servers
 from querybeat.engines.hiveserver2.session import HiveServerSession
 from querybeat.engines.protocol import EngineSetup, SessionOptions, StatementFailed, Unreachable
-from querybeat.errors import Denied
+from querybeat.errors import Denied, Invalid, QuerybeatError
 from querybeat.model.identity import Identity
 from querybeat.sql.quoting import Quoting, quote_string
 
@@ -23,49 +25,104 @@ class HiveServerEngine:
 
     def __init__(self, setup: EngineSetup) -> None:
         self._name = setup.name
-        self._address = transports.read(setup.cluster.url)
         self._run_as_owner = setup.cluster.run_as_owner
         self._pool = Pool(setup.workers)
+        text = setup.cluster.url
+        if not jdbc.is_jdbc(text):
+            self._configure(cluster_url.read(text))
+            return
+        try:
+            self._configure(jdbc.read(text))
+        except Invalid as error:
+            raise Invalid(jdbc.reword(str(error))) from None
+
+    def _configure(self, url: cluster_url.ClusterUrl) -> None:
+        options = address.options_of(url.common)
+        self._url = url.common
+        self._proxy_user = options.text("proxy_user")
+        if self._proxy_user and self._run_as_owner:
+            raise Invalid("`proxy_user` in its url contradicts `run_as_owner`. Keep one.")
+        self._settings = {
+            f"set:hive{kind}:{name}": value
+            for kind in ("conf", "var")
+            for name, value in options.under(f"{kind}.").items()
+        }
+        self._servers = Servers(url)
 
     def connect(self, options: SessionOptions) -> HiveServerSession:
-        owner = options.identity.user if self._run_as_owner else ""
+        """To the first server that takes a session."""
+        causes = []
+        for server in self._addresses():
+            try:
+                return self._connect_to(server, options)
+            except Unreachable as error:
+                self._servers.note_failure(server)
+                causes.append(f"{server.host}: {error}" if self._servers.may_be_several else error)
+        raise self._unreachable("; ".join(map(str, causes)))
+
+    def _addresses(self) -> list[Address]:
         try:
-            session = self._open_session(owner)
+            return self._servers.in_order()
+        except NoServers as error:
+            raise self._unreachable(str(error)) from None
+
+    def _unreachable(self, cause: str) -> Unreachable:
+        return Unreachable(f"Cannot connect to cluster '{self._name}': {cause}")
+
+    def _connect_to(self, server: Address, options: SessionOptions) -> HiveServerSession:
+        user = options.identity.user if self._run_as_owner else self._proxy_user
+        try:
+            session = self._open_session(server, user)
         except (Broken, Refused) as error:
-            cause = urls.without_secrets(failures.cause(str(error)), self._address.url)
-            if owner and isinstance(failures.failure(cause), Denied):
-                raise Denied(f"Cluster '{self._name}' will not act as '{owner}': {cause}") from None
-            raise Unreachable(f"Cannot connect to cluster '{self._name}': {cause}") from None
+            cause = urls.without_secrets(failures.cause(str(error)), self._url)
+            if user and isinstance(failures.failure(cause), Denied):
+                raise Denied(f"Cluster '{self._name}' will not act as '{user}': {cause}") from None
+            raise Unreachable(cause) from None
         try:
-            if database := options.database or self._address.url.database:
+            if user and server.http_path is not None:
+                self._require_user(session, user)
+            if database := options.database or self._url.database:
                 session.use(database)
         except BaseException:
             session.close()
             raise
         return session
 
-    def _open_session(self, owner: str) -> HiveServerSession:
-        if connection := self._pool.take():
+    def _open_session(self, server: Address, user: str) -> HiveServerSession:
+        if connection := self._pool.take(server):
             with suppress(Broken):
-                return self._open_session_on(connection, owner)
-            self._pool.empty()  # What ended one has most likely ended them all.
-        return self._open_session_on(Connection(self._address), owner)
+                return self._open_session_on(connection, user)
+            self._pool.forget(server)  # What ended one has most likely ended them all.
+        return self._open_session_on(Connection(server), user)
 
-    def _open_session_on(self, connection: Connection, owner: str) -> HiveServerSession:
-        settings = {f"set:hiveconf:{key}": value for key, value in self._address.settings.items()}
-        if owner:
-            settings["hive.server2.proxy.user"] = owner
+    def _open_session_on(self, connection: Connection, user: str) -> HiveServerSession:
+        settings = dict(self._settings)
+        if user:
+            settings["hive.server2.proxy.user"] = user
         try:
             opened = connection.call(
                 "OpenSession",
                 client_protocol=TProtocolVersion.HIVE_CLI_SERVICE_PROTOCOL_V6,
-                username=self._address.user,
+                username=connection.address.user,
                 configuration=settings,
             )
         except (Broken, Refused):
             connection.close()
             raise
         return HiveServerSession(self._pool, connection, opened.sessionHandle)
+
+    def _require_user(self, session: HiveServerSession, user: str) -> None:
+        """Knox adds `doAs` with the account's name, and Hive prefers that to our proxy user."""
+        refusal = f"Cluster '{self._name}' will not act as '{user}'"
+        try:
+            actual = session.user()
+        except StatementFailed as error:
+            raise Denied(f"{refusal}: it cannot say whose session this is. {error}") from None
+        if actual != user:
+            raise Denied(
+                f"{refusal}: the session belongs to '{actual}'. A gateway such as Knox replaces "
+                "the proxy user. Connect to HiveServer2 directly, or run as the account."
+            )
 
     def ping(self) -> None:
         probes.ping(self)
@@ -77,15 +134,26 @@ class HiveServerEngine:
             return partitions.exist(session, database, table, specs)
 
     def cancel_orphan(self, query_id: str) -> bool:
-        """Only Hive can be told to. A handle is of no use without its secret half."""
+        return self.cancel_orphan_as(probes.OURSELVES.identity, query_id)
+
+    def cancel_orphan_as(self, owner: Identity, query_id: str) -> bool:
+        """Hive lets a user kill their own queries. Raises what any of the servers refuses.
+
+        Each server is told, since one that does not have the query answers as if it had killed it.
+        """
         if _HANDLE.fullmatch(query_id):
-            return False
-        with closing(self.connect(probes.OURSELVES)) as session:
+            return False  # Spark's id, which is of no use without its secret half.
+        errors = []
+        for server in self._addresses():
             try:
-                probes.ask(session, f"KILL QUERY {quote_string(query_id)}")
-            except (StatementFailed, Denied):
-                return False
+                with closing(self._connect_to(server, SessionOptions(identity=owner))) as session:
+                    probes.ask(session, f"KILL QUERY {quote_string(query_id)}")
+            except QuerybeatError as error:
+                errors.append(type(error)(f"KILL QUERY failed on {server.host}: {error}"))
+        if errors:
+            raise errors[0]
         return True
 
     def close(self) -> None:
         self._pool.close()
+        self._servers.close()

@@ -13,7 +13,34 @@ _MISSING = re.compile(
     r"(TABLE_OR_VIEW|SCHEMA)_NOT_FOUND|Table( or view)? not found|Database does not exist"
     r"|Database '.*' not found"
 )
-_DENIED = re.compile(r"AccessControlException|Permission denied|proxy privilege|to impersonate")
+_DENIED = re.compile(
+    r"AccessControlException|Permission denied|proxy privilege|to impersonate"
+    r"|No privilege to kill|Proxy user substitution is not allowed"
+)
+# Hive gives these answers before a statement starts. They are matched at the start alone, since
+# other errors quote the user's text.
+_TURNED_AWAY = re.compile(
+    r"Unable to run new queries as HiveServer2 is decommissioned|Invalid SessionHandle"
+)
+_NO_THREAD = "The background threadpool cannot accept new task"
+# Kyuubi passes a statement on to an engine, and calls it an error when it loses that engine.
+_ENGINE_LOST = re.compile(
+    r"(?:[\w.]+KyuubiSQLException: ?)?(?:connection does not exist|Invalid OperationHandle"
+    r"|UNKNOWN STATE for|Error operating ExecuteStatement: (?:Socket for .* is closed"
+    r"|[\w.]+\.(?:TTransport|TProtocol|TApplication|Cancellation|Interrupted)Exception\b))"
+)
+
+
+def is_turned_away(message: str) -> bool:
+    return bool(_TURNED_AWAY.match(cause(message)))
+
+
+def is_overloaded(message: str) -> bool:
+    return cause(message).startswith(_NO_THREAD)
+
+
+def is_lost_engine(message: str) -> bool:
+    return bool(_ENGINE_LOST.match(message))
 
 
 def cause(message: str) -> str:

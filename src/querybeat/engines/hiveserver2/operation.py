@@ -12,8 +12,8 @@ from TCLIService.ttypes import TFetchOrientation, TOperationState
 from querybeat.engines import urls
 from querybeat.engines.execution import Execution
 from querybeat.engines.hiveserver2 import failures, rows
-from querybeat.engines.hiveserver2.connection import Broken, Connection, Refused
-from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome
+from querybeat.engines.hiveserver2.connection import Broken, Connection, Refused, Unsent
+from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome, Unreachable
 from querybeat.engines.results import collect
 from querybeat.errors import QuerybeatError
 from querybeat.model.result import Result
@@ -56,9 +56,14 @@ class Operation:
             self._handle = self._connection.call(
                 "ExecuteStatement", sessionHandle=session, statement=statement.text, runAsync=True
             ).operationHandle
+        except Unsent as error:
+            raise Unreachable(f"The statement did not reach the cluster: {error}.") from None
         except Broken as error:
             raise _unknown(error) from None
         except Refused as error:
+            if failures.is_turned_away(str(error)) or failures.is_overloaded(str(error)):
+                cause = failures.cause(str(error))
+                raise Unreachable(f"The cluster did not take the statement: {cause}") from None
             raise self._failure(error) from None
         self._execution.query_id = str(uuid.UUID(bytes=self._handle.operationId.guid))
 
@@ -74,6 +79,8 @@ class Operation:
         self._copy_log()
         match status.operationState:
             case TOperationState.FINISHED_STATE:
+                # With asynchronous compiling, the handle was made before this was known.
+                self._handle.hasResultSet = self._handle.hasResultSet or bool(status.hasResultSet)
                 return
             case TOperationState.ERROR_STATE:
                 raise self._failure(Refused(status.errorMessage))
@@ -134,11 +141,12 @@ class Operation:
             if not columns:
                 return Result()
             result = collect(columns, self._rows(), self._execution)
-        except Refused as error:
-            raise self._failure(error) from None
-        except (Broken, Cancelled) as error:
+        except (Broken, Refused, Cancelled) as error:
             if not statement.is_query:  # Its work is done, and must not be repeated.
-                return Result(notices=(f"The statement finished, but its answer is lost: {error}",))
+                cause = failures.cause(str(error))
+                return Result(notices=(f"The statement finished, but its answer is lost: {cause}",))
+            if isinstance(error, Refused):
+                raise self._failure(error) from None
             if isinstance(error, Cancelled):
                 raise
             raise StatementFailed(f"The connection broke while the rows came: {error}.") from None
@@ -153,6 +161,8 @@ class Operation:
 
     def _failure(self, error: Refused) -> QuerybeatError:
         self._execution.log(f"{error}\n{error.trace}")
+        if failures.is_lost_engine(str(error)):
+            return UnknownOutcome(f"The server lost its engine: {failures.cause(str(error))}")
         if self._execution.cancelled:
             return Cancelled(failures.cause(str(error)))
         return failures.failure(str(error))

@@ -11,7 +11,7 @@ from querybeat.engines.execution import Execution
 from querybeat.engines.hiveserver2 import failures
 from querybeat.engines.hiveserver2.connection import Broken, Connection, Pool, Refused
 from querybeat.engines.hiveserver2.operation import Operation
-from querybeat.engines.protocol import Unreachable
+from querybeat.engines.protocol import StatementFailed, Unreachable
 from querybeat.model.result import Result
 from querybeat.sql import splitter
 from querybeat.sql.quoting import Quoting
@@ -33,6 +33,15 @@ class HiveServerSession:
     def use(self, database: str) -> None:
         probes.ask(self, f"USE {qualified(database)}")
         self._was_used = False
+
+    def user(self) -> str:
+        """Hive's `current_user()` may be the server's own account. Spark has only that one."""
+        try:
+            answer = probes.ask(self, "SELECT logged_in_user()")
+        except StatementFailed:
+            answer = probes.ask(self, "SELECT current_user()")
+        self._was_used = False
+        return str(answer[0][0]) if answer else ""
 
     def execute(self, script: str, execution: Execution) -> Result:
         def run(statement: Statement, is_last: bool) -> Result:

@@ -15,7 +15,7 @@ from querybeat.model.result import Result
 from querybeat.service.caller import Caller
 from querybeat.sql.quoting import Quoting, quote_string
 
-_SPEAK_HIVE = ("duckdb:", "hive:")
+_SPEAK_HIVE = ("duckdb", "hive")
 
 
 class Table(NamedTuple):
@@ -145,6 +145,6 @@ class _StandardBrowser(Browser):
 def browser(caller: Caller, cluster: str | None, execution: Execution) -> Browser:
     connection = Connection(caller, cluster)
     configured = caller.node.config.clusters.get(connection.cluster)
-    if configured and not configured.url.lower().startswith(_SPEAK_HIVE):
+    if configured and configured.scheme not in _SPEAK_HIVE:
         return _StandardBrowser(connection, execution)
     return _HiveBrowser(connection, execution)
