@@ -43,21 +43,28 @@ class Connection:
     def __init__(self, address: Address) -> None:
         self.address = address
         self.is_broken = False
+        self.session_outlives_socket = False
         self.used_at = time.monotonic()
+        self._open()
+
+    def _open(self) -> None:
         try:
-            self._transport = open_transport(address)
+            self._transport = open_transport(self.address)
         except _FAULTS as error:
-            raise self._broken(error) from None
+            raise Unsent(str(self._broken(error))) from None
         self._client = TCLIService.Client(TBinaryProtocol(self._transport))
 
     @property
     def can_recover(self) -> bool:
-        """Over HTTP each request stands alone. A socket takes its session with it."""
-        return self.address.http_path is not None
+        """Over HTTP each request stands alone. A socket mostly takes its session with it."""
+        return self.address.http_path is not None or self.session_outlives_socket
 
     def call(self, name: str, **fields: object) -> Any:
         if self.is_broken and not self.can_recover:
             raise Unsent("the connection broke earlier")
+        if self.is_broken and self.address.http_path is None:
+            self._transport.close()
+            self._open()
         request = getattr(ttypes, f"T{name}Req")(**fields)
         try:
             response = getattr(self._client, name)(request)
@@ -104,6 +111,7 @@ class Pool:
         return None
 
     def give_back(self, connection: Connection) -> None:
+        connection.session_outlives_socket = False
         with self._lock:
             if not connection.is_broken and len(self._idle) < self._size:
                 self._idle.append(connection)

@@ -10,9 +10,16 @@ from querybeat.engines import probes, urls
 from querybeat.engines.hiveserver2 import address, cluster_url, failures, jdbc, partitions
 from querybeat.engines.hiveserver2.address import Address
 from querybeat.engines.hiveserver2.connection import Broken, Connection, Pool, Refused
+from querybeat.engines.hiveserver2.handles import Handle
 from querybeat.engines.hiveserver2.servers import NoServers, Servers
 from querybeat.engines.hiveserver2.session import HiveServerSession
-from querybeat.engines.protocol import EngineSetup, SessionOptions, StatementFailed, Unreachable
+from querybeat.engines.protocol import (
+    EngineSetup,
+    SessionOptions,
+    StatementFailed,
+    UnknownOutcome,
+    Unreachable,
+)
 from querybeat.errors import Denied, Invalid, QuerybeatError
 from querybeat.model.identity import Identity
 from querybeat.sql.quoting import Quoting, quote_string
@@ -22,6 +29,7 @@ _HANDLE = re.compile(r"[0-9a-f-]{36}")
 
 class HiveServerEngine:
     quoting = Quoting.HIVE
+    starts_on_demand = False
 
     def __init__(self, setup: EngineSetup) -> None:
         self._name = setup.name
@@ -123,6 +131,32 @@ class HiveServerEngine:
                 f"{refusal}: the session belongs to '{actual}'. A gateway such as Knox replaces "
                 "the proxy user. Connect to HiveServer2 directly, or run as the account."
             )
+
+    def take_over(self, options: SessionOptions, handle: str) -> HiveServerSession:
+        """Only the cluster's own servers are asked. This node may know them by other names."""
+        wanted = Handle.load(handle)
+        servers = self._addresses()
+        named = [server for server in servers if str(server.host) == wanted.host]
+        silence = None
+        for server in named or servers:
+            try:
+                return self._rejoin(server, wanted)
+            except Broken as error:
+                silence = self._unreachable(f"{server.host}: {error}")
+            except Refused:
+                continue  # Its words would show the handle.
+        raise silence or UnknownOutcome(
+            f"The cluster no longer knows the query, which was sent to {wanted.host}."
+        )
+
+    def _rejoin(self, server: Address, handle: Handle) -> HiveServerSession:
+        connection = Connection(server)
+        try:
+            connection.call("GetOperationStatus", operationHandle=handle.operation())
+        except (Broken, Refused):
+            connection.close()
+            raise
+        return HiveServerSession.taken_over(self._pool, connection, handle)
 
     def ping(self) -> None:
         probes.ping(self)

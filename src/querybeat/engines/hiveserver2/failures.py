@@ -21,8 +21,8 @@ _DENIED = re.compile(
 # other errors quote the user's text.
 _TURNED_AWAY = re.compile(
     r"Unable to run new queries as HiveServer2 is decommissioned|Invalid SessionHandle"
+    r"|The background threadpool cannot accept new task"
 )
-_NO_THREAD = "The background threadpool cannot accept new task"
 # Kyuubi passes a statement on to an engine, and calls it an error when it loses that engine.
 _ENGINE_LOST = re.compile(
     r"(?:[\w.]+KyuubiSQLException: ?)?(?:connection does not exist|Invalid OperationHandle"
@@ -33,10 +33,6 @@ _ENGINE_LOST = re.compile(
 
 def is_turned_away(message: str) -> bool:
     return bool(_TURNED_AWAY.match(cause(message)))
-
-
-def is_overloaded(message: str) -> bool:
-    return cause(message).startswith(_NO_THREAD)
 
 
 def is_lost_engine(message: str) -> bool:
