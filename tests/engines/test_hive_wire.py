@@ -7,9 +7,16 @@ import pytest
 from TCLIService import ttypes
 
 from querybeat.engines.execution import Execution
-from querybeat.engines.protocol import MissingTable, StatementFailed, UnknownOutcome, Unreachable
+from querybeat.engines.protocol import (
+    Busy,
+    MissingTable,
+    StatementFailed,
+    UnknownOutcome,
+    Unreachable,
+)
 from querybeat.errors import Denied
 from tests.support.clusters import AS_ALICE, run
+from tests.support.network import free_port
 from tests.support.proxy import Proxy
 from tests.support.recording import OK, QUERY_ID, RecordingHive, certificate
 
@@ -162,3 +169,111 @@ def test_an_orphan_is_killed_by_hives_id_alone(cluster, hive):
     assert not engine.cancel_orphan("5f0c7a52-1111-4222-8333-444455556666")
     assert engine.cancel_orphan(QUERY_ID)
     assert hive.statements == [f"KILL QUERY '{QUERY_ID}'".encode()]
+
+
+def test_each_server_is_told_to_kill_and_a_refusal_is_raised(cluster, hive):
+    with RecordingHive() as other:
+        engine = cluster(f"hive://127.0.0.1:{hive.port},127.0.0.1:{other.port}", run_as_owner=True)
+        hive.statement_error = "No privilege to kill query id"
+        with pytest.raises(Denied, match=f"KILL QUERY failed on 127.0.0.1:{hive.port}: No priv"):
+            engine.cancel_orphan_as(AS_ALICE.identity, QUERY_ID)
+    assert other.statements == [f"KILL QUERY '{QUERY_ID}'".encode()]
+    assert other.sessions == [{"hive.server2.proxy.user": "alice"}]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "hive://etl:a%40b@{dead},{live}/sales?transport=http&http_path=gateway/hive"
+        "&conf.tez.queue.name=a@b&var.day=1%3B2",
+        "jdbc:hive2://{dead},{live}/sales;user=etl;password=a@b;transportMode=HTTP;"
+        "httpPath=/gateway/hive;ssl=false;?tez.queue.name=a@b#day=1%3B2",
+        "jdbc:hive2://{live}/sales;auth=noSasl;user=etl;password=a@b;socketTimeout=90500"
+        "?hive.server2.transport.mode=http;hive.server2.thrift.http.path=gateway/hive;"
+        "tez.queue.name=a%40b#day=1%3B2;\n",
+    ],
+)
+def test_each_form_of_url_says_the_same(cluster, form):
+    with RecordingHive("http", password="a@b") as hive:
+        hosts = {"dead": f"127.0.0.1:{free_port()}", "live": f"127.0.0.1:{hive.port}"}
+        run(cluster(form.format(**hosts)), "SELECT 1")
+    assert set(hive.logins) == {"etl"}
+    assert hive.sessions == [{"set:hiveconf:tez.queue.name": "a@b", "set:hivevar:day": "1;2"}]
+    assert hive.statements == [b"USE `sales`", b"SELECT 1"]
+
+
+def test_the_next_host_takes_over_from_one_that_refuses_sessions(cluster, hive):
+    with RecordingHive() as second:
+        engine = cluster(f"hive://127.0.0.1:{hive.port},127.0.0.1:{second.port}")
+        run(engine, "SELECT 1")
+        hive.session_error = "Cannot open sessions on an inactive HS2 instance"
+        run(engine, "SELECT 2")
+        hive.session_error = None
+        run(engine, "SELECT 3")  # The first is left alone for a while.
+        second.session_error = "Full"
+        run(engine, "SELECT 4")
+        hive.session_error = "Closed"
+        with pytest.raises(Unreachable, match=f"{hive.port}: Closed; .*{second.port}: Full"):
+            run(engine, "SELECT 5")
+    assert hive.statements == [b"SELECT 1", b"SELECT 4"]
+    assert second.statements == [b"SELECT 2", b"SELECT 3"]
+
+
+DECOMMISSIONED = (
+    "Unable to run new queries as HiveServer2 is decommissioned or inactive, state: DECOMMISSIONING"
+)
+
+
+def test_a_server_that_is_shutting_down_costs_no_retry(make_rig, hive):
+    rig = make_rig(f'[clusters.hive]\nurl = "{url(hive)}"')
+    rig.sql("CREATE SCHEDULED QUERY q EVERY HOUR WITH (cluster = 'hive') AS INSERT INTO t SELECT 1")
+    hive.statement_error = DECOMMISSIONED
+    rig.advance(hours=1)
+    assert rig.states() == ["queued"]
+    hive.statement_error = None
+    rig.advance(seconds=6)
+    assert [(run.state, run.retries_used) for run in rig.runs()] == [("succeeded", 0)]
+
+
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("The background threadpool cannot accept new task for execution, please retry", Busy),
+        (f"FAILED: SemanticException Invalid column reference '{DECOMMISSIONED}'", StatementFailed),
+        ("connection does not exist", UnknownOutcome),
+    ],
+)
+def test_only_a_refusal_that_proves_nothing_ran_is_free(cluster, hive, message, kind):
+    hive.statement_error = message
+    with pytest.raises(kind):
+        run(cluster(url(hive)), "INSERT INTO t SELECT 1")
+
+
+@pytest.mark.parametrize(
+    ("reason", "state", "sent"),
+    [
+        ("Socket for SessionHandle [5f0c7a52] is closed", "lost", 1),
+        ("org.apache.kyuubi.shaded.thrift.transport.TTransportException: reset", "lost", 1),
+        ("org.apache.spark.sql.AnalysisException: no column `Socket for x is closed`", "failed", 3),
+    ],
+)
+def test_kyuubis_lost_engine_is_an_unknown_outcome(make_rig, hive, reason, state, sent):
+    message = f"org.apache.kyuubi.KyuubiSQLException: Error operating ExecuteStatement: {reason}"
+    failed = ttypes.TOperationState.ERROR_STATE
+    rig = make_rig(f'[clusters.hive]\nurl = "{url(hive)}"')
+    rig.sql(
+        "CREATE SCHEDULED QUERY q EVERY DAY WITH (cluster = 'hive', retry = 2) "
+        "AS INSERT INTO t SELECT 1"
+    )
+    hive.status = ttypes.TGetOperationStatusResp(OK, failed, errorMessage=message)
+    rig.advance(days=1)
+    rig.tick(3, hours=1)
+    assert (rig.states(), hive.statements.count(b"INSERT INTO t SELECT 1")) == ([state], sent)
+
+
+def test_a_finished_insert_stays_finished_when_its_answer_is_refused(cluster, hive):
+    finished = ttypes.TOperationState.FINISHED_STATE
+    hive.status = ttypes.TGetOperationStatusResp(OK, finished, hasResultSet=True)
+    hive.rows_error = "Invalid OperationHandle"
+    (notice,) = run(cluster(url(hive)), "INSERT INTO t SELECT 1").notices
+    assert "its answer is lost" in notice

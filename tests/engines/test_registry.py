@@ -28,6 +28,28 @@ from tests.support.network import free_port
         ("hive://127.0.0.1?tls=true&ca_file=/no/such.pem", {}, "cannot read `ca_file`"),
         ("hive://127.0.0.1?http_path=x", {}, "needs `transport=http`"),
         ("hive:///db", {}, "needs a host"),
+        ("hive://u:my@hunter2@127.0.0.1", {}, "write @ as %40"),
+        ("hive://127.0.0.1:1,127.0.0.1:99999", {}, "with commas between"),
+        ("hive://127.0.0.1?namespace=x", {}, "needs `discovery=zookeeper`"),
+        ("hive://127.0.0.1?auth=kerberos", {}, "needs the server's `principal`"),
+        ("hive://127.0.0.1?ticket_cache=/c", {}, "`ticket_cache` in its url needs the server's"),
+        ("hive://127.0.0.1:1?principal=etl@EX.COM", {}, "not 'etl@EX.COM'"),
+        ("hive://u:hunter2@127.0.0.1:1?principal=hive/_HOST@EX.COM", {}, "remove the password"),
+        ("hive://127.0.0.1?principal=hive/h&keytab=/no/such", {}, "cannot read `keytab`"),
+        ("hive://127.0.0.1?principal=hive/h&keytab=etl.keytab", {}, "starts with /"),
+        ("hive://127.0.0.1?principal=hive/h&keytab=/k&ticket_cache=/c", {}, "Keep one"),
+        ("hive://127.0.0.1?proxy_user=bo", {"run_as_owner": True}, "contradicts `run_as_owner`"),
+        ("jdbc:postgresql://127.0.0.1/db", {}, "only jdbc:hive2://"),
+        ("jdbc:hive2:///db", {}, "needs a host"),
+        ("jdbc:hive2://u:hunter2@127.0.0.1/db", {}, "with commas between"),
+        ("jdbc:hive2://127.0.0.1/;password=a;hunter2", {}, "needs a hive:// url"),
+        ("jdbc:hive2://127.0.0.1/;initFile=/x.sql", {}, "cannot honour `initFile`"),
+        ("jdbc:hive2://127.0.0.1/;transportmode=http", {}, "Did you mean 'transportMode'"),
+        ("jdbc:hive2://127.0.0.1/;ssl=true;ssl=false", {}, "`ssl` twice"),
+        ("jdbc:hive2://127.0.0.1/;sslTrustStore=/t.jks", {}, "remove `sslTrustStore`"),
+        ("jdbc:hive2://127.0.0.1/;httpPath=x", {}, "`httpPath` in its url needs `transportMode="),
+        ("jdbc:hive2://127.0.0.1/;auth=delegationToken", {}, "not 'delegationtoken'"),
+        ("jdbc:hive2://127.0.0.1/;serviceDiscoveryMode=zooKeeperHA", {}, "`serviceDiscoveryMode`"),
         ("trino://u:hunter2@127.0.0.1", {}, "tls=true"),
         ("trino://127.0.0.1?time_zone=Mars/Olympus", {}, "Mars/Olympus"),
     ],
@@ -61,6 +83,18 @@ def test_a_missing_driver_yields_its_install_command(cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "TCLIService", None)
     with pytest.raises(Invalid, match=r"pip install 'querybeat\[hive\]'"):
         cluster("hive://127.0.0.1")
+
+
+def test_kerberos_without_its_package_yields_the_install_command(cluster, monkeypatch):
+    monkeypatch.setattr("querybeat.engines.hiveserver2.kerberos.gssapi", None)
+    with pytest.raises(Invalid, match=r"pip install 'querybeat\[kerberos\]'"):
+        cluster("jdbc:hive2://127.0.0.1/;principal=hive/_HOST@EXAMPLE.COM")
+
+
+def test_a_keytab_inside_a_root_is_refused(make_rig, tmp_path):
+    url = f"jdbc:hive2://127.0.0.1/;principal=hive/_HOST@EX.COM;keytab={tmp_path}/lake/etl.keytab"
+    with pytest.raises(Invalid, match="etl.keytab, which is private"):
+        make_rig(f'[clusters.hive]\nurl = "{url}"', data_roots=[f"{tmp_path}/lake"])
 
 
 def test_a_plug_in_serves_its_scheme(cluster, tmp_path, monkeypatch):

@@ -102,19 +102,18 @@ kdc = FILE:{self.log}
     def kinit(self, principal, keytab, cache, *options):
         self.run("kinit", "-k", "-t", keytab, "-c", cache, *options, principal)
 
-
-@pytest.fixture(scope="session")
-def kdc():
-    """This process uses it from here on, and can import gssapi."""
-    server = Kdc()
-    server.start()
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in server.environment.items():
-            patch.setenv(name, value)
-        patch.syspath_prepend(server.packages)
-        # The adapter may have been imported while gssapi was missing.
-        gssapi = importlib.import_module("gssapi")
-        patch.setattr("querybeat.engines.hiveserver2.kerberos.gssapi", gssapi)
-        yield server
-    server.stop()
-    shutil.rmtree(server.folder)
+    def serving(self):
+        """The body of a fixture. Meanwhile this process uses the realm, and can import gssapi."""
+        try:
+            self.start()
+            with pytest.MonkeyPatch.context() as patch:
+                for name, value in self.environment.items():
+                    patch.setenv(name, value)
+                patch.syspath_prepend(self.packages)
+                # The adapter may have been imported while gssapi was missing.
+                gssapi = importlib.import_module("gssapi")
+                patch.setattr("querybeat.engines.hiveserver2.kerberos.gssapi", gssapi)
+                yield self
+        finally:
+            self.stop()
+            shutil.rmtree(self.folder)

@@ -55,6 +55,8 @@ class RecordingHive(LoopbackServer):
         self.statements = []
         self.status = t.TGetOperationStatusResp(OK, t.TOperationState.FINISHED_STATE)
         self.session_error = None
+        self.statement_error = None  # The answer to ExecuteStatement.
+        self.rows_error = None
         self.failing_posts = []  # Over HTTP, a request with these bytes gets a 503, once.
         self._log = []
         self.processor = TCLIService.Processor(self)
@@ -67,8 +69,7 @@ class RecordingHive(LoopbackServer):
     def OpenSession(self, request):
         version = request.client_protocol
         if self.session_error:
-            refusal = t.TStatus(t.TStatusCode.ERROR_STATUS, errorMessage=self.session_error)
-            return t.TOpenSessionResp(refusal, version)
+            return t.TOpenSessionResp(_refusal(self.session_error), version)
         self.sessions.append(request.configuration)
         self.open_sessions += 1
         return t.TOpenSessionResp(OK, version, t.TSessionHandle(_identifier()))
@@ -82,12 +83,17 @@ class RecordingHive(LoopbackServer):
 
     def ExecuteStatement(self, request):
         self.statements.append(request.statement.encode())
+        if self.statement_error:
+            return t.TExecuteStatementResp(_refusal(self.statement_error))
         self._log = [f"INFO  : Compiling command(queryId={QUERY_ID}): {request.statement}"]
         kind = t.TOperationType.EXECUTE_STATEMENT
         return t.TExecuteStatementResp(OK, t.TOperationHandle(_identifier(), kind, False))
 
     def GetOperationStatus(self, request):
         return self.status
+
+    def GetResultSetMetadata(self, request):
+        return t.TGetResultSetMetadataResp(_refusal(self.rows_error))
 
     def FetchResults(self, request):
         lines, self._log = self._log, []
@@ -96,6 +102,10 @@ class RecordingHive(LoopbackServer):
 
     def CloseOperation(self, request):
         return t.TCloseOperationResp(OK)
+
+
+def _refusal(message):
+    return t.TStatus(t.TStatusCode.ERROR_STATUS, errorMessage=message)
 
 
 def _identifier():
