@@ -1,5 +1,6 @@
 """The HiveServer2 adapter against Apache Hive's own server, and real nodes that take over there."""
 
+import re
 import uuid
 from contextlib import closing
 from pathlib import Path
@@ -57,8 +58,19 @@ def numbers(engine, table):
 
 def wait_until_ended(hive, query_id):
     """By Hive's own log."""
-    ended = f"Completed executing command(queryId={query_id})"
-    eventually(lambda: ended in hive.log.read_text(), every=0.2)
+    ended = rf"xecuting command\(queryId={query_id}\)(; Time taken| has been interrupted)"
+    eventually(lambda: re.search(ended, hive.log.read_text()), every=0.2)
+
+
+def open_once_cancelled(hive, gate):
+    """Tez in local mode cannot kill a task, so Hive's cancel waits until the task has ended."""
+    start = len(hive.log.read_text())
+
+    def watch():
+        eventually(lambda: "Shutting down Tez task" in hive.log.read_text()[start:], every=0.2)
+        gate.open()
+
+    return in_background(watch)
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
@@ -157,27 +169,33 @@ def test_a_cancelled_insert_writes_nothing(cluster, hive, table, gate, transport
     engine, execution = cluster(hive.url_for(transport)), Execution()
     with in_background(run, engine, f"INSERT INTO {table} {gate.query}", execution) as future:
         gate.wait_until_reached()
-        assert isinstance(cancel(execution, future), Cancelled)
-    gate.open()
+        with open_once_cancelled(hive, gate):
+            assert isinstance(cancel(execution, future), Cancelled)
     wait_until_ended(hive, execution.query_id)
     assert numbers(engine, table) == []
 
 
-def test_hives_own_time_limit(cluster, hive, gate):
-    engine = cluster(hive.url_for("binary", "conf.hive.query.timeout.seconds=2s"))
+def test_hives_own_time_limit(cluster, hive):
+    """Compiling is asynchronous, so that the limit gives the same answer if it passes then."""
+    options = "conf.hive.query.timeout.seconds=1s&conf.hive.server2.async.exec.async.compile=true"
+    engine = cluster(hive.url_for("binary", options))
     with pytest.raises(StatementFailed, match="cluster's own time limit"):
-        run(engine, gate.query)
+        run(engine, "SELECT reflect('java.lang.Thread', 'sleep', 3000L)")
 
 
 def test_only_its_owner_may_kill_a_query(cluster, hive, gate):
     engine, execution = cluster(hive.url, run_as_owner=True), Execution()
-    with in_background(run, engine, gate.query, execution) as future:
+    with (
+        closing(engine.connect(AS_ALICE)) as session,
+        in_background(session.execute, gate.query, execution) as future,
+    ):
         gate.wait_until_reached()
         eventually(lambda: "_" in execution.query_id)
         with pytest.raises(Denied, match="KILL QUERY failed .* No privilege to kill"):
             engine.cancel_orphan(execution.query_id)
         assert not future.done()
-        assert engine.cancel_orphan_as(ALICE, execution.query_id)
+        with open_once_cancelled(hive, gate):
+            assert engine.cancel_orphan_as(ALICE, execution.query_id)
     assert "Someone cancelled" in str(future.exception())
 
 
@@ -225,10 +243,10 @@ def test_a_schedules_timeout_stops_the_query(make_rig, hive, engine, table, gate
     rig.jump(hours=1)
     rig.step()
     gate.wait_until_reached()
-    rig.advance(minutes=2)
+    with open_once_cancelled(hive, gate):
+        rig.advance(minutes=2)
     (ended,) = rig.runs()
     assert (ended.state, ended.error) == ("failed", "It was stopped at its timeout of 1 minute.")
-    gate.open()
     wait_until_ended(hive, ended.query_id)
     assert numbers(engine, table) == []
 
