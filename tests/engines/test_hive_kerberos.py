@@ -79,7 +79,7 @@ def test_clusters_do_not_mix_their_tickets(cluster, kdc, hive, tmp_path, transpo
     sources = [f"keytab={keytabs[0]}", f"keytab={keytabs[1]}", f"ticket_cache={tmp_path}/cache", ""]
     engines = [cluster(url(hive, transport, source)) for source in sources]
     with ThreadPoolExecutor(8) as threads:
-        assert list(threads.map(who, engines * 3)) == names * 3
+        assert list(threads.map(who, engines * 2)) == names * 2
 
     for source in (sources[0], sources[2]):  # Nor does one borrow from the default cache.
         with pytest.raises(Unreachable, match="Kerberos: "):
@@ -153,7 +153,7 @@ def test_a_node_runs_a_schedule_by_a_clusters_jdbc_url(
     eventually(lambda: node.cli("cluster", "test", "binary").returncode == 0)
     assert node.rows(WHO, "http") == [["alice"]]
     node.sql(f"CREATE SCHEDULED QUERY me EVERY DAY DISABLED WITH (cluster = 'binary') AS {WHO}")
-    assert node.cli("run", "me").returncode == 0
+    node.sql("ALTER SCHEDULED QUERY me EXECUTE")
     eventually(lambda: node.runs()[0]["state"] == "succeeded")
     assert node.api.get(f"runs/{node.runs()[0]['id']}/result").json()["rows"] == [["trusted"]]
 

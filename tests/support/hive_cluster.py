@@ -2,6 +2,7 @@
 
 import socket
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support import install
@@ -54,7 +55,11 @@ class ZooKeeper(JavaServer):
         self.write_launcher(arguments, {})
 
     def is_ready(self):
-        return port_is_open(self.port)
+        """Its port opens before it serves."""
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 5) as client:
+            client.sendall(b"srvr")
+            return client.recv(100).startswith(b"Zookeeper version")
+        return False
 
 
 class Gate:
