@@ -14,7 +14,7 @@ from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.sql.quoting import quote_string
 from tests.support.clusters import ALICE, AS_ALICE, cancel, check, in_background, run
-from tests.support.hive_cluster import TRANSPORTS, Gate, TwoPortHive
+from tests.support.hive_cluster import TRANSPORTS, Bookmarked, Gate, TwoPortHive
 from tests.support.network import eventually
 from tests.support.proxy import Proxy
 
@@ -296,6 +296,19 @@ def test_a_restarted_node_takes_its_query_over(
     assert node.api.get(f"runs/{ended['id']}/result").json()["rows"] == [[7, "kept"]]
     assert f"Completed executing command(queryId={query_id})" in node.api.get(log_path).text
     assert numbers(engine, table) == [7]
+
+
+def test_a_successor_reads_the_rows_from_the_first(engine):
+    query = "SELECT posexplode(split(space(5999), ' ')) AS (n, blank)"
+    first = Bookmarked()
+    session = engine.connect(AS_ALICE)
+    session.execute(query, first)
+    session.detach()
+    with closing(engine.take_over(AS_ALICE, first.handle)) as successor:
+        result = successor.execute(query, Bookmarked(after=first))
+    assert [n for n, _ in result.rows] == list(range(6000))
+    with pytest.raises(UnknownOutcome, match="no longer knows the query"):
+        engine.take_over(AS_ALICE, first.handle)
 
 
 def test_a_query_that_the_server_dropped_stays_lost(make_server, hive, engine, table, gate):

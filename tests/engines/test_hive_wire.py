@@ -16,6 +16,7 @@ from querybeat.engines.protocol import (
 )
 from querybeat.errors import Denied
 from tests.support.clusters import AS_ALICE, run
+from tests.support.hive_cluster import Bookmarked
 from tests.support.network import free_port
 from tests.support.proxy import Proxy
 from tests.support.recording import OK, QUERY_ID, RecordingHive, certificate
@@ -269,6 +270,30 @@ def test_kyuubis_lost_engine_is_an_unknown_outcome(make_rig, hive, reason, state
     rig.advance(days=1)
     rig.tick(3, hours=1)
     assert (rig.states(), hive.statements.count(b"INSERT INTO t SELECT 1")) == ([state], sent)
+
+
+@pytest.mark.parametrize(
+    ("product", "forbids_set", "lasts"),
+    [("Apache Hive", False, True), ("Apache Hive", True, False), ("Spark SQL", False, False)],
+)
+def test_a_handle_is_stored_only_for_a_session_that_lasts(
+    cluster, hive, product, forbids_set, lasts
+):
+    hive.product, hive.forbids_set = product, forbids_set
+    execution = Bookmarked()
+    run(cluster(url(hive)), "INSERT 1", execution)
+    assert (hive.statements[-1], bool(execution.handle)) == (b"INSERT 1", lasts)
+
+
+def test_a_write_that_was_cancelled_unseen_is_an_unknown_outcome(cluster, hive):
+    hive.product = "Apache Hive"
+    engine, first = cluster(url(hive)), Bookmarked()
+    run(engine, "INSERT INTO t SELECT 1", first)
+    hive.status = ttypes.TGetOperationStatusResp(OK, ttypes.TOperationState.CANCELED_STATE)
+    session = engine.take_over(AS_ALICE, first.handle)
+    with closing(session), pytest.raises(UnknownOutcome, match="no node watched"):
+        session.execute("INSERT INTO t SELECT 1", Bookmarked(after=first))
+    assert hive.statements.count(b"INSERT INTO t SELECT 1") == 1
 
 
 def test_a_finished_insert_stays_finished_when_its_answer_is_refused(cluster, hive):

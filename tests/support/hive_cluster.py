@@ -4,7 +4,9 @@ import socket
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
+from querybeat.engines.execution import Execution
 from tests.support import install
 from tests.support.apache_hive import ApacheHive, class_path
 from tests.support.jvm import JavaServer
@@ -84,3 +86,16 @@ class Gate:
 
     def __exit__(self, *_):
         self.open()
+
+
+class Bookmarked(Execution):
+    """A run's execution, with the last bookmark in memory. With `after`, it takes that one over."""
+
+    def __init__(self, after=None):
+        super().__init__()
+        self.bookmarks = SimpleNamespace(before_sending=lambda: None, save=self._save)
+        self.taken_over_at = after and after.position
+        self.handle = None
+
+    def _save(self, position, handle, page, meanwhile):
+        self.handle = handle

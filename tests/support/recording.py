@@ -57,6 +57,8 @@ class RecordingHive(LoopbackServer):
         self.session_error = None
         self.statement_error = None  # The answer to ExecuteStatement.
         self.rows_error = None
+        self.product = "Hive"
+        self.forbids_set = False
         self.failing_posts = []  # Over HTTP, a request with these bytes gets a 503, once.
         self._log = []
         self.processor = TCLIService.Processor(self)
@@ -79,12 +81,14 @@ class RecordingHive(LoopbackServer):
         return t.TCloseSessionResp(OK)
 
     def GetInfo(self, request):
-        return t.TGetInfoResp(OK, t.TGetInfoValue(stringValue="Hive"))
+        return t.TGetInfoResp(OK, t.TGetInfoValue(stringValue=self.product))
 
     def ExecuteStatement(self, request):
         self.statements.append(request.statement.encode())
         if self.statement_error:
             return t.TExecuteStatementResp(_refusal(self.statement_error))
+        if self.forbids_set and request.statement.startswith("SET") and "=" in request.statement:
+            return t.TExecuteStatementResp(_refusal("Cannot modify it at runtime."))
         self._log = [f"INFO  : Compiling command(queryId={QUERY_ID}): {request.statement}"]
         kind = t.TOperationType.EXECUTE_STATEMENT
         return t.TExecuteStatementResp(OK, t.TOperationHandle(_identifier(), kind, False))
