@@ -302,3 +302,13 @@ def test_a_finished_insert_stays_finished_when_its_answer_is_refused(cluster, hi
     hive.rows_error = "Invalid OperationHandle"
     (notice,) = run(cluster(url(hive)), "INSERT INTO t SELECT 1").notices
     assert "its answer is lost" in notice
+
+
+def test_a_lost_runs_query_is_killed_as_its_owner(make_rig, hive):
+    rig = make_rig(f'[clusters.hive]\nurl = "{url(hive)}"\nrun_as_owner = true')
+    rig.sql("CREATE SCHEDULED QUERY q EVERY HOUR WITH (cluster = 'hive') AS INSERT INTO t SELECT 1")
+    hive.status = ttypes.TGetOperationStatusResp(OK, ttypes.TOperationState.CLOSED_STATE)
+    rig.advance(hours=1)
+    assert rig.states() == ["lost"]
+    assert hive.statements[-1] == f"KILL QUERY '{QUERY_ID}'".encode()
+    assert hive.sessions[-1] == {"hive.server2.proxy.user": "admin"}

@@ -6,6 +6,7 @@
 import argparse
 import shutil
 import signal
+import socket
 import sys
 from xml.etree import ElementTree
 
@@ -74,6 +75,9 @@ class ApacheHive(JavaServer):
         self.metastore_url = f"jdbc:derby:{self.folder / 'metastore'}"
         self.url = f"hive://tester@127.0.0.1:{self.port}/default"
         shutil.copytree(install.hive() / "metastore", self.folder / "metastore")
+        # KILL QUERY also asks YARN, by default on port 8032. This port of ours refuses at once.
+        self._no_yarn = socket.socket()
+        self._no_yarn.bind(("127.0.0.1", 0))
 
         conf = self.folder / "conf"
         conf.mkdir()
@@ -106,6 +110,9 @@ class ApacheHive(JavaServer):
             "hive.server2.webui.port": -1,
             "hive.server2.enable.doAs": "false",
             "hive.server2.max.start.attempts": 1,
+            "yarn.resourcemanager.address": f"127.0.0.1:{self._no_yarn.getsockname()[1]}",
+            "yarn.resourcemanager.connect.max-wait.ms": 0,
+            "ipc.client.connect.max.retries": 0,
         }
         folders = {
             "javax.jdo.option.ConnectionURL": self.metastore_url,
@@ -123,6 +130,10 @@ class ApacheHive(JavaServer):
 
     def is_ready(self):
         return port_is_open(self.port)
+
+    def remove(self):
+        super().remove()
+        self._no_yarn.close()
 
 
 def _write_site(path, settings):

@@ -18,20 +18,8 @@ TRANSPORTS = ["binary", "http"]
 class TwoPortHive(ApacheHive):
     def __init__(self, hive_site=None, **options):
         self.http_port = free_port()
-        # KILL QUERY also asks YARN, for a quarter of an hour. This port of ours refuses at once.
-        self._no_yarn = socket.socket()
-        self._no_yarn.bind(("127.0.0.1", 0))
-        settings = {
-            "hive.server2.thrift.http.port": self.http_port,
-            "yarn.resourcemanager.address": f"127.0.0.1:{self._no_yarn.getsockname()[1]}",
-            "yarn.resourcemanager.connect.max-wait.ms": 0,
-            "ipc.client.connect.max.retries": 0,
-        }
+        settings = {"hive.server2.thrift.http.port": self.http_port}
         super().__init__(settings | (hive_site or {}), transport="all", **options)
-
-    def remove(self):
-        super().remove()
-        self._no_yarn.close()
 
     def is_ready(self):
         return port_is_open(self.port) and port_is_open(self.http_port)

@@ -153,6 +153,14 @@ class TakesOver(Protocol):
 
 
 @runtime_checkable
+class CancelsAsOwner(Protocol):
+    """An engine on which only the user who sent a query may stop it."""
+
+    def cancel_orphan_as(self, owner: Identity, query_id: str) -> bool:
+        """Called in place of `cancel_orphan`. What it raises is logged."""
+
+
+@runtime_checkable
 class Exclusive(Protocol):
     """An engine whose data lives in a file that one process holds."""
 

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from querybeat.engines.protocol import CancelsAsOwner
 from querybeat.errors import QuerybeatError
 from querybeat.metastore import Transaction, leases
+from querybeat.model.identity import Identity
 from querybeat.model.run import Ending, Run, RunState
 from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.runs import settler, takeover, verdict
@@ -81,6 +83,10 @@ def _cancel(context: NodeContext, orphans: Iterable[Run]) -> None:
 
 def cancel_orphan(context: NodeContext, run: Run, query_id: str) -> None:
     try:
-        context.engine(run.cluster_of_step).cancel_orphan(query_id)
+        engine = context.engine(run.cluster_of_step)
+        if isinstance(engine, CancelsAsOwner):
+            engine.cancel_orphan_as(Identity(user=run.owner), query_id)
+        else:
+            engine.cancel_orphan(query_id)
     except QuerybeatError as error:
         log.warning("Query %s of run %s may still be running: %s", query_id, run.id, error)
