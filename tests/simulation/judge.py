@@ -143,9 +143,9 @@ class Judge:
                     yield f"{run}: it resumed after step {step + 1}, which no run had done."
 
     def _forerunners(self, run):
+        yield from (each for each in self.of_slot[run.schedule, run.slot] if each.id < run.id)
         while run := self.runs.get(run.rerun_of):
             yield run
-            yield from (each for each in self.of_slot[run.schedule, run.slot] if each.id < run.id)
 
     def untrue(self):
         # One failed commit interrupts nothing. Two may be renewals, and cost a lease.
