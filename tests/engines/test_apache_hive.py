@@ -164,6 +164,19 @@ def test_partitions_and_check(engine, database):
         check(engine, "SELECT 1; SELECT * FROM nope")
 
 
+def test_a_star_in_a_path_opens_no_comment(engine, table, tmp_path):
+    stale, kept = tmp_path / "stale", tmp_path / "kept.txt"
+    stale.mkdir()
+    (stale / "old.txt").write_text("1\n")
+    kept.write_text("2\n")
+    script = f"""SET hivevar:source=s3a://bucket/logs/*; INSERT INTO {table} VALUES (7);
+        dfs -rm -r {stale}/*; LOAD DATA LOCAL INPATH '{kept}' INTO TABLE {table};
+        SELECT '${{hivevar:source}}' /* a comment */"""
+    assert [tuple(row) for row in run(engine, script).rows] == [("s3a://bucket/logs/*",)]
+    assert numbers(engine, table) == [2, 7]
+    assert (list(stale.iterdir()), kept.exists()) == ([], True)
+
+
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_a_cancelled_insert_writes_nothing(cluster, hive, table, gate, transport):
     engine, execution = cluster(hive.url_for(transport)), Execution()

@@ -57,6 +57,12 @@ def test_values_and_types_are_hives(engine):
     assert [column.name for column in run(engine, "SELECT 1 AS n WHERE false").columns] == ["n"]
 
 
+def test_an_inline_function_arrives_whole(engine):
+    function = "f(x int) RETURNS int BEGIN DECLARE a int DEFAULT 2; RETURN x * a; END"
+    result = run(engine, f"SELECT 1; WITH FUNCTION {function} SELECT f(21);")
+    assert [tuple(row) for row in result.rows] == [(42,)]
+
+
 def test_a_result_past_the_cap_is_cut_and_its_query_ended(engine, trino_server):
     execution = Execution(max_rows=3)
     result = run(engine, "SELECT orderkey FROM tpch.sf1000.orders", execution)
