@@ -7,12 +7,16 @@ JOBS ?= auto
 # Container images often set this, and then every process that a test starts compiles for seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-services lint bench tools
+.PHONY: demo test test-quick test-all test-services lint bench tools
 
 demo: $(UV)
 	$(UV) run --frozen --no-dev --extra all querybeat demo
 
-test: lint
+# Side by side: mypy uses one core, and a first run of it is long.
+test: tools
+	$(MAKE) --no-print-directory --jobs=2 --old-file=tools lint test-quick
+
+test-quick: tools
 	$(BIN)/pytest -q -n $(JOBS) --dist loadfile -m "not services"
 
 test-all: test test-services
