@@ -1,23 +1,19 @@
 """Translates an expression. A kind of node that is not listed here is refused."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
-from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql import arithmetic, calls, intervals, predicates, values
+from querybeat.warehouse.hiveql import arithmetic, calls, cast_syntax, intervals, predicates, values
 from querybeat.warehouse.hiveql.casts import convert
 from querybeat.warehouse.hiveql.coercion import comparable, unify
 from querybeat.warehouse.hiveql.functions import containers
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope, member
-from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN, Kind, type_of
+from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN
 from querybeat.warehouse.hiveql.values import NULL, Value, fill
-
-STORED = "stored"  # Marks the cast that a value gets on its way into a column.
 
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
 _BITWISE = {exp.BitwiseAnd: "$1 & $2", exp.BitwiseOr: "$1 | $2", exp.BitwiseXor: "xor($1, $2)"}
@@ -83,16 +79,7 @@ def _subscript(node: exp.Bracket, scope: Scope) -> Value:
 
 
 def _cast(node: exp.Cast, scope: Scope) -> Value:
-    allow_only(node, "this", "to", "safe")
-    value, to = translate(node.this, scope), type_of(node.to)
-    if scope.dialect is not Dialect.PRESTO or node.meta.get(STORED):
-        return convert(value, to, Dialect.HIVE if node.meta.get(STORED) else scope.dialect)
-    if to.kind is Kind.DECIMAL and not node.to.expressions and node.this.is_string:
-        return values.number(node.this.name)  # DECIMAL '1.5'
-    if not isinstance(node, exp.TryCast):
-        return convert(value, to, scope.dialect)
-    attempt = convert(Value("given", value.type), to, scope.dialect)
-    return Value(f"invoke(lambda given: TRY({attempt.sql}), {value.sql})", attempt.type)
+    return cast_syntax.translate(node, translate(node.this, scope), scope.dialect)
 
 
 def _arithmetic(node: exp.Binary, scope: Scope) -> Value:
@@ -184,17 +171,6 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Value:
     return Value(f"{opening} {whens} ELSE {otherwise.sql} END", otherwise.type)
 
 
-def _interval(node: exp.Interval, scope: Scope) -> Value:
-    unit = node.args.get("unit")
-    if isinstance(unit, exp.IntervalSpan):
-        return intervals.span(node.this.name, unit.this.name, unit.expression.name)
-    if not unit:
-        raise StatementFailed(f"{node.sql('hive')} needs one unit, as in INTERVAL '1' DAY.")
-    if node.this.is_string and not re.fullmatch(r"\s*[+-]?\d+(\.\d+)?\s*", node.this.name):
-        raise StatementFailed(f"{node.sql('hive')} needs a number before its unit.")
-    return intervals.interval(translate(node.this, scope), unit.name, scope.dialect)
-
-
 def _scalar_query(node: exp.Expr, scope: Scope) -> Value:
     query = scope.query(node)
     if len(query.types) != 1:
@@ -223,7 +199,7 @@ _TRANSLATORS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     exp.Between: _between,
     exp.In: _in,
     exp.Is: _is,
-    exp.Interval: _interval,
+    exp.Interval: lambda node, scope: intervals.translate(node, scope, translate),
     exp.Array: _array,
     exp.Identifier: lambda node, scope: scope.resolve([node.name.lower()]),  # In a lambda.
     exp.Null: lambda node, scope: NULL,

@@ -3,10 +3,13 @@
 import re
 from decimal import Decimal
 
+from sqlglot import exp
+
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.casts import convert
 from querybeat.warehouse.hiveql.refusals import unsupported
+from querybeat.warehouse.hiveql.scope import Scope, Translate
 from querybeat.warehouse.hiveql.types import (
     DATE,
     DAY_TIME,
@@ -107,3 +110,14 @@ def _keeps_dates(step: Value, dialect: Dialect) -> bool:
     if step.type == YEAR_MONTH:
         return True
     return dialect is not Dialect.HIVE and step.sql.startswith(_WHOLE_DAYS)
+
+
+def translate(node: exp.Interval, scope: Scope, translate_part: Translate) -> Value:
+    unit = node.args.get("unit")
+    if isinstance(unit, exp.IntervalSpan):
+        return span(node.this.name, unit.this.name, unit.expression.name)
+    if not unit:
+        raise StatementFailed(f"{node.sql('hive')} needs one unit, as in INTERVAL '1' DAY.")
+    if node.this.is_string and not re.fullmatch(r"\s*[+-]?\d+(\.\d+)?\s*", node.this.name):
+        raise StatementFailed(f"{node.sql('hive')} needs a number before its unit.")
+    return interval(translate_part(node.this, scope), unit.name, scope.dialect)

@@ -5,7 +5,6 @@ dialects, which loses the name, some arguments and the exact date pattern.
 """
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import sqlglot
@@ -25,40 +24,22 @@ from querybeat import limits
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.generators import GENERATORS
+from querybeat.warehouse.hiveql.grammar.clauses import ClauseGrammar
+from querybeat.warehouse.hiveql.grammar.operators import OperatorGrammar
+from querybeat.warehouse.hiveql.grammar.times import TimeGrammar, with_interval_keywords
 from querybeat.warehouse.hiveql.refusals import too_deep, unsupported
 
 # Calls with a grammar of their own, such as CAST(x AS t).
 _SPECIAL_FORMS = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
-_UNIT = re.compile("(year|month|week|day|hour|minute|second)s?", re.IGNORECASE)
 
 
 def _special_forms(parser: type[Parser]) -> dict[str, Any]:
     return {name: form for name, form in parser.FUNCTION_PARSERS.items() if name in _SPECIAL_FORMS}
 
 
-class _Faithful(Parser):
-    # Else `list[0]` and `array(1, 2)[0]` would make an array, and `d - INTERVAL 1 DAY + 2 HOURS`
-    # would subtract the hours too.
-    ARRAY_CONSTRUCTORS = {}  # noqa: RUF012
-    SUPPORTS_MULTI_PART_INTERVAL_ADD = False
-
+class _Faithful(ClauseGrammar, OperatorGrammar, TimeGrammar):
     def _warn_unsupported(self) -> None:
         """The caller gets an `exp.Command` and decides what to say about it."""
-
-    def _parse_lateral(self) -> exp.Lateral | None:
-        # The tree keeps joins and lateral views in two lists, but their order matters.
-        position = self._index
-        lateral = super()._parse_lateral()
-        if lateral:
-            lateral.meta["position"] = position
-        return lateral
-
-    def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
-        position = self._index
-        join = super()._parse_join(*args, **kwargs)
-        if join:
-            join.meta["position"] = position
-        return join
 
 
 class _Hive(_Faithful, HiveParser):
@@ -102,7 +83,7 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
         raise _unreadable(text, tokenizer.tokens) from None
     _check_nesting(tokens)
     if dialect is Dialect.HIVE:
-        tokens = list(_with_interval_keywords(tokens))
+        tokens = list(with_interval_keywords(tokens))
     try:
         trees = parser_class(dialect=grammar).parse(tokens, text)
     except ParseError as error:
@@ -125,18 +106,6 @@ def _check_nesting(tokens: list[Token]) -> None:
             depth -= 1
         if depth > limits.NESTING:
             raise too_deep()
-
-
-def _with_interval_keywords(tokens: list[Token]) -> Iterator[Token]:
-    """Hive reads `d + 30 days` as an interval, where SQLGlot would see the alias `days`."""
-    for position, token in enumerate(tokens):
-        yield token
-        if token.token_type in (TokenType.PLUS, TokenType.DASH) and position + 2 < len(tokens):
-            amount, unit = tokens[position + 1 : position + 3]
-            is_unit = unit.token_type is not TokenType.IDENTIFIER and _UNIT.fullmatch(unit.text)
-            if is_unit and amount.token_type in (TokenType.NUMBER, TokenType.STRING):
-                place = amount.line, amount.col, amount.start, amount.end
-                yield Token(TokenType.INTERVAL, "INTERVAL", *place)
 
 
 def _refuse_table_functions(tree: exp.Expr) -> None:

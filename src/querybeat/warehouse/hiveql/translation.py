@@ -12,7 +12,7 @@ import duckdb
 from sqlglot import exp
 
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql import changes, expressions, queries
+from querybeat.warehouse.hiveql import cast_syntax, changes, expressions, queries
 from querybeat.warehouse.hiveql.refusals import too_deep
 from querybeat.warehouse.hiveql.scope import ColumnsOf, Context, Scope
 from querybeat.warehouse.hiveql.types import STRING
@@ -40,7 +40,7 @@ def output_columns(query: exp.Expr, dialect: Dialect, columns_of: ColumnsOf) -> 
 def assign(expression: exp.Expr, to: exp.DataType) -> exp.Expr:
     """The expression as Hive stores it in a column of this type, whatever the dialect."""
     cast = exp.TryCast(this=expression.copy(), to=to.copy())
-    cast.meta[expressions.STORED] = True
+    cast.meta[cast_syntax.STORED] = True
     return cast
 
 

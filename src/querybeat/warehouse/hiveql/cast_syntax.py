@@ -1,0 +1,28 @@
+"""Translates CAST and TRY_CAST as they are written. `casts` has the conversions."""
+
+from sqlglot import exp
+
+from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql import values
+from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.functions import cast_format
+from querybeat.warehouse.hiveql.refusals import allow_only
+from querybeat.warehouse.hiveql.types import Kind, type_of
+from querybeat.warehouse.hiveql.values import Value
+
+STORED = "stored"  # Marks the cast that a value gets on its way into a column.
+
+
+def translate(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
+    allow_only(node, "this", "to", "safe", "format")
+    to = type_of(node.to)
+    if pattern := node.args.get("format"):
+        return cast_format.formatted(value, to, pattern.name)
+    if dialect is not Dialect.PRESTO or node.meta.get(STORED):
+        return convert(value, to, Dialect.HIVE if node.meta.get(STORED) else dialect)
+    if to.kind is Kind.DECIMAL and not node.to.expressions and node.this.is_string:
+        return values.number(node.this.name)  # DECIMAL '1.5'
+    if not isinstance(node, exp.TryCast):
+        return convert(value, to, dialect)
+    attempt = convert(Value("given", value.type), to, dialect)
+    return Value(f"invoke(lambda given: TRY({attempt.sql}), {value.sql})", attempt.type)

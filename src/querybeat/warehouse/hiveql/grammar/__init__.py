@@ -1,0 +1,1 @@
+"""Where SQLGlot's grammar is not Hive's. `parsing` puts the parts together."""
