@@ -8,6 +8,8 @@ import duckdb
 
 from querybeat.engines.protocol import Cancelled, MissingTable, StatementFailed
 from querybeat.errors import Denied, QuerybeatError
+from querybeat.model.command import Dialect
+from querybeat.warehouse import rewording
 
 Cursor = duckdb.DuckDBPyConnection
 
@@ -47,10 +49,10 @@ def cancelled() -> Cancelled:
     return Cancelled("The query was cancelled.")
 
 
-def failure(error: duckdb.Error) -> QuerybeatError:
+def failure(error: duckdb.Error, dialect: Dialect = Dialect.DUCKDB) -> QuerybeatError:
     if isinstance(error, duckdb.InterruptException):
         return cancelled()
-    text = _NOT_FOR_USERS.sub("", str(error)).strip()
+    text = _NOT_FOR_USERS.sub("", rewording.unmarked(error)).strip()
     if isinstance(error, duckdb.PermissionException):
         return Denied(f"{text}. SQL reaches only the files within data_roots.")
     if isinstance(error, duckdb.OutOfMemoryException):
@@ -61,4 +63,4 @@ def failure(error: duckdb.Error) -> QuerybeatError:
         return StatementFailed(f"{text}\nRemove the cause, then restart the node.")
     if isinstance(error, duckdb.CatalogException) and _MISSING.search(text):
         return MissingTable(text)
-    return StatementFailed(text)
+    return StatementFailed(text if dialect is Dialect.DUCKDB else rewording.reworded(error, text))

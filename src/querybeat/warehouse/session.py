@@ -15,6 +15,7 @@ from querybeat.engines.protocol import (
     Unreachable,
 )
 from querybeat.engines.scripts import sending
+from querybeat.model.command import Dialect
 from querybeat.model.result import Result
 from querybeat.storage import StorageError
 from querybeat.warehouse import duck
@@ -75,7 +76,7 @@ class EmbeddedSession:
             return self._transact(group, execution, claims, commits=commits)
         work = Work(self._warehouse, self._cursor, self._state, execution)
         with execution.stoppable(self._stop):
-            return _run(work, group)
+            return _run(work, group, self._dialect)
 
     def check(self, script: str) -> None:
         state = replace(self._state, settings=dict(self._state.settings))
@@ -84,7 +85,7 @@ class EmbeddedSession:
             for step in steps:
                 with suppress(Rehearsed), self._snapshot(state, Execution()) as work:
                     work.rehearsal = True
-                    _run(work, (step,))
+                    _run(work, (step,), self._dialect)
                 if step.statement.redefines:
                     return  # What follows may need what it makes.
         finally:
@@ -139,7 +140,7 @@ class EmbeddedSession:
                 work.after_commit.append(execution.note_committed)
             # The commit stays outside, so that a cancel cannot leave its outcome in doubt.
             with execution.stoppable(self._stop):
-                result = _run(work, steps)
+                result = _run(work, steps, self._dialect)
             if (claims or work.wrote_files) and commits:
                 if not work.wrote_files:
                     work.check_cancel()
@@ -155,7 +156,7 @@ class EmbeddedSession:
             work = Work(self._warehouse, self._cursor, state, execution, catalog)
             yield work
         except duckdb.Error as error:
-            raise duck.failure(error) from None
+            raise duck.failure(error, self._dialect) from None
         finally:
             if not (work and work.committed):
                 with suppress(duckdb.Error):  # A failed commit has ended the transaction already.
@@ -171,7 +172,7 @@ class EmbeddedSession:
         return True
 
 
-def _run(work: Work, steps: Script) -> Result:
+def _run(work: Work, steps: Script, dialect: Dialect) -> Result:
     result, notices = DONE, list[str]()
     for step in steps:
         with labelled(step.label):
@@ -179,7 +180,7 @@ def _run(work: Work, steps: Script) -> Result:
                 with work.statement():
                     result = step.statement.run(work)
             except duckdb.Error as error:
-                raise duck.failure(error) from None
+                raise duck.failure(error, dialect) from None
             except (StorageError, OSError) as error:
                 raise StatementFailed(str(error)) from None
         notices += [*dict.fromkeys(work.notices), *result.notices]

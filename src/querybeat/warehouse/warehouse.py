@@ -13,7 +13,7 @@ import duckdb
 
 from querybeat.engines.protocol import EngineSetup, Unreachable
 from querybeat.errors import Denied, Invalid, QuerybeatError
-from querybeat.warehouse import bookkeeping, hiveql, relocation
+from querybeat.warehouse import bookkeeping, hiveql, relocation, rewording
 from querybeat.warehouse.catalog import Catalog, CatalogChange
 from querybeat.warehouse.duck import WAREHOUSE, Cursor, literal, text_list, unique_name
 from querybeat.warehouse.files import properties
@@ -55,6 +55,7 @@ class Warehouse:
             self.catalog = bookkeeping.load(self._root)
             self._bring_up_to_date()
             self.swaps.recover(self._has_marker)
+            rewording.mark_raised_messages(self._root)
             hiveql.install(self._root)
             self._confine()
         except BaseException:
