@@ -57,6 +57,15 @@ KINDS = {
         Kind("struct", 2002),
     )
 }
+# Results have these, and no table does.
+_RESULT_KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("null", 0),
+        Kind("interval_year_month", 1111),
+        Kind("interval_day_time", 1111),
+    )
+}
 # As the information schemas of other databases spell them.
 _SYNONYMS = {
     "integer": "int",
@@ -66,8 +75,9 @@ _SYNONYMS = {
     "varbinary": "binary",
     "datetime": "timestamp",
     "row": "struct",
+    "void": "null",
 }
-_TYPE = re.compile(r"\s*([a-z]*)\s*(?:\((\d{1,9})(?:,\s*(\d{1,9}))?\))?")
+_TYPE = re.compile(r"\s*(interval_[a-z_]+|[a-z]*)\s*(?:\((\d{1,9})(?:,\s*(\d{1,9}))?\))?")
 _ANY_DECIMAL_SCALE = 18
 
 
@@ -79,10 +89,11 @@ class ColumnType:
 
     @classmethod
     def named(cls, text: str) -> "ColumnType":
-        """A type that not every client knows, such as an interval, is a string."""
+        """A type that Hive lacks is a string."""
         parts = _TYPE.match(text.lower())
         name, size, scale = parts.groups() if parts else ("", None, None)
-        kind = KINDS.get(_SYNONYMS.get(name, name), KINDS["string"])
+        name = _SYNONYMS.get(name, name)
+        kind = KINDS.get(name) or _RESULT_KINDS.get(name, KINDS["string"])
         if kind.name == "decimal" and size:
             return cls(kind, int(size), int(scale or 0))
         if kind.name == "decimal":

@@ -1,12 +1,19 @@
 """HiveQL's queries and expressions, translated so that DuckDB gives Hive's values and types."""
 
 from querybeat.warehouse.hiveql.parsing import parse
-from querybeat.warehouse.hiveql.scope import ColumnsOf
-from querybeat.warehouse.hiveql.translation import assign, install, output_columns, to_duckdb
+from querybeat.warehouse.hiveql.scope import ColumnsOf, Relation
+from querybeat.warehouse.hiveql.translation import (
+    assign,
+    install,
+    output_columns,
+    to_duckdb,
+    translate,
+)
 from querybeat.warehouse.hiveql.types import duckdb_type, hive_type
 
 __all__ = [
     "ColumnsOf",
+    "Relation",
     "assign",
     "duckdb_type",
     "hive_type",
@@ -14,4 +21,5 @@ __all__ = [
     "output_columns",
     "parse",
     "to_duckdb",
+    "translate",
 ]

@@ -1,5 +1,7 @@
 """Translates CAST and TRY_CAST as they are written. `casts` has the conversions."""
 
+from dataclasses import replace
+
 from sqlglot import exp
 
 from querybeat.model.command import Dialect
@@ -14,6 +16,11 @@ STORED = "stored"  # Marks the cast that a value gets on its way into a column.
 
 
 def translate(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
+    cast = _cast(node, value, dialect)
+    return replace(cast, type=cast.type.seen_in(dialect))
+
+
+def _cast(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
     allow_only(node, "this", "to", "safe", "format")
     to = type_of(node.to)
     if pattern := node.args.get("format"):

@@ -1,5 +1,7 @@
 """Conversions between types. Hive gives NULL for text that it cannot read, and cuts fractions."""
 
+from dataclasses import replace
+
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.types import (
@@ -68,15 +70,14 @@ def convert(value: Value, to: Type, dialect: Dialect) -> Value:
     if source == to:
         return value
     if source == VOID:
-        return typed(value, to.unbounded())
+        return typed(value, to)
     if to.kind in (Kind.VARCHAR, Kind.CHAR):
-        cut = fill(f"left($1, {to.precision})", STRING, convert(value, STRING, dialect))
-        return fill("rtrim($1, ' ')", STRING, cut) if to.kind is Kind.CHAR else cut
+        return _bounded(value if source.is_text else convert(value, STRING, dialect), to)
     if source.parts or to.parts:
         converted = _nested(value, to, dialect)
     elif to == STRING:
         converted = as_text(value, dialect)
-    elif source == STRING:
+    elif source.is_text:
         converted = _from_text(value, to, dialect)
     else:
         converted = _between_scalars(value, to, dialect)
@@ -85,13 +86,33 @@ def convert(value: Value, to: Type, dialect: Dialect) -> Value:
     return converted
 
 
+def _bounded(value: Value, to: Type) -> Value:
+    source = value.type
+    if isinstance(value.literal, str):
+        cut = value.literal[: to.precision]
+        return replace(text(cut.rstrip(" ") if to.kind is Kind.CHAR else cut), type=to)
+    fits = source != STRING and source.precision <= to.precision
+    if not fits:
+        value = fill(f"left($1, {to.precision})", STRING, value)
+    if to.kind is Kind.CHAR and value.type.kind is not Kind.CHAR:
+        value = fill("rtrim($1, ' ')", STRING, value)
+    return Value(value.sql, to)
+
+
+def padded(value: Value) -> Value:
+    """Text as a string, with the trailing spaces that it has if it is a CHAR."""
+    if value.type.kind is not Kind.CHAR:
+        return replace(value, type=STRING)
+    return fill(f"rpad($1, {value.type.precision}, ' ')", STRING, value)
+
+
 def try_cast(value: Value, to: Type) -> Value:
     return Value(f"TRY_CAST({value.sql} AS {to.sql})", to)
 
 
 def _from_text(value: Value, to: Type, dialect: Dialect) -> Value | None:
     if to.kind is Kind.BINARY:
-        return fill("encode($1)", to, value)
+        return fill("encode($1)", to, padded(value))
     if to.is_interval:
         return None
     if dialect is Dialect.PRESTO:
@@ -173,7 +194,7 @@ def _nested(value: Value, to: Type, dialect: Dialect) -> Value | None:
     if to.kind is Kind.ARRAY:
         element = convert(Value("element", source.parts[0]), to.parts[0], dialect)
         converted = f"list_transform({value.sql}, lambda element: {element.sql})"
-        return typed(Value(converted, to), to.unbounded())
+        return typed(Value(converted, to), to)
     if to.kind is Kind.MAP:
         keys = Value("map_keys(whole)", array_of(source.parts[0]))
         values = Value("map_values(whole)", array_of(source.parts[1]))
@@ -187,11 +208,13 @@ def _nested(value: Value, to: Type, dialect: Dialect) -> Value | None:
         ]
         rebuilt = f"row({listed(*fields)})"
     body = f"CASE WHEN whole IS NOT NULL THEN CAST({rebuilt} AS {to.sql}) END"
-    return Value(f"invoke(lambda whole: {body}, {value.sql})", to.unbounded())
+    return Value(f"invoke(lambda whole: {body}, {value.sql})", to)
 
 
 def as_text(value: Value, dialect: Dialect) -> Value:
     source = value.type
+    if source.is_text:
+        return replace(value, type=STRING)
     if source.kind in _TEMPLATES:
         return fill(_TEMPLATES[source.kind], STRING, value)
     if source.kind is Kind.TIMESTAMP and dialect is Dialect.PRESTO:

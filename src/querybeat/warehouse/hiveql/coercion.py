@@ -48,7 +48,7 @@ def _wider(left: Type, right: Type) -> Type:
         return _wider_number(left, right)
     if left.is_time and right.is_time:
         return TIMESTAMP
-    if STRING in (left, right) and not left.parts and not right.parts:
+    if (left.is_text or right.is_text) and not left.parts and not right.parts:
         return STRING
     if left.parts and left.kind is right.kind and len(left.parts) == len(right.parts):
         return replace(left, parts=tuple(map(_wider, left.parts, right.parts)))
@@ -68,13 +68,13 @@ def _wider_number(left: Type, right: Type) -> Type:
 
 def comparison_type(types: Sequence[Type]) -> Type:
     """Text gives way: against a number it is read as a double, against a date as a date."""
-    others = [each for each in types if each not in (STRING, VOID)]
+    others = [each for each in types if not each.is_text and each != VOID]
     if not others:
         return STRING
     if BOOLEAN in others and any(each.is_number for each in others):
         return DOUBLE
     common = common_type(others)
-    return DOUBLE if common.is_number and STRING in types else common
+    return DOUBLE if common.is_number and any(each.is_text for each in types) else common
 
 
 def comparable(values: Sequence[Value], dialect: Dialect) -> list[Value]:

@@ -15,7 +15,6 @@ from querybeat.warehouse.hiveql.types import (
     DAY_TIME,
     DOUBLE,
     INT,
-    STRING,
     TIMESTAMP,
     VOID,
     YEAR_MONTH,
@@ -80,7 +79,7 @@ def calculate(operator: str, left: Value, right: Value, dialect: Dialect) -> Val
     """Arithmetic where a side is a date, a timestamp or an interval."""
     if operator in "+*" and left.type != DATE and _goes_first(right, left):
         left, right = right, left
-    if left.type in (STRING, VOID):
+    if left.type.is_text or left.type == VOID:
         left = convert(left, TIMESTAMP, dialect)
     template = f"($1 {operator} $2)"
     if operator in "+-":
@@ -91,7 +90,7 @@ def calculate(operator: str, left: Value, right: Value, dialect: Dialect) -> Val
             return fill(template, DATE, left, convert(right, INT, dialect))
         if left.type.is_interval and right.type.is_interval:
             return fill(template, left.type if left.type == right.type else DAY_TIME, left, right)
-    if operator == "-" and left.type.is_time and (right.type.is_time or right.type == STRING):
+    if operator == "-" and left.type.is_time and (right.type.is_time or right.type.is_text):
         moments = [convert(side, TIMESTAMP, dialect) for side in (left, right)]
         return fill(template, DAY_TIME, *moments)
     if operator == "*" and left.type.is_interval and right.type.is_integer:
@@ -101,7 +100,7 @@ def calculate(operator: str, left: Value, right: Value, dialect: Dialect) -> Val
 
 def _goes_first(value: Value, other: Value) -> bool:
     if other.type.is_interval:
-        return value.type.is_time or value.type in (STRING, VOID)
+        return value.type.is_time or value.type.is_text or value.type == VOID
     return other.type.is_integer
 
 

@@ -78,9 +78,10 @@ def table(node: exp.Table, scope: Scope) -> Source:
         raise MissingTable(f"Table not found: {'.'.join(part.name for part in node.parts)}.")
     alias, qualifier = scope.context.new_name(), node.alias_or_name.lower()
     names = renamed([name.lower() for name in columns], node)
+    types = [type_of(of).seen_in(scope.dialect) for of in columns.values()]
     fields = [
-        Field(qualifier, name, Value(f"{alias}.{quoted(column)}", type_of(of).unbounded()))
-        for name, (column, of) in zip(names, columns.items(), strict=True)
+        Field(qualifier, name, Value(f"{alias}.{quoted(column)}", of))
+        for name, column, of in zip(names, columns, types, strict=True)
     ]
     return Source(f"{table_name(node)} AS {alias}", fields)
 

@@ -6,6 +6,7 @@ is written afresh from what is understood, so nothing passes through unread.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 
 import duckdb
@@ -14,21 +15,28 @@ from sqlglot import exp
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import cast_syntax, changes, expressions, queries
 from querybeat.warehouse.hiveql.refusals import too_deep
-from querybeat.warehouse.hiveql.scope import ColumnsOf, Context, Scope
-from querybeat.warehouse.hiveql.types import STRING
+from querybeat.warehouse.hiveql.scope import ColumnsOf, Context, Relation, Scope
+from querybeat.warehouse.hiveql.types import Kind
+
+
+def translate(tree: exp.Expr, dialect: Dialect, columns_of: ColumnsOf) -> Relation:
+    """A query, a plain INSERT, an UPDATE, DELETE or MERGE, or an expression without columns.
+
+    Only a query has names and types. Its names are in lower case, and `_c0` where it gives none.
+    """
+    with _statement(dialect, columns_of) as scope:
+        if isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge):
+            return Relation(changes.change(tree, scope), [], [])
+        if not isinstance(tree, exp.Query | exp.Values):
+            return Relation(expressions.translate(tree, scope).sql, [], [])
+        rows = scope.query(tree)
+        # No column can hold an interval, so it leaves as Hive prints it.
+        shown = [each.with_string_for(Kind.YEAR_MONTH, Kind.DAY_TIME) for each in rows.types]
+        return replace(rows, sql=queries.converted(rows, shown, scope).sql)
 
 
 def to_duckdb(tree: exp.Expr, dialect: Dialect, columns_of: ColumnsOf) -> str:
-    """A query, a plain INSERT, an UPDATE, DELETE or MERGE, or an expression without columns."""
-    with _statement(dialect, columns_of) as scope:
-        if isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge):
-            return changes.change(tree, scope)
-        if not isinstance(tree, exp.Query | exp.Values):
-            return expressions.translate(tree, scope).sql
-        rows = scope.query(tree)
-        # No client has a type for an interval, so it leaves as Hive prints it.
-        shown = [STRING if each.is_interval else each for each in rows.types]
-        return queries.converted(rows, shown, scope).sql
+    return translate(tree, dialect, columns_of).sql
 
 
 def output_columns(query: exp.Expr, dialect: Dialect, columns_of: ColumnsOf) -> list[str]:

@@ -9,6 +9,7 @@ from sqlglot import exp
 from sqlglot.expressions import DType
 
 from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.refusals import unsupported
 
 MAX_PRECISION = 38
@@ -72,6 +73,11 @@ class Type:
         return self.is_integer or self.is_floating or self.kind is Kind.DECIMAL
 
     @property
+    def is_text(self) -> bool:
+        """A CHAR is held without its trailing spaces, and padded only where it is shown."""
+        return self.kind in (Kind.STRING, Kind.VARCHAR, Kind.CHAR)
+
+    @property
     def is_time(self) -> bool:
         return self.kind in (Kind.DATE, Kind.TIMESTAMP)
 
@@ -80,12 +86,20 @@ class Type:
         return self.kind in (Kind.YEAR_MONTH, Kind.DAY_TIME)
 
     def unbounded(self) -> "Type":
-        """With `string` for varchar and char, whose length matters only when a value is made."""
-        if self.kind in (Kind.VARCHAR, Kind.CHAR):
+        """With `string` for varchar and char."""
+        return self.with_string_for(Kind.VARCHAR, Kind.CHAR)
+
+    def with_string_for(self, *kinds: Kind) -> "Type":
+        """At any depth."""
+        if self.kind in kinds:
             return STRING
         if not self.parts:
             return self
-        return replace(self, parts=tuple(part.unbounded() for part in self.parts))
+        return replace(self, parts=tuple(part.with_string_for(*kinds) for part in self.parts))
+
+    def seen_in(self, dialect: Dialect) -> "Type":
+        """Only in Hive does a value keep the length of its varchar or char."""
+        return self if dialect is Dialect.HIVE else self.unbounded()
 
     @property
     def sql(self) -> str:
@@ -138,6 +152,14 @@ def quoted(name: str) -> str:
 def decimal(precision: int, scale: int) -> Type:
     """Digits past the 38 that a decimal can hold are taken from before the point."""
     return Type(Kind.DECIMAL, min(precision, MAX_PRECISION), min(scale, MAX_PRECISION))
+
+
+def varchar(length: int) -> Type:
+    return Type(Kind.VARCHAR, length)
+
+
+def char(length: int) -> Type:
+    return Type(Kind.CHAR, length)
 
 
 def array_of(element: Type) -> Type:

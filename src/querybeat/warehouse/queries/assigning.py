@@ -98,6 +98,7 @@ def _from_query(
     return replace(
         plan,
         sql=outer.sql.replace(placeholder, rows),
+        types=outer.types,
         reads=plan.reads + outer.reads,
         scans=plan.scans + outer.scans,
     )

@@ -1,14 +1,17 @@
 """Resolves the tables that a query names, down through its views."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+
+from sqlglot import exp
 
 from querybeat import limits
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse import partitions
-from querybeat.warehouse.catalog import Catalog, Definition, Kind, Name, Table
+from querybeat.warehouse.catalog import Catalog, Definition, Kind, Name, Table, data_type
 from querybeat.warehouse.duck import quoted, unique_name
+from querybeat.warehouse.hiveql.types import Type
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.queries.native import NativeQuery
 from querybeat.warehouse.queries.plan import Filter, Plan, Read, Scan, Scope
@@ -44,12 +47,14 @@ class Binder:
         self.files: list[str] = []
         self._reads: list[Read] = []
         self._scans: list[Scan] = []
+        self._view_types: dict[Table, Mapping[str, exp.DataType]] = {}
 
     def plan(self, query: Query, filters: Sequence[Filter] = ()) -> Plan:
-        sql, names = query.translate(self, filters)
+        rows = query.translate(self, filters)
         return Plan(
-            sql=sql,
-            names=tuple(names),
+            sql=rows.sql,
+            names=tuple(rows.names),
+            types=tuple(rows.types),
             reads=tuple(self._reads),
             scans=tuple(self._scans),
             files=tuple(self.files),
@@ -59,6 +64,10 @@ class Binder:
 
     def table(self, name: Name) -> Table:
         return self.scope.catalog.table(name.within(self.scope.database))
+
+    def types_of(self, table: Table) -> Mapping[str, exp.DataType]:
+        """After `source`. A view has the types that its query gives now, not those it first had."""
+        return self._view_types.get(table) or table.types
 
     def source(self, table: Table, columns: Sequence[str], filters: Sequence[Filter] = ()) -> str:
         """What stands for the table after FROM."""
@@ -73,6 +82,8 @@ class Binder:
             if table.kind is Kind.VIEW:
                 self._scans += inner.scans
                 self.steady &= inner.steady
+                columns = zip(table.fields, inner.types, strict=False)
+                self._view_types[table] = {name: data_type(str(of)) for name, of in columns}
                 return f"({inner.sql})"
         return table.sql
 
@@ -90,12 +101,12 @@ class Binder:
         plan = Binder(scope, (*self.views, view)).plan(
             read_query(definition.text, definition.dialect), renamed(filters, inner_names)
         )
-        sql = _as_first_defined(view, definition, plan)
-        return replace(plan, sql=sql, names=tuple(view.fields))
+        return _as_first_defined(view, definition, plan)
 
 
-def _as_first_defined(view: Table, definition: Definition, plan: Plan) -> str:
+def _as_first_defined(view: Table, definition: Definition, plan: Plan) -> Plan:
     """The view's own columns, even if a `*` in it has gained others since."""
+    types: tuple[Type, ...] = ()
     if not plan.names:
         chosen, aliases = [quoted(name) for name in definition.names], ""
     else:
@@ -107,11 +118,13 @@ def _as_first_defined(view: Table, definition: Definition, plan: Plan) -> str:
                 )
             positions = [plan.names.index(name) for name in definition.names]
         chosen = [f"c{position}" for position in positions]
+        types = tuple(plan.types[position] for position in positions)
         aliases = f"({', '.join(f'c{position}' for position in range(len(plan.names)))})"
     columns = ", ".join(
         f"{old} AS {new.sql}" for old, new in zip(chosen, view.fields.values(), strict=True)
     )
-    return f"SELECT {columns} FROM (\n{plan.sql}\n) AS definition{aliases}"
+    sql = f"SELECT {columns} FROM (\n{plan.sql}\n) AS definition{aliases}"
+    return replace(plan, sql=sql, names=tuple(view.fields), types=types)
 
 
 def _partitions_to_read(table: Table, filters: Sequence[Filter]) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -46,7 +46,7 @@ class HiveQuery:
     def tables(self) -> frozenset[Name]:
         return frozenset(map(trees.name_of, self._references(self.tree)))
 
-    def translate(self, binder: "Binder", filters: Sequence[Filter]) -> tuple[str, list[str]]:
+    def translate(self, binder: "Binder", filters: Sequence[Filter]) -> hiveql.Relation:
         trees.refuse_hidden_statements(self.tree)
         tree = self.tree.copy()
         if trees.has_unsteady_call(tree):
@@ -65,17 +65,15 @@ class HiveQuery:
         sql_of = {}
         for (node, table), source in zip(tables, sources, strict=True):
             placeholder = unique_name()
-            types[placeholder], sql_of[placeholder] = table.types, source
+            types[placeholder], sql_of[placeholder] = binder.types_of(table), source
             trees.rename(node, placeholder)
 
         def columns_of(node: exp.Table) -> Mapping[str, exp.DataType] | None:
             return types.get(node.name)
 
-        names = []
-        if isinstance(tree, exp.Query):
-            names = hiveql.output_columns(tree, self.dialect, columns_of)
-        sql = hiveql.to_duckdb(tree, self.dialect, columns_of)
-        return _PLACEHOLDER.sub(lambda found: sql_of.get(found[1], found[1]), sql), names
+        rows = hiveql.translate(tree, self.dialect, columns_of)
+        sql = _PLACEHOLDER.sub(lambda found: sql_of.get(found[1], found[1]), rows.sql)
+        return replace(rows, sql=sql)
 
     def _source(
         self, binder: "Binder", node: exp.Table, table: Table, outer: Sequence[exp.Expr]

@@ -13,6 +13,7 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse import duck
 from querybeat.warehouse.catalog import Name, Privilege
 from querybeat.warehouse.duck import WAREHOUSE, literal, quoted
+from querybeat.warehouse.hiveql import Relation
 from querybeat.warehouse.queries.plan import Filter, is_unsteady
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ class NativeQuery:
     def tables(self) -> frozenset[Name]:
         return frozenset(reference.name for reference in self.references)
 
-    def translate(self, binder: "Binder", filters: Sequence[Filter]) -> tuple[str, list[str]]:
+    def translate(self, binder: "Binder", filters: Sequence[Filter]) -> Relation:
         if self.unknown or any(map(is_unsteady, self.functions)):
             binder.steady = False
         edits = []
@@ -102,7 +103,7 @@ class NativeQuery:
         sql = self._bytes
         for (start, end), text in sorted(set(edits), reverse=True):
             sql = sql[:start] + text.encode() + sql[end:]
-        return sql.decode(), []
+        return Relation(sql.decode(), [], [])
 
     def _visit(self, node: Node, ctes: frozenset[str]) -> None:
         for entry in node.get("cte_map", {}).get("map", ()):

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from querybeat.model.command import Dialect
 from querybeat.warehouse.catalog import Catalog, Field, Table
+from querybeat.warehouse.hiveql.types import Type
 
 # What they answer depends on more than the tables.
 _UNSTEADY = """
@@ -56,6 +57,7 @@ class Scan(NamedTuple):
 class Plan:
     sql: str
     names: tuple[str, ...] = ()  # Empty where DuckDB's own names stand.
+    types: tuple[Type, ...] = ()  # Likewise.
     reads: tuple[Read, ...] = ()
     scans: tuple[Scan, ...] = ()
     files: tuple[str, ...] = ()  # The locations that file functions read.

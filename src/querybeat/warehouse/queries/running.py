@@ -11,10 +11,12 @@ from querybeat.warehouse import hiveql
 from querybeat.warehouse.catalog import Field
 from querybeat.warehouse.duck import Cursor
 from querybeat.warehouse.files import reading
+from querybeat.warehouse.hiveql.types import Type
 from querybeat.warehouse.queries.binding import Query, bind
 from querybeat.warehouse.queries.dates import has_dates, with_dates_printed
 from querybeat.warehouse.queries.native import NativeQuery
 from querybeat.warehouse.queries.plan import Plan
+from querybeat.warehouse.queries.showing import shown
 from querybeat.warehouse.work import Work
 
 _ROWS_PER_FETCH = 2048
@@ -54,19 +56,26 @@ def output_fields(work: Work, plan: Plan) -> list[Field]:
         sql = sql.replace(placeholder, f"({reading.no_rows(columns)})")
     relation = work.cursor.sql(f"FROM (\n{sql}\n)")
     names = plan.names or [name.lower() for name in relation.columns]
-    return [Field(name, hive_type(kind)) for name, kind in zip(names, relation.types, strict=True)]
+    types = map(str, plan.types) if plan.types else map(hive_type, relation.types)
+    return [Field(name, of) for name, of in zip(names, types, strict=True)]
 
 
-def fetch(work: Work, sql: str, names: Sequence[str] = ()) -> Result:
+def answer(work: Work, plan: Plan) -> Result:
+    """The rows of a translated query."""
+    columns = [Column(name, str(of)) for name, of in zip(plan.names, plan.types, strict=True)]
+    return _fetch(work, work.start(runnable(work, plan)), columns, plan.types)
+
+
+def fetch(work: Work, sql: str) -> Result:
     cursor = work.start(sql)
-    described = cursor.description or ()
-    names = names or [column[0] for column in described]
-    columns = [Column(n, hive_type(column[1])) for n, column in zip(names, described, strict=True)]
+    columns = [Column(column[0], hive_type(column[1])) for column in cursor.description or ()]
     return _fetch(work, cursor, columns)
 
 
-def _fetch(work: Work, cursor: Cursor, columns: Sequence[Column]) -> Result:
-    result = collect(columns, _rows(cursor), work.execution)
+def _fetch(
+    work: Work, cursor: Cursor, columns: Sequence[Column], types: Sequence[Type] = ()
+) -> Result:
+    result = collect(columns, shown(_rows(cursor), types), work.execution)
     if result.truncated:
         cursor.execute("SELECT 1").fetchall()  # Ends the query, which would hold its snapshot.
     return result

@@ -26,7 +26,7 @@ class Select(Statement):
         plan, view = _best_plan(work, self.query)
         if view:
             work.execution.log(f"Answered from the materialized view {view.name}.")
-        return running.fetch(work, running.runnable(work, plan), plan.names)
+        return running.answer(work, plan)
 
 
 @dataclass(frozen=True)

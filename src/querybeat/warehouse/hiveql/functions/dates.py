@@ -38,7 +38,7 @@ define(
 @function("hour|minute|second", 1)
 def _time_field(call: Call) -> Value:
     moment = call.args[0]
-    if moment.type == STRING:  # A time of day alone will do.
+    if moment.type.is_text:  # A time of day alone will do.
         moment = fill(r"regexp_replace($1, '^\d+:', '1970-01-01 \0')", STRING, moment)
     return build(f"{call.name}($1)", INT, convert(moment, TIMESTAMP, call.dialect))
 
