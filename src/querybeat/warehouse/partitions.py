@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from querybeat.warehouse.work import Work
 
 Key = tuple[str | None, ...]  # Each value as its column's type prints it.
+NULL_SPELLINGS = ("", NULL_PARTITION)  # Texts that put a row in the default partition.
 
 
 class Partition(NamedTuple):

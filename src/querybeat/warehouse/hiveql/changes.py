@@ -1,6 +1,7 @@
 """Translates INSERT, UPDATE, DELETE and MERGE. A value is converted to its column's type."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -12,7 +13,21 @@ from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope
 from querybeat.warehouse.hiveql.sources import Source
 from querybeat.warehouse.hiveql.types import Type, quoted, type_of
-from querybeat.warehouse.hiveql.values import Value, listed
+from querybeat.warehouse.hiveql.values import Value, fill, listed, text
+
+NULL_PARTITION = "null_partition"  # The key in the `meta` of a change, for a NullPartition.
+_CARDINALITY = (
+    "Cardinality violation: several rows of the MERGE's source would change one row of its target. "
+    "Remove the duplicates from the source, or narrow the ON condition."
+)
+
+
+@dataclass(frozen=True)
+class NullPartition:
+    """How a change sees the rows whose partition values are NULL."""
+
+    stand_ins: Mapping[str, Value]
+    choosing: exp.Expr | None  # What a row must meet before it has the stand-ins.
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +35,7 @@ class _Target:
     name: str
     source: Source
     types: dict[str, Type]
+    chosen: str = ""  # A further condition on its rows, with AND before it.
 
     def type_of(self, column: str) -> Type:
         if column not in self.types:
@@ -48,10 +64,12 @@ def change(node: exp.Expr, scope: Scope) -> str:
     prefix, scope = queries.with_clause(node, scope)
     if isinstance(node, exp.Insert):
         return f"{prefix}INSERT INTO {sources.table_name(table)} {_inserted(node, target, scope)}"
+    if null_partition := node.meta.get(NULL_PARTITION):
+        target = _with_stand_ins(target, null_partition, scope)
     if isinstance(node, exp.Merge):
         return prefix + _merge(node, target, scope)
 
-    scope = scope.inner(source.fields)
+    scope = scope.inner(target.source.fields)
     if isinstance(node, exp.Update):
         allow_only(node, "this", "expressions", "where", "with_")
         sql = f"UPDATE {source.sql} SET {_assignments(node.expressions, target, scope)}"
@@ -59,8 +77,22 @@ def change(node: exp.Expr, scope: Scope) -> str:
         allow_only(node, "this", "where", "with_")
         sql = f"DELETE FROM {source.sql}"
     if where := node.args.get("where"):
-        sql += f" WHERE {condition(where.this, scope).sql}"
+        sql += f" WHERE {condition(where.this, scope).sql}{target.chosen}"
     return prefix + sql
+
+
+def _with_stand_ins(target: _Target, null_partition: NullPartition, scope: Scope) -> _Target:
+    fields = []
+    for field in target.source.fields:
+        value = field.value
+        if stand_in := null_partition.stand_ins.get(field.name):
+            value = fill("coalesce($1, $2)", value.type, value, stand_in)
+        fields.append(replace(field, value=value))
+    chosen = ""
+    if null_partition.choosing:
+        test = condition(null_partition.choosing, scope.inner(target.source.fields))
+        chosen = f" AND {test.sql}"
+    return replace(target, source=replace(target.source, fields=fields), chosen=chosen)
 
 
 def _inserted(node: exp.Insert, target: _Target, scope: Scope) -> str:
@@ -104,9 +136,13 @@ def _merge(node: exp.Merge, target: _Target, scope: Scope) -> str:
     allow_only(node, "this", "using", "on", "whens", "with_")
     source = sources.item(node.args["using"], scope)
     both = scope.inner([*target.source.fields, *source.fields])
-    on = condition(node.args["on"], both)
-    clauses = [f"MERGE INTO {target.source.sql} USING {source.sql} ON {on.sql}"]
-    for when in node.args["whens"].expressions:
+    on = condition(node.args["on"], both).sql + target.chosen
+    whens: list[exp.Expr] = node.args["whens"].expressions
+    clauses = [f"MERGE INTO {target.source.sql} USING {source.sql} ON {on}"]
+    matched = [when for when in whens if when.args.get("matched")]
+    if any(isinstance(when.args["then"], exp.Update) for when in matched):
+        clauses.append(_cardinality_check(matched, f"{source.sql} WHERE {on}", both))
+    for when in whens:
         if when.args.get("matched"):
             case, seen = "MATCHED", both
         elif when.args.get("source"):
@@ -118,6 +154,14 @@ def _merge(node: exp.Merge, target: _Target, scope: Scope) -> str:
         action = _action(when.args["then"], target, seen, scope.inner(source.fields))
         clauses.append(f"WHEN {case} THEN {action}")
     return " ".join(clauses)
+
+
+def _cardinality_check(matched: list[exp.Expr], matches: str, scope: Scope) -> str:
+    """DuckDB would take any one of the source's rows."""
+    tests = [condition(when.args.get("condition") or exp.true(), scope).sql for when in matched]
+    acting = f"(SELECT count(*) FROM {matches} AND ({' OR '.join(tests)}))"
+    violated = f"CASE WHEN {acting} > 1 THEN error({text(_CARDINALITY).sql}) END"
+    return f"WHEN MATCHED AND {violated} THEN DO NOTHING"
 
 
 def _action(action: exp.Expr, target: _Target, scope: Scope, source_only: Scope) -> str:

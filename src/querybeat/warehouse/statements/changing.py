@@ -10,9 +10,10 @@ from querybeat.errors import suggest
 from querybeat.model.result import Result
 from querybeat.warehouse import hiveql, partitions
 from querybeat.warehouse.catalog import Catalog, Field, Kind, Name, Privilege, Table
+from querybeat.warehouse.hiveql.changes import NULL_PARTITION
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.partitions import Spec
-from querybeat.warehouse.queries import running, trees
+from querybeat.warehouse.queries import default_partition, running, trees
 from querybeat.warehouse.queries.assigning import assigned
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.statements.base import DONE, Statement, on_table, require_kind
@@ -66,6 +67,7 @@ class ChangeRows(Statement):
                 setting.set("expression", assigned(setting.expression, column))
         for insert in tree.find_all(exp.Insert):
             _fill_insert(insert, table)
+        tree.meta[NULL_PARTITION] = default_partition.of_target(tree, table, self.query.dialect)
         return replace(self.query, tree=tree)
 
 
@@ -121,5 +123,9 @@ def _fill_insert(insert: exp.Insert, table: Table) -> None:
         )
     given = {_column(table, name).name: value for name, value in zip(names, values, strict=True)}
     cells = [assigned(given.get(name), column) for name, column in table.fields.items()]
+    for place, column in enumerate(table.partition_columns, len(table.columns)):
+        for spelling in partitions.NULL_SPELLINGS if column.hive_type.is_text else ():
+            operands = [cells[place], exp.Literal.string(spelling)]
+            cells[place] = exp.Anonymous(this="nullif", expressions=operands)
     insert.set("this", exp.Tuple(expressions=[exp.column(n, quoted=True) for n in table.fields]))
     insert.set("expression", exp.Tuple(expressions=cells))
