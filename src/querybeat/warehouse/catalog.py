@@ -119,6 +119,27 @@ class Field:
         return type_of(data_type(self.type))
 
 
+class ConstraintKind(StrEnum):
+    PRIMARY_KEY = "PRIMARY KEY"
+    UNIQUE = "UNIQUE"
+    FOREIGN_KEY = "FOREIGN KEY"
+    CHECK = "CHECK"
+    NOT_NULL = "NOT NULL"
+    DEFAULT = "DEFAULT"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Constraint:
+    """An enabled NOT NULL or DEFAULT takes effect through its `Field`, and has its name here."""
+
+    name: str
+    kind: ConstraintKind
+    columns: tuple[str, ...] = ()
+    text: str = ""  # The expression of a CHECK or a DEFAULT, or what follows REFERENCES.
+    enabled: bool = True
+    rely: bool = True
+
+
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     """How rows lie in files. A managed table only remembers it, for LOAD DATA and DESCRIBE."""
@@ -187,6 +208,7 @@ class Table:
     layout: Layout = Layout()
     buckets: int | None = None
     bucket_columns: tuple[str, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
     location: str = ""
     outposts: tuple[str, ...] = ()  # The locations of partitions that lie outside `location`.
     definition: Definition | None = None
