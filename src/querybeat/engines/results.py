@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from querybeat import limits
 from querybeat.engines.execution import Execution
-from querybeat.model.result import Column, Result, Row, Value
+from querybeat.model.result import Column, Result, Row, Undecodable, Value
 
 _BYTES_PER_SCALAR = 8
 
@@ -56,11 +56,18 @@ def hive_value(value: object) -> Value:
         case date():
             return value.isoformat()
         case bytes() | bytearray() | memoryview():
-            return bytes(value).decode(errors="replace")
+            return _binary(bytes(value))
         case list() | tuple() | dict():
             return _nested(value)
         case _:
             return str(value)
+
+
+def _binary(content: bytes) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return Undecodable.of(content)
 
 
 def _timestamp(moment: datetime) -> str:

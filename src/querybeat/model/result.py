@@ -8,6 +8,18 @@ Value = None | bool | int | float | str
 Row = tuple[Value, ...]
 
 
+class Undecodable(str):
+    """A binary value that is not UTF-8, as text. A door that can carry bytes sends `content`."""
+
+    content: bytes
+
+    @classmethod
+    def of(cls, content: bytes) -> "Undecodable":
+        text = cls(content.decode(errors="replace"))
+        text.content = content
+        return text
+
+
 @dataclass(frozen=True, slots=True)
 class Column:
     name: str

@@ -22,6 +22,7 @@ _EXPRESSIONS_PER_QUERY = 16
 _HIVE_SETTINGS = {
     "hive.resultset.use.unique.column.names": "false",
     "hive.default.nulls.last": "false",  # Our default.
+    "hive.strict.timestamp.conversion": "false",  # We cast between timestamps and numbers.
     # Hive's vectorised operators have answers of their own. Its row-by-row ones are the judge.
     "hive.vectorized.execution.enabled": "false",
 }
@@ -149,7 +150,9 @@ def _plain(value):
 
 def _type_name(column):
     entry = column.typeDesc.types[0].primitiveEntry
-    name = ttypes.TTypeId._VALUES_TO_NAMES[entry.type].removesuffix("_TYPE").lower()
+    # PyHive lacks Hive's newest type.
+    name = ttypes.TTypeId._VALUES_TO_NAMES.get(entry.type, "TIMESTAMPLOCALTZ")
+    name = name.removesuffix("_TYPE").lower()
     if not entry.typeQualifiers:
         return name
     sizes = sorted(entry.typeQualifiers.qualifiers.items())

@@ -9,7 +9,7 @@ from TCLIService import ttypes
 from querybeat import limits
 from querybeat.doors.hiveserver.statuses import PastLimit
 from querybeat.doors.hiveserver.types import Carrier, ColumnType
-from querybeat.model.result import Column, Result, Value
+from querybeat.model.result import Column, Result, Undecodable, Value
 
 _THRIFT_COLUMNS = {
     Carrier.BOOL: ttypes.TBoolColumn,
@@ -103,11 +103,15 @@ def _carried(carrier: Carrier, values: Sequence[Value]) -> Sequence[object]:
         case Carrier.STRING:
             return [_text(value) for value in values]
         case Carrier.BINARY:
-            return [_text(value).encode() for value in values]
+            return [_bytes(value) for value in values]
         case Carrier.DOUBLE:
             return [0.0 if value is None else float(value) for value in values]
         case _:
             return [value or 0 for value in values]
+
+
+def _bytes(value: Value) -> bytes:
+    return value.content if isinstance(value, Undecodable) else _text(value).encode()
 
 
 def _text(value: Value) -> str:

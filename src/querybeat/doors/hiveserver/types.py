@@ -92,6 +92,8 @@ class ColumnType:
         """A type that Hive lacks is a string."""
         parts = _TYPE.match(text.lower())
         name, size, scale = parts.groups() if parts else ("", None, None)
+        if text == "timestamp with local time zone":  # PyHive would fail on Hive's code for it.
+            name = "string"
         name = _SYNONYMS.get(name, name)
         kind = KINDS.get(name) or _RESULT_KINDS.get(name, KINDS["string"])
         if kind.name == "decimal" and size:

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import values
-from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.casts import cast
 from querybeat.warehouse.hiveql.functions import cast_format
 from querybeat.warehouse.hiveql.refusals import allow_only
 from querybeat.warehouse.hiveql.types import Kind, type_of
@@ -16,8 +16,8 @@ STORED = "stored"  # Marks the cast that a value gets on its way into a column.
 
 
 def translate(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
-    cast = _cast(node, value, dialect)
-    return replace(cast, type=cast.type.seen_in(dialect))
+    result = _cast(node, value, dialect)
+    return replace(result, type=result.type.seen_in(dialect))
 
 
 def _cast(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
@@ -25,11 +25,13 @@ def _cast(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
     to = type_of(node.to)
     if pattern := node.args.get("format"):
         return cast_format.formatted(value, to, pattern.name)
-    if dialect is not Dialect.PRESTO or node.meta.get(STORED):
-        return convert(value, to, Dialect.HIVE if node.meta.get(STORED) else dialect)
+    if node.meta.get(STORED):
+        return cast(value, to, Dialect.HIVE)
+    if dialect is not Dialect.PRESTO:
+        return cast(value, to, dialect)
     if to.kind is Kind.DECIMAL and not node.to.expressions and node.this.is_string:
         return values.number(node.this.name)  # DECIMAL '1.5'
     if not isinstance(node, exp.TryCast):
-        return convert(value, to, dialect)
-    attempt = convert(Value("given", value.type), to, dialect)
+        return cast(value, to, dialect)
+    attempt = cast(Value("given", value.type), to, dialect)
     return Value(f"invoke(lambda given: TRY({attempt.sql}), {value.sql})", attempt.type)

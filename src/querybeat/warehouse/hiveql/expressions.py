@@ -6,7 +6,15 @@ from typing import Any
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
-from querybeat.warehouse.hiveql import arithmetic, calls, cast_syntax, intervals, predicates, values
+from querybeat.warehouse.hiveql import (
+    arithmetic,
+    calls,
+    cast_syntax,
+    intervals,
+    literals,
+    predicates,
+    values,
+)
 from querybeat.warehouse.hiveql.casts import convert
 from querybeat.warehouse.hiveql.coercion import comparable, unify
 from querybeat.warehouse.hiveql.functions import containers
@@ -47,12 +55,12 @@ def _sides(node: exp.Binary, scope: Scope) -> tuple[Value, Value]:
 
 
 def _literal(node: exp.Literal, scope: Scope) -> Value:
-    return values.text(node.name) if node.is_string else values.number(node.name)
+    return values.text(node.name) if node.is_string else literals.number(node.name, scope.dialect)
 
 
 def _negative(node: exp.Neg, scope: Scope) -> Value:
     if isinstance(node.this, exp.Literal) and node.this.is_number:
-        return values.number(f"-{node.this.name}")
+        return literals.number(f"-{node.this.name}", scope.dialect)
     return arithmetic.negate(translate(node.this, scope), scope.dialect)
 
 

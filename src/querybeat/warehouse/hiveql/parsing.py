@@ -25,6 +25,7 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.generators import GENERATORS
 from querybeat.warehouse.hiveql.grammar.clauses import ClauseGrammar
+from querybeat.warehouse.hiveql.grammar.literals import with_hive_literals
 from querybeat.warehouse.hiveql.grammar.operators import OperatorGrammar
 from querybeat.warehouse.hiveql.grammar.times import TimeGrammar, with_interval_keywords
 from querybeat.warehouse.hiveql.refusals import too_deep, unsupported
@@ -83,7 +84,7 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
         raise _unreadable(text, tokenizer.tokens) from None
     _check_nesting(tokens)
     if dialect is Dialect.HIVE:
-        tokens = list(with_interval_keywords(tokens))
+        tokens = list(with_interval_keywords(list(with_hive_literals(tokens, text))))
     try:
         trees = parser_class(dialect=grammar).parse(tokens, text)
     except ParseError as error:

@@ -1,6 +1,6 @@
 """Hive's types and DuckDB's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import duckdb
@@ -59,6 +59,8 @@ class Type:
     scale: int = 0
     parts: tuple["Type", ...] = ()  # The element; the key and the value; or the fields.
     names: tuple[str, ...] = ()  # Of the fields.
+    # Of a timestamp WITH LOCAL TIME ZONE. The zone is UTC, so it differs only in its text.
+    is_local: bool = field(default=False, compare=False)
 
     @property
     def is_integer(self) -> bool:
@@ -98,8 +100,11 @@ class Type:
         return replace(self, parts=tuple(part.with_string_for(*kinds) for part in self.parts))
 
     def seen_in(self, dialect: Dialect) -> "Type":
-        """Only in Hive does a value keep the length of its varchar or char."""
-        return self if dialect is Dialect.HIVE else self.unbounded()
+        """Only in Hive does a value keep the length of its varchar or char, or its zone."""
+        return self if dialect is Dialect.HIVE else self.unbounded().without_zone()
+
+    def without_zone(self) -> "Type":
+        return replace(self, is_local=False, parts=tuple(map(Type.without_zone, self.parts)))
 
     @property
     def sql(self) -> str:
@@ -128,7 +133,7 @@ class Type:
             case Kind.STRUCT:
                 fields = zip(self.names, self.parts, strict=True)
                 return f"struct<{','.join(f'{name}:{part}' for name, part in fields)}>"
-        return self.kind.value
+        return "timestamp with local time zone" if self.is_local else self.kind.value
 
 
 VOID = Type(Kind.VOID)
@@ -194,9 +199,8 @@ _PLAIN = {
     DType.DATE: DATE,
     DType.TIMESTAMP: TIMESTAMP,
     DType.TIMESTAMPNTZ: TIMESTAMP,
-    # The warehouse's zone is UTC, so a timestamp in the local zone is a plain one.
     DType.TIMESTAMPTZ: TIMESTAMP,
-    DType.TIMESTAMPLTZ: TIMESTAMP,
+    DType.TIMESTAMPLTZ: Type(Kind.TIMESTAMP, is_local=True),
 }
 
 
@@ -213,8 +217,8 @@ def type_of(data_type: exp.DataType) -> Type:
             return array_of(type_of(parts[0]))
         case DType.MAP if len(parts) == 2:
             return map_of(type_of(parts[0]), type_of(parts[1]))
-        case DType.STRUCT if all(field.args.get("kind") for field in parts):
-            return struct_of([(field.name, type_of(field.args["kind"])) for field in parts])
+        case DType.STRUCT if all(each.args.get("kind") for each in parts):
+            return struct_of([(each.name, type_of(each.args["kind"])) for each in parts])
         case DType() as plain if plain in _PLAIN:
             return _PLAIN[plain]
     raise unsupported(f"the type {data_type.sql()}")
@@ -260,8 +264,8 @@ def _from_duckdb(found: DuckDBPyType) -> Type:
         return decimal(precision, scale)
     if name in ("list", "array", "map", "struct", "tuple"):
         parts = [
-            (field or f"col{position}", _from_duckdb(part))
-            for position, (field, part) in enumerate(found.children, 1)
+            (label or f"col{position}", _from_duckdb(part))
+            for position, (label, part) in enumerate(found.children, 1)
             if isinstance(part, DuckDBPyType)
         ]
         if name in ("list", "array"):

@@ -48,13 +48,17 @@ def integer(amount: int) -> Value:
     return Value(f"CAST({amount} AS {fitting.sql})", fitting, amount)
 
 
+def double(amount: float) -> Value:
+    return Value(f"CAST('{amount}' AS DOUBLE)", DOUBLE, amount)
+
+
 def number(digits: str) -> Value:
     """A numeric literal: `1` is an int, `1.5` a decimal and `1e3` a double."""
     exact = Decimal(digits)
     whole, point, fraction = digits.lstrip("-").partition(".")
     precision = max(len(whole.lstrip("0")) + len(fraction), 1)
     if "e" in digits.lower() or precision > MAX_PRECISION:
-        return Value(f"CAST('{float(exact)}' AS DOUBLE)", DOUBLE, float(exact))
+        return double(float(exact))
     if not point and -(2**63) <= exact < 2**63:
         return integer(int(exact))
     fitting = decimal(precision, len(fraction))
@@ -83,6 +87,10 @@ def _must_compute_once(sql: str) -> bool:
 def typed(value: Value, to: Type) -> Value:
     """DuckDB's own cast, for where it is known to agree with Hive's."""
     return Value(f"CAST({value.sql} AS {to.sql})", to)
+
+
+def try_cast(value: Value, to: Type) -> Value:
+    return Value(f"TRY_CAST({value.sql} AS {to.sql})", to)
 
 
 def build(template: str, result: Type, *arguments: Value) -> Value:

@@ -12,6 +12,7 @@ from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Catalog, Definition, Kind, Name, Table, data_type
 from querybeat.warehouse.duck import quoted, unique_name
 from querybeat.warehouse.hiveql.types import Type
+from querybeat.warehouse.queries import default_partition
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.queries.native import NativeQuery
 from querybeat.warehouse.queries.plan import Filter, Plan, Read, Scan, Scope
@@ -55,6 +56,7 @@ class Binder:
             sql=rows.sql,
             names=tuple(rows.names),
             types=tuple(rows.types),
+            dialect=query.dialect if isinstance(query, HiveQuery) else Dialect.DUCKDB,
             reads=tuple(self._reads),
             scans=tuple(self._scans),
             files=tuple(self.files),
@@ -130,4 +132,7 @@ def _as_first_defined(view: Table, definition: Definition, plan: Plan) -> Plan:
 def _partitions_to_read(table: Table, filters: Sequence[Filter]) -> str | None:
     if not table.partition_columns:
         return None
-    return on_partitions(table, partitions.typed(table), filters)
+    listing = partitions.typed(table)
+    if filters:
+        listing = default_partition.named(f"({listing})", table, filters[0].dialect)
+    return on_partitions(table, listing, filters)

@@ -13,7 +13,7 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse import hiveql
 from querybeat.warehouse.catalog import Field, Kind, Name, Table, data_type
 from querybeat.warehouse.duck import unique_name
-from querybeat.warehouse.queries import pruning, trees
+from querybeat.warehouse.queries import default_partition, pruning, trees
 from querybeat.warehouse.queries.plan import Filter, Scope
 
 if TYPE_CHECKING:
@@ -78,11 +78,15 @@ class HiveQuery:
     def _source(
         self, binder: "Binder", node: exp.Table, table: Table, outer: Sequence[exp.Expr]
     ) -> str:
-        filters = []
-        if table.kind in (Kind.EXTERNAL, Kind.VIEW):
-            conditions = pruning.conditions_on(node, list(table.fields), outer)
-            filters = [Filter(condition, self.dialect) for condition in conditions]
-        return binder.source(table, trees.columns_read(node, list(table.fields)), filters)
+        is_target = node.arg_key == "this" and isinstance(node.parent, exp.DML)
+        has_stand_ins = not is_target and default_partition.stand_ins(table, self.dialect)
+        conditions = []
+        if has_stand_ins or table.kind in (Kind.EXTERNAL, Kind.VIEW):
+            seen = default_partition.with_keys_required(node)
+            conditions = pruning.conditions_on(seen, list(table.fields), outer)
+        filters = [Filter(condition, self.dialect) for condition in conditions]
+        sql = binder.source(table, trees.columns_read(node, list(table.fields)), filters)
+        return default_partition.as_hive_reads(sql, table, conditions) if has_stand_ins else sql
 
     def _references(self, tree: exp.Expr) -> Iterator[exp.Table]:
         return (node for node in trees.table_references(tree) if node.name not in self.given)

@@ -58,6 +58,7 @@ class Plan:
     sql: str
     names: tuple[str, ...] = ()  # Empty where DuckDB's own names stand.
     types: tuple[Type, ...] = ()  # Likewise.
+    dialect: Dialect = Dialect.DUCKDB
     reads: tuple[Read, ...] = ()
     scans: tuple[Scan, ...] = ()
     files: tuple[str, ...] = ()  # The locations that file functions read.

@@ -11,12 +11,12 @@ from querybeat.warehouse import hiveql
 from querybeat.warehouse.catalog import Field
 from querybeat.warehouse.duck import Cursor
 from querybeat.warehouse.files import reading
-from querybeat.warehouse.hiveql.types import Type
+from querybeat.warehouse.hiveql.text_to_time import CUT_TO_MICROSECONDS
+from querybeat.warehouse.queries import showing
 from querybeat.warehouse.queries.binding import Query, bind
 from querybeat.warehouse.queries.dates import has_dates, with_dates_printed
 from querybeat.warehouse.queries.native import NativeQuery
 from querybeat.warehouse.queries.plan import Plan
-from querybeat.warehouse.queries.showing import shown
 from querybeat.warehouse.work import Work
 
 _ROWS_PER_FETCH = 2048
@@ -35,6 +35,10 @@ def runnable(work: Work, plan: Plan) -> str:
     if work.rehearsal:
         return without_files(plan)
     sql = plan.sql
+    if CUT_TO_MICROSECONDS in sql:
+        work.notices.append(
+            "A timestamp holds microseconds here, so a constant lost its last digits."
+        )
     for scan in plan.scans:
         reads = [read for read in plan.reads if read.table.id == scan.table.id]
         columns = {name for read in reads for name in read.columns}
@@ -56,14 +60,15 @@ def output_fields(work: Work, plan: Plan) -> list[Field]:
         sql = sql.replace(placeholder, f"({reading.no_rows(columns)})")
     relation = work.cursor.sql(f"FROM (\n{sql}\n)")
     names = plan.names or [name.lower() for name in relation.columns]
-    types = map(str, plan.types) if plan.types else map(hive_type, relation.types)
+    types = [str(each.without_zone()) for each in plan.types] or map(hive_type, relation.types)
     return [Field(name, of) for name, of in zip(names, types, strict=True)]
 
 
 def answer(work: Work, plan: Plan) -> Result:
     """The rows of a translated query."""
     columns = [Column(name, str(of)) for name, of in zip(plan.names, plan.types, strict=True)]
-    return _fetch(work, work.start(runnable(work, plan)), columns, plan.types)
+    printers = showing.printers(plan.types, plan.dialect)
+    return _fetch(work, work.start(runnable(work, plan)), columns, printers)
 
 
 def fetch(work: Work, sql: str) -> Result:
@@ -73,9 +78,9 @@ def fetch(work: Work, sql: str) -> Result:
 
 
 def _fetch(
-    work: Work, cursor: Cursor, columns: Sequence[Column], types: Sequence[Type] = ()
+    work: Work, cursor: Cursor, columns: Sequence[Column], printers: showing.Printers = ()
 ) -> Result:
-    result = collect(columns, shown(_rows(cursor), types), work.execution)
+    result = collect(columns, showing.shown(_rows(cursor), printers), work.execution)
     if result.truncated:
         cursor.execute("SELECT 1").fetchall()  # Ends the query, which would hold its snapshot.
     return result

@@ -1,0 +1,78 @@
+"""Reads text as another type. What cannot be read is NULL, and in Presto an error."""
+
+from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql.text_to_time import read_time
+from querybeat.warehouse.hiveql.to_text import padded
+from querybeat.warehouse.hiveql.types import BOOLEAN, STRING, TIMESTAMP, Kind, Type
+from querybeat.warehouse.hiveql.values import Value, fill, try_cast
+
+# DuckDB reads more than Hive does, such as '1_000' and '0x1F'.
+_BLANKS = r"[\x00- ]*"  # What Java's `trim` removes.
+_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)"
+_FLOATING = rf"^{_BLANKS}(?:({_NUMBER}(?:[eE][+-]?\d+)?)[dDfF]?|([+-]?(?:Infinity|NaN))){_BLANKS}$"
+_DECIMAL = rf"^[ \t\v\f\0]*({_NUMBER}(?:[eE][+-]?0*\d\d?)?)[ \t\v\f\0]*$"
+_SPACES = r"[\t-\r\x1c- ]*"  # Java's white space.
+_UNUSUAL_INTEGER = {
+    Dialect.HIVE: (
+        rf"if(regexp_full_match($1, '{_SPACES}[+-]?\.\d+{_SPACES}'), '0', "
+        rf"regexp_extract($1, '^{_SPACES}([+-]?\d+)(?:\.\d*)?{_SPACES}$', 1))"
+    ),
+    Dialect.SPARK: r"regexp_extract($1, '^\s*([+-]?\d+)(?:\.\d*)?\s*$', 1)",
+}
+# DuckDB finds 123456e-5 too large for a DECIMAL(2,1), but not 0.123456e1.
+_EXPONENT = r"'^([+-]?)(\d*)\.?(\d*)[eE]([+-]?\d+)$'"
+_POINT_FIRST = rf"""invoke(
+    lambda number: coalesce(
+        regexp_replace(number, {_EXPONENT}, '\10.\2\3e') || (
+            TRY_CAST(regexp_extract(number, {_EXPONENT}, 4) AS SMALLINT)
+            + length(regexp_extract(number, {_EXPONENT}, 2))),
+        number),
+    regexp_extract($1, '{_DECIMAL}', 1))"""
+_TO_BOOLEAN = {
+    Dialect.HIVE: "(lower($1) NOT IN ('false', 'off', 'no', '0', ''))",
+    Dialect.SPARK: (
+        "CASE WHEN lower(trim($1)) IN ('true', 't', 'yes', 'y', '1') THEN TRUE "
+        "WHEN lower(trim($1)) IN ('false', 'f', 'no', 'n', '0') THEN FALSE END"
+    ),
+}
+
+
+def from_text(text: Value, to: Type, dialect: Dialect) -> Value | None:
+    if to.kind is Kind.BINARY:
+        return fill("encode($1)", to, padded(text))
+    if to.is_interval:
+        return None
+    if dialect is Dialect.PRESTO:
+        return _or_fail(text, to)
+    if to == BOOLEAN:
+        return fill(_TO_BOOLEAN[dialect], to, text)
+    if to.is_time:
+        return read_time(text, to, dialect)
+    if to.is_integer:
+        return _number(text, r"-?\d+", _UNUSUAL_INTEGER[dialect], to)
+    if to.is_floating:
+        return _number(text, _NUMBER, rf"regexp_replace($1, '(?s){_FLOATING}|.*', '\1\2')", to)
+    return _number(text, _NUMBER, _POINT_FIRST, to)
+
+
+def _number(text: Value, usual: str, otherwise: str, to: Type) -> Value:
+    """Matching costs far less than extracting, so text in the usual form is cast as it is."""
+    if isinstance(text.literal, str) and text.literal.isascii() and text.literal.isdigit():
+        return try_cast(text, to)
+    template = f"CASE WHEN regexp_full_match($1, '{usual}') THEN $1 ELSE {otherwise} END"
+    return try_cast(fill(template, STRING, text), to)
+
+
+def _or_fail(text: Value, to: Type) -> Value:
+    attempt = f"TRY_CAST($1 AS {to.sql})"
+    if to.is_integer:
+        attempt = rf"CASE WHEN regexp_full_match($1, '\s*[+-]?\d+\s*') THEN {attempt} END"
+    elif to == TIMESTAMP:
+        attempt = "timezone('UTC', TRY_CAST($1 AS TIMESTAMPTZ))"
+    return or_fail(attempt, text, to)
+
+
+def or_fail(attempt: str, value: Value, to: Type) -> Value:
+    """Presto's CAST. `attempt` is a template that gives NULL for what does not fit."""
+    failure = f"error('Cannot cast ''' || $1 || ''' to {to}. TRY_CAST would give NULL.')"
+    return fill(f"CASE WHEN $1 IS NOT NULL THEN coalesce({attempt}, {failure}) END", to, value)
