@@ -6,12 +6,15 @@ from collections.abc import Callable
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.functions import containers, json
+from querybeat.warehouse.hiveql.functions.arrays import element_of
 from querybeat.warehouse.hiveql.functions.library import Call
 from querybeat.warehouse.hiveql.scope import member
-from querybeat.warehouse.hiveql.types import INT, STRING, Kind, array_of
+from querybeat.warehouse.hiveql.types import BIGINT, INT, STRING, Kind, array_of
 from querybeat.warehouse.hiveql.values import NULL, Value, build, fill
 
 Columns = list[tuple[str, Value]]
+
+_MOST_STACKED_ROWS = 100_000
 
 
 def _only_argument(call: Call, *kinds: Kind) -> Value:
@@ -35,7 +38,10 @@ def fields(structs: Value) -> Columns:
 
 
 def _explode(call: Call) -> Columns:
-    return elements(_only_argument(call, Kind.ARRAY, Kind.MAP))
+    return [
+        (name, Value(column.sql, array_of(element_of(column.type, call.dialect))))
+        for name, column in elements(_only_argument(call, Kind.ARRAY, Kind.MAP))
+    ]
 
 
 def _posexplode(call: Call) -> Columns:
@@ -54,8 +60,10 @@ def _inline(call: Call) -> Columns:
 
 def _stack(call: Call) -> Columns:
     rows, cells = call.constant_int(0), call.args[1:]
-    if not 0 < rows <= len(cells):
-        raise call.failure("takes the number of rows, and then at least as many values")
+    if not cells or not 0 < rows <= _MOST_STACKED_ROWS:
+        raise call.failure(
+            f"takes the number of rows, from 1 to {_MOST_STACKED_ROWS:,}, and values"
+        )
     width = math.ceil(len(cells) / rows)
     cells += [NULL] * (rows * width - len(cells))
     return [(f"col{n}", containers.array(cells[n::width], call.dialect)) for n in range(width)]
@@ -69,6 +77,15 @@ def _json_tuple(call: Call) -> Columns:
     return [(f"c{position}", column) for position, column in enumerate(found)]
 
 
+def _replicate_rows(call: Call) -> Columns:
+    if len(call.args) < 2 or not call.args[0].type.is_integer:
+        raise call.failure("takes the number of copies, and then the values")
+    copies = call.arg(0, BIGINT)
+    template = "repeat($1, greatest($2, 0))"
+    once = (containers.array([value], call.dialect) for value in call.args)
+    return [(f"col{n}", fill(template, each.type, each, copies)) for n, each in enumerate(once)]
+
+
 GENERATORS: dict[str, Callable[[Call], Columns]] = {
     "explode": _explode,
     "explode_outer": _explode,
@@ -77,6 +94,7 @@ GENERATORS: dict[str, Callable[[Call], Columns]] = {
     "inline": _inline,
     "inline_outer": _inline,
     "stack": _stack,
+    "replicate_rows": _replicate_rows,
     "json_tuple": _json_tuple,
 }
 

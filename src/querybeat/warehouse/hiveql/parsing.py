@@ -24,7 +24,7 @@ from querybeat import limits
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.generators import GENERATORS
-from querybeat.warehouse.hiveql.grammar.clauses import ClauseGrammar
+from querybeat.warehouse.hiveql.grammar.clauses import ClauseGrammar, HiveClauseGrammar
 from querybeat.warehouse.hiveql.grammar.literals import with_hive_literals
 from querybeat.warehouse.hiveql.grammar.operators import OperatorGrammar
 from querybeat.warehouse.hiveql.grammar.times import TimeGrammar, with_interval_keywords
@@ -43,7 +43,7 @@ class _Faithful(ClauseGrammar, OperatorGrammar, TimeGrammar):
         """The caller gets an `exp.Command` and decides what to say about it."""
 
 
-class _Hive(_Faithful, HiveParser):
+class _Hive(HiveClauseGrammar, _Faithful, HiveParser):
     FUNCTIONS = {}  # noqa: RUF012
     FUNCTION_PARSERS = _special_forms(HiveParser)
 

@@ -6,13 +6,13 @@ from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql import selects, sources
+from querybeat.warehouse.hiveql import headings, ordering, placement, selects, set_types, sources
 from querybeat.warehouse.hiveql.casts import convert
-from querybeat.warehouse.hiveql.coercion import common_type, unify
+from querybeat.warehouse.hiveql.coercion import unify
 from querybeat.warehouse.hiveql.expressions import translate
+from querybeat.warehouse.hiveql.ordering import ENDING
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Relation, Scope, aliased
-from querybeat.warehouse.hiveql.selects import ENDING
 from querybeat.warehouse.hiveql.types import Type
 from querybeat.warehouse.hiveql.values import Value, listed
 
@@ -31,6 +31,8 @@ def query(node: exp.Expr, scope: Scope) -> Relation:
         body = _ended(_values(node, scope), node, scope)
     else:
         raise unsupported_node(node)
+    if node.parent is None and scope.dialect is Dialect.HIVE:
+        body = replace(body, headings=headings.of_result(body.headings or body.names))
     if prefix and body.sql.startswith("WITH"):
         return replace(body, sql=f"{prefix}SELECT * FROM ({body.sql})")
     return replace(body, sql=prefix + body.sql)
@@ -47,7 +49,7 @@ def with_clause(node: exp.Expr, scope: Scope) -> tuple[str, Scope]:
         allow_only(named, "this", "alias")
         body, name = query(named.this, scope), scope.context.new_name("with#")
         definitions.append(f'"{name}" AS ({body.sql})')
-        known = Relation(f'"{name}"', sources.renamed(body.names, named), body.types)
+        known = replace(sources.with_names_of(named, body, scope.dialect), sql=f'"{name}"')
         scope = replace(scope, named_queries={**scope.named_queries, named.alias.lower(): known})
     return f"WITH {', '.join(definitions)} ", scope
 
@@ -58,7 +60,7 @@ def converted(body: Relation, types: list[Type], scope: Scope) -> Relation:
         return body
     source, fields = aliased(f"({body.sql})", "", body, scope)
     columns = [
-        (field.name, convert(field.value, to, scope.dialect))
+        replace(field, value=convert(field.value, to, scope.dialect))
         for field, to in zip(fields, types, strict=True)
     ]
     return selects.relation(f"SELECT {selects.projection(columns)} FROM {source}", columns)
@@ -68,13 +70,17 @@ def _ended(body: Relation, node: exp.Expr, scope: Scope) -> Relation:
     if not any(node.args.get(clause) for clause in ENDING):
         return body
     source, fields = aliased(f"({body.sql})", "", body, scope)
-    columns = [(field.name, field.value) for field in fields]
-    ending = selects.ending(node, columns, scope.inner(fields))
-    return replace(body, sql=f"SELECT {selects.projection(columns)} FROM {source} {ending}")
+    for key in ordering.keys(node):
+        placement.require_row_by_row(key, "this ORDER BY", scope.inner(fields))
+    ending = ordering.ending(node, fields, scope.inner(fields))
+    return replace(body, sql=f"SELECT {selects.projection(fields)} FROM {source} {ending}")
 
 
 def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
-    """A chain is read in a loop, since generated statements join hundreds of SELECTs."""
+    """From left to right: the parser has put parentheses where INTERSECT would go otherwise.
+
+    A chain is read in a loop, since generated statements join hundreds of SELECTs.
+    """
     allow_only(node, "this", "expression", "distinct", "with_", *ENDING)
     links = [node]
     while isinstance(links[-1].this, exp.SetOperation):
@@ -85,23 +91,18 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
         query(part, scope) for part in (links[0].this, *(link.expression for link in links))
     ]
     _check_widths([len(branch.types) for branch in branches], f"side of {node.key.upper()}")
-    types = [common_type(column) for column in zip(*(each.types for each in branches), strict=True)]
+    columns = zip(*(branch.types for branch in branches), strict=True)
+    steps = zip(*(set_types.step_by_step(column, scope.dialect) for column in columns), strict=True)
 
-    first, *others = (converted(branch, types, scope) for branch in branches)
-    operands, operators = [f"({first.sql})"], []
-    for link, branch in zip(links, others, strict=True):
+    rows = replace(branches[0], sql=f"({branches[0].sql})")
+    for link, branch, types in zip(links, branches[1:], map(list, steps), strict=True):
+        left = rows.sql if rows.types == types else f"({converted(rows, types, scope).sql})"
         operator = link.key.upper() + ("" if link.args.get("distinct") else " ALL")
-        # Hive goes from left to right. Spark and Presto take INTERSECT first.
-        if isinstance(link, exp.Intersect) and scope.dialect is not Dialect.HIVE:
-            operands[-1] = f"({operands[-1]} {operator} ({branch.sql}))"
-        else:
-            operators.append(operator)
-            operands.append(f"({branch.sql})")
-    sql = operands[0]
-    for operator, operand in zip(operators, operands[1:], strict=True):
-        sql = f"({sql}) " if operator.startswith("INTERSECT") else f"{sql} "
-        sql += f"{operator} {operand}"
-    return replace(first, sql=sql)
+        sql = f"{left} {operator} ({converted(branch, types, scope).sql})"
+        rows = replace(rows, sql=sql, types=types)
+    if scope.dialect is Dialect.HIVE:
+        return replace(rows, headings=headings.of_subquery(rows.headings or rows.names))
+    return rows
 
 
 def _values(node: exp.Values, scope: Scope) -> Relation:
@@ -113,14 +114,20 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
     else:
         names = [f"col{position + 1}" for position in range(len(columns))]
     tuples = ", ".join(f"({listed(*row)})" for row in zip(*columns, strict=True))
-    body = Relation("", names, [column[0].type for column in columns])
+    first_row = _cell_nodes(node.expressions[0])
+    shown = [cell.alias.lower() or name for cell, name in zip(first_row, names, strict=True)]
+    body = Relation("", names, [column[0].type for column in columns], shown)
     source, _ = aliased(f"(VALUES {tuples})", "", body, scope)
     return replace(body, sql=f"SELECT * FROM {source}")
 
 
 def _cells(row: exp.Expr, scope: Scope) -> list[Value]:
-    cells = row.expressions if isinstance(row, exp.Tuple) else [row]
-    return [translate(cell.unalias(), scope) for cell in cells]
+    placement.require_row_by_row(row, "VALUES", scope)
+    return [translate(cell.unalias(), scope) for cell in _cell_nodes(row)]
+
+
+def _cell_nodes(row: exp.Expr) -> list[exp.Expr]:
+    return row.expressions if isinstance(row, exp.Tuple) else [row]
 
 
 def _check_widths(widths: list[int], part: str) -> None:

@@ -8,11 +8,17 @@ from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.hiveql.types import Kind, Type, array_of, quoted
 from querybeat.warehouse.hiveql.values import Value, fill, text
 
 ColumnsOf = Callable[[exp.Table], Mapping[str, exp.DataType] | None]
 """A table's columns in order, with their Hive types. None if there is no such table."""
+
+_VIRTUAL_COLUMNS = (
+    *("input__file__name", "block__offset__inside__file", "row__offset__inside__block"),
+    *("raw__data__size", "row__id", "row__is__deleted"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +28,7 @@ class Relation:
     sql: str
     names: list[str]
     types: list[Type]
+    headings: Sequence[str] = ()  # See `headings`. Empty where they are the names.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +39,11 @@ class Field:
     name: str
     value: Value
     merged: bool = False  # By USING. It then answers only to its qualified name.
+    heading: str = ""
+
+    @property
+    def shown_as(self) -> str:
+        return self.heading or self.name
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +86,9 @@ class Scope:
     def has(self, name: str) -> bool:
         return any(each.name == name for each in self.fields)
 
+    def outer_fields(self) -> list[Field]:
+        return [*self.outer.fields, *self.outer.outer_fields()] if self.outer else []
+
     def resolve(self, path: list[str]) -> Value:
         """A dotted name: `[[database.]table.]column[.field...]`."""
         scope: Scope | None = self
@@ -81,6 +96,8 @@ class Scope:
             if found := scope._find(path):
                 return found
             scope = scope.outer
+        for name in set(path).intersection(_VIRTUAL_COLUMNS):
+            raise unsupported(f"the virtual column {name.upper()}")
         known = [each.name for each in self.fields] + list(self.outputs)
         nearest = get_close_matches(path[-1], known, n=1)
         hint = f" Did you mean {nearest[0]}?" if nearest and nearest[0] != path[-1] else ""
@@ -102,8 +119,10 @@ class Scope:
         found = [
             each
             for each in self.fields
-            if each.name == name and (each.qualifier == table if table else not each.merged)
+            if name in (each.name, each.heading)
+            and (each.qualifier == table if table else not each.merged)
         ]
+        found = [each for each in found if each.shown_as == name] or found
         if len(found) > 1:
             raise StatementFailed(
                 f"The column {name} is ambiguous. Put its table before it, or give it an alias."
@@ -134,8 +153,9 @@ def aliased(sql: str, qualifier: str, relation: Relation, scope: Scope) -> tuple
         quoted(name if relation.names.count(name) == 1 else f"{name} #{position}")
         for position, name in enumerate(relation.names, 1)
     ]
+    described = relation.names, relation.headings or relation.names, relation.types, columns
     fields = [
-        Field(qualifier, name, Value(f"{alias}.{column}", of))
-        for name, column, of in zip(relation.names, columns, relation.types, strict=True)
+        Field(qualifier, name, Value(f"{alias}.{column}", of), heading=heading)
+        for name, heading, of, column in zip(*described, strict=True)
     ]
     return f"{sql} AS {alias}({', '.join(columns)})", fields

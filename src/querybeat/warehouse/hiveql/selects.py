@@ -1,60 +1,54 @@
 """Translates one SELECT."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
-from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql import sources, windows
+from querybeat.warehouse.hiveql import grouping, ordering, placement, select_list, sources
 from querybeat.warehouse.hiveql.expressions import condition, translate
-from querybeat.warehouse.hiveql.generators import Columns
-from querybeat.warehouse.hiveql.refusals import allow_only, unsupported
-from querybeat.warehouse.hiveql.scope import Relation, Scope
-from querybeat.warehouse.hiveql.types import Kind, quoted
-from querybeat.warehouse.hiveql.values import Value, typed
+from querybeat.warehouse.hiveql.refusals import allow_only
+from querybeat.warehouse.hiveql.scope import Field, Relation, Scope
+from querybeat.warehouse.hiveql.types import quoted
 
-ENDING = ("order", "sort", "cluster", "distribute", "limit", "offset")
 _CLAUSES = ("expressions", "from_", "joins", "laterals", "where", "group", "having", "qualify")
 
 
 def select(node: exp.Select, outer: Scope) -> Relation:
     # Hints steer a cluster's planner, and cannot change a result.
-    allow_only(node, *_CLAUSES, *ENDING, "with_", "distinct", "windows", "hint")
-    source = None
-    if from_ := node.args.get("from_"):
-        source = sources.from_clause(from_.this, node, outer)
-    elif node.args.get("laterals") or node.args.get("joins"):
-        raise StatementFailed("A join or a LATERAL VIEW needs a FROM clause before it.")
-    named = {window.name.lower(): window for window in node.args.get("windows") or ()}
-    scope = replace(outer.inner(source.fields if source else ()), windows=named)
-
-    grouping = ""
+    allow_only(node, *_CLAUSES, *ordering.ENDING, "with_", "distinct", "windows", "hint")
+    rows_from, scope = _from_and_where(node, outer)
+    groups = grouping.Grouping()
     if group := node.args.get("group"):
-        grouping, scope = _group_by(group, node, scope)
-    columns = select_list(node.expressions, scope)
+        groups = grouping.group_by(group, node, scope)
+        scope = replace(scope, group_keys=groups.keys)
+    is_grouped = _is_grouped(node, scope)
+    columns = select_list.columns_of(node, is_grouped, scope)
 
-    clauses = [_opening(node), projection(columns)]
-    if source:
-        clauses.append(f"FROM {source.sql}")
-    if where := node.args.get("where"):
-        clauses.append(f"WHERE {condition(where.this, scope).sql}")
-    clauses.append(grouping)
-    for keyword in ("having", "qualify"):
-        if clause := node.args.get(keyword):
-            clauses.append(
-                f"{keyword.upper()} {condition(clause.this, _after(columns, scope)).sql}"
-            )
-    clauses.append(ending(node, columns, scope))
+    having = [groups.having, _filter(node, "having", columns, scope)]
+    qualify = _filter(node, "qualify", columns, scope)
+    if qualify and not any(map(placement.windows_in, (node.args["qualify"], *node.selects))):
+        qualify += " AND row_number() OVER () > 0"  # DuckDB insists on a window, and Hive does not.
+    clauses = [
+        f"{_opening(node)} {projection(columns)}",
+        rows_from,
+        groups.clause,
+        f"HAVING {' AND '.join(filter(None, having))}" if any(having) else "",
+        f"QUALIFY {qualify}" if qualify else "",
+        ordering.ending(node, columns, scope),
+    ]
+    _check_placement(node, columns, is_grouped, scope)
     return relation(" ".join(filter(None, clauses)), columns)
 
 
-def relation(sql: str, columns: Columns) -> Relation:
-    return Relation(sql, [name for name, _ in columns], [value.type for _, value in columns])
+def relation(sql: str, columns: Sequence[Field]) -> Relation:
+    names, types = [column.name for column in columns], [column.value.type for column in columns]
+    return Relation(sql, names, types, [column.shown_as for column in columns])
 
 
-def projection(columns: Columns) -> str:
-    return ", ".join(f"{value.sql} AS {quoted(name)}" for name, value in columns)
+def projection(columns: Sequence[Field]) -> str:
+    return ", ".join(f"{column.value.sql} AS {quoted(column.name)}" for column in columns)
 
 
 def _opening(node: exp.Select) -> str:
@@ -64,142 +58,91 @@ def _opening(node: exp.Select) -> str:
     return "SELECT"
 
 
-def select_list(items: list[exp.Expr], scope: Scope) -> Columns:
-    if sum(sources.is_generator(_unaliased(item)) for item in items) > 1:
-        raise StatementFailed("A SELECT takes one function that makes rows. Use LATERAL VIEW.")
-    columns: Columns = []
-    for position, item in enumerate(items):
-        node = _unaliased(item)
-        aliases = item.aliases if isinstance(item, exp.Aliases) else [item.args.get("alias")]
-        names = [alias.name.lower() for alias in aliases if alias and node is not item]
-        if isinstance(node, exp.Star | exp.Column) and node.is_star:
-            columns += _star(node, scope)
-        elif sources.is_generator(node) or len(names) > 1:
-            columns += sources.generate(node, names, False, scope)
-        else:
-            name = names[0] if names else _name(node, position, scope.dialect)
-            columns.append((name, translate(node, scope)))
-    if not columns:
-        raise StatementFailed("SELECT needs at least one column, and * needs a FROM clause.")
-    return columns
+def _from_and_where(node: exp.Select, outer: Scope) -> tuple[str, Scope]:
+    clauses, fields = [], []
+    if from_ := node.args.get("from_"):
+        source = sources.from_clause(from_.this, node, outer)
+        clauses, fields = [f"FROM {source.sql}"], source.fields
+    elif node.args.get("laterals") or node.args.get("joins"):
+        raise StatementFailed("A join or a LATERAL VIEW needs a FROM clause before it.")
+    named = {window.name.lower(): window for window in node.args.get("windows") or ()}
+    scope = replace(outer.inner(fields), windows=named)
+    if where := node.args.get("where"):
+        placement.require_row_by_row(where, "WHERE", scope)
+        clauses.append(f"WHERE {condition(where.this, scope).sql}")
+    return " ".join(clauses), scope
 
 
-def _unaliased(item: exp.Expr) -> exp.Expr:
-    inside: exp.Expr = item.this if isinstance(item, exp.Alias | exp.Aliases) else item
-    return inside
+def _late_parts(node: exp.Select) -> list[exp.Expr]:
+    """The expressions that are worked out after rows are grouped."""
+    filters = [node.args[clause].this for clause in ("having", "qualify") if node.args.get(clause)]
+    return [*node.expressions, *filters, *ordering.keys(node), *_windows_in_use(node)]
 
 
-def _name(node: exp.Expr, position: int, dialect: Dialect) -> str:
-    while isinstance(node, exp.Paren) or (isinstance(node, exp.Cast) and dialect != Dialect.PRESTO):
-        node = node.this
-    if isinstance(node, exp.Column | exp.Dot):
-        return node.name.lower()
-    return f"_col{position}" if dialect is Dialect.PRESTO else f"_c{position}"
+def _windows_in_use(node: exp.Select) -> list[exp.Expr]:
+    named = node.args.get("windows") or ()
+    used = {window.alias.lower() for window in node.find_all(exp.Window)} if named else ()
+    return [window for window in named if window.name.lower() in used]
 
 
-def _star(node: exp.Expr, scope: Scope) -> Columns:
-    star = node.this if isinstance(node, exp.Column) else node
-    allow_only(star, "except_")
-    qualifier = node.text("table").lower()
-    columns = [
-        (field.name, field.value)
-        for field in scope.fields
-        if (field.qualifier == qualifier if qualifier else not field.merged)
-    ]
-    if qualifier and not columns:
-        if not scope.has(qualifier) or scope.resolve([qualifier]).type.kind is not Kind.STRUCT:
-            raise StatementFailed(f"There is no table {qualifier} in the FROM clause.")
-        names = scope.resolve([qualifier]).type.names
-        columns = [(name, scope.resolve([qualifier, name])) for name in names]
-    unwanted = [translate(column, scope) for column in star.args.get("except_") or ()]
-    return [(name, value) for name, value in columns if value not in unwanted]
+def _is_grouped(node: exp.Select, scope: Scope) -> bool:
+    if node.args.get("group") or node.args.get("having"):
+        return True
+    return any(placement.aggregates_in(part, scope) for part in _late_parts(node))
 
 
-def _position(node: exp.Expr, count: int) -> int | None:
-    """A whole number in GROUP BY or ORDER BY counts the selected columns, from 1."""
-    if not (isinstance(node, exp.Literal) and node.is_int):
-        return None
-    if not 1 <= int(node.name) <= count:
-        raise StatementFailed(f"There is no column at position {node.name} of the SELECT list.")
-    return int(node.name)
-
-
-def _key(value: Value) -> Value:
-    """A constant is wrapped, or DuckDB would take it for a position."""
-    return typed(value, value.type) if value.literal is not None or value.sql == "NULL" else value
-
-
-def _group_by(group: exp.Group, node: exp.Select, scope: Scope) -> tuple[str, Scope]:
-    """The clause, and the scope with its keys."""
-    allow_only(group, "expressions", "rollup", "cube", "grouping_sets")
-    aliases = {
-        item.alias.lower(): item.this for item in node.selects if isinstance(item, exp.Alias)
-    }
-    keys: list[Value] = []
-
-    def element(part: exp.Expr) -> str:
-        if isinstance(part, exp.Tuple | exp.Rollup | exp.Cube | exp.GroupingSets):
-            keyword = {"tuple": "", "groupingsets": "GROUPING SETS"}.get(part.key, part.key.upper())
-            # WITH ROLLUP and WITH CUBE come without a list, and apply to the keys before them.
-            parts = part.expressions or (group.expressions if keyword else [])
-            return f"{keyword} ({', '.join(map(element, parts))})"
-        if position := _position(part, len(node.selects)):
-            part = _unaliased(node.selects[position - 1])
-        elif isinstance(part, exp.Column) and not part.table and not scope.has(part.name.lower()):
-            part = aliases.get(part.name.lower(), part)
-        key = _key(translate(part, scope))
-        if key not in keys:
-            keys.append(key)
-        return key.sql
-
-    plain = [element(part) for part in group.expressions]
-    suffixes = [
-        part for key in ("rollup", "cube", "grouping_sets") for part in group.args.get(key) or ()
-    ]
-    sets = [element(part) for part in suffixes]
-    # In Hive's `GROUP BY a, b GROUPING SETS (...)` the list only names the keys.
-    return f"GROUP BY {', '.join(sets or plain)}", replace(scope, group_keys=keys)
-
-
-def _after(columns: Columns, scope: Scope) -> Scope:
-    """For HAVING, where a name is a key of the group, or else a selected column."""
+def _after(columns: Sequence[Field], scope: Scope) -> Scope:
+    """For HAVING and QUALIFY, where a name is a key of the group, or else a selected column."""
     keys = {field.name for field in scope.fields if field.value in scope.group_keys}
-    return replace(scope, outputs={name: value for name, value in columns if name not in keys})
+    return replace(
+        scope, outputs={each.name: each.value for each in columns if each.name not in keys}
+    )
 
 
-def ending(node: exp.Expr, columns: Columns, scope: Scope) -> str:
-    """ORDER BY and LIMIT. With one reducer, SORT BY and CLUSTER BY order all of the rows."""
-    names = [name for name, _ in columns]
-    scope = replace(scope, outputs=dict(reversed(columns)))
+def _filter(node: exp.Select, keyword: str, columns: Sequence[Field], scope: Scope) -> str:
+    clause = node.args.get(keyword)
+    if not clause:
+        return ""
+    after = _after(columns, scope)
+    group = node.args.get("group")
+    if not group or not any(map(scope.has, after.outputs)):
+        return condition(clause.this, after).sql
 
-    def sql_of(key: exp.Expr) -> str:
-        if position := _position(key, len(columns)):
-            return str(position)
-        if isinstance(key, exp.Column) and not key.table and key.name.lower() in names:
-            if len({value for name, value in columns if name == key.name.lower()}) > 1:
-                raise StatementFailed(f"The column {key.name} in ORDER BY is ambiguous.")
-            return str(names.index(key.name.lower()) + 1)
-        return _key(translate(key, scope)).sql
+    # With `SELECT a + 1 AS a ... GROUP BY a + 1`, the `a + 1` in HAVING is the key.
+    keys = [
+        key for key in grouping.written_keys(group) if not isinstance(key, exp.Column | exp.Literal)
+    ]
+    outputs = dict(after.outputs)
 
-    if distribute := node.args.get("distribute"):
-        windows.order_by(distribute.expressions, sql_of)  # Only checked: all rows go to one place.
-    clauses = []
-    if order := node.args.get("order") or node.args.get("sort") or node.args.get("cluster"):
-        clauses.append(windows.order_by(order.expressions, sql_of))
-    for keyword in ("limit", "offset"):
-        if clause := node.args.get(keyword):
-            clauses.append(f"{keyword.upper()} {_row_count(clause, scope)}")
-    return " ".join(clauses)
+    def protected(part: exp.Expr) -> exp.Expr:
+        if part.parent_select or part not in keys:
+            return part
+        name = scope.context.new_name("key#")
+        outputs[name] = translate(part, scope)
+        return exp.column(name)
+
+    tested = clause.this.transform(protected)
+    return condition(tested, replace(after, outputs=outputs)).sql
 
 
-def _row_count(clause: exp.Expr, scope: Scope) -> str:
-    allow_only(clause, "expression", "count", "direction", "limit_options")
-    if options := clause.args.get("limit_options"):
-        allow_only(options, "rows")
-    count = clause.args.get("expression") or clause.args.get("count") or exp.Literal.number(1)
-    if isinstance(count, exp.Column) and count.name.upper() == "ALL":
-        return "ALL"
-    value = translate(count, Scope(scope.context))
-    if not value.type.is_integer:
-        raise unsupported(f"a {clause.key.upper()} that is not a whole number")
-    return value.sql
+def _check_placement(
+    node: exp.Select, columns: Sequence[Field], is_grouped: bool, scope: Scope
+) -> None:
+    """DuckDB would refuse these too, but in terms of the translation."""
+    late = _late_parts(node)
+    for part in late:
+        placement.refuse_nesting(part, scope)
+    if having := node.args.get("having"):
+        names = {column.name.lower() for column in having.find_all(exp.Column) if not column.table}
+        names &= _after(columns, scope).outputs.keys()
+        for part in (having, *(item for item in node.selects if item.alias.lower() in names)):
+            placement.refuse_windows(part, "HAVING")
+    if not is_grouped:
+        return
+    after = ordering.with_outputs(columns, scope)
+    for place, part in enumerate(late):
+        if select_list.is_star(part):
+            for field in select_list.star(part, scope):
+                placement.require_grouped_value(field.value, scope)
+        else:
+            placement.require_grouped(part, scope if place < len(node.selects) else after)

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from querybeat.engines.protocol import MissingTable, StatementFailed
-from querybeat.warehouse.hiveql import expressions, generators, predicates
+from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql import expressions, laterals, placement, predicates, sampling
 from querybeat.warehouse.hiveql.coercion import unify
-from querybeat.warehouse.hiveql.functions.library import Call
-from querybeat.warehouse.hiveql.generators import GENERATORS, Columns
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported, unsupported_node
 from querybeat.warehouse.hiveql.scope import Field, Relation, Scope, aliased
-from querybeat.warehouse.hiveql.types import BIGINT, Kind, array_of, quoted, type_of
+from querybeat.warehouse.hiveql.types import quoted, type_of
 from querybeat.warehouse.hiveql.values import Value, fill, listed
 
 
@@ -46,6 +45,10 @@ def item(node: exp.Expr, scope: Scope) -> Source:
 def _single(node: exp.Expr, scope: Scope) -> Source:
     if _generates(node):
         return _expand(NO_TABLE, node, False, scope)
+    if isinstance(node, exp.Table) and isinstance(node.this, exp.Values):
+        allow_only(node, "this", "alias", "joins", "laterals")
+        rows = scope.query(node.this)
+        return _named(f"({rows.sql})", node, rows, scope)
     if isinstance(node, exp.Table):
         return table(node, scope)
     if isinstance(node, exp.Subquery) and _is_parenthesized_join(node):
@@ -70,7 +73,15 @@ def _is_parenthesized_join(node: exp.Subquery) -> bool:
 
 
 def table(node: exp.Table, scope: Scope) -> Source:
-    allow_only(node, "this", "db", "catalog", "alias", "joins", "laterals")
+    allow_only(node, "this", "db", "catalog", "alias", "joins", "laterals", "sample")
+    source = _whole_table(node, scope)
+    if sample := node.args.get("sample"):
+        kept = sampling.clause(sample, scope.inner(source.fields))
+        return _projected(source.fields, f"{source.sql} {kept}", scope)
+    return source
+
+
+def _whole_table(node: exp.Table, scope: Scope) -> Source:
     if not node.db and (query := scope.named_queries.get(node.name.lower())):
         return _named(query.sql, node, query, scope)
     columns = scope.context.columns_of(node)
@@ -98,9 +109,18 @@ def renamed(names: list[str], node: exp.Expr) -> list[str]:
     return given or names
 
 
+def with_names_of(node: exp.Expr, query: Relation, dialect: Dialect) -> Relation:
+    given = [name.lower() for name in node.alias_column_names]
+    if not given:
+        return query
+    if isinstance(node, exp.CTE) and dialect is Dialect.HIVE and len(given) < len(query.names):
+        return replace(query, names=given + query.names[len(given) :], headings=())
+    return replace(query, names=renamed(query.names, node), headings=())
+
+
 def _named(sql: str, node: exp.Expr, query: Relation, scope: Scope) -> Source:
     qualifier = node.alias_or_name if isinstance(node, exp.Table) else node.alias
-    query = replace(query, names=renamed(query.names, node))
+    query = with_names_of(node, query, scope.dialect)
     return Source(*aliased(sql, qualifier.lower(), query, scope))
 
 
@@ -118,6 +138,7 @@ def _join(left: Source, join: exp.Join, scope: Scope) -> Source:
     fields, tests = [*left.fields, *right.fields], []
     if on:
         tests.append(expressions.condition(on, scope.inner(fields)))
+        placement.require_row_by_row(on, "ON", scope.inner(fields))
     if shared := _shared_names(left, right, join):
         fields, tests = _merge(left, right, shared, join.side, scope)
     method = join.side or "INNER"
@@ -156,41 +177,10 @@ def _merge(
     return merged + rest, tests
 
 
-def is_generator(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Anonymous) and node.name.lower() in GENERATORS
-
-
 def _generates(node: exp.Expr) -> bool:
     if isinstance(node, exp.Lateral | exp.Table):
         return isinstance(node.this, exp.Anonymous | exp.Unnest)
     return isinstance(node, exp.Unnest)
-
-
-def generate(call: exp.Expr, names: list[str], outer: bool, scope: Scope) -> Columns:
-    """The columns that a generator adds to a SELECT list."""
-    if not is_generator(call):
-        raise unsupported(f"the table function {call.name or call.key}()")
-    name = call.name.lower()
-    arguments = [expressions.translate(argument, scope) for argument in call.expressions]
-    columns = GENERATORS[name](Call(name, arguments, scope.dialect))
-    return generators.unnested(columns, names, outer or name.endswith("_outer"))
-
-
-def _unnest(node: exp.Unnest, names: list[str], outer: bool, scope: Scope) -> Columns:
-    """Presto's UNNEST, which zips its arguments."""
-    arguments = [expressions.translate(argument, scope) for argument in node.expressions]
-    call, columns = Call("unnest", arguments, scope.dialect), []
-    for position, _ in enumerate(arguments):
-        whole = call.container(position, Kind.ARRAY, Kind.MAP)
-        spreads = whole.type.kind is Kind.ARRAY and len(names) != len(arguments)
-        columns += (spreads and generators.fields(whole)) or generators.elements(whole)
-    if ordinality := node.args.get("offset"):
-        longest = ", ".join(f"len({whole.sql})" for _, whole in columns)
-        columns.append(
-            ("ordinality", Value(f"range(1, greatest({longest}) + 1)", array_of(BIGINT)))
-        )
-        names = [*names, ordinality.name.lower()] if names else []
-    return generators.unnested(columns, names, outer)
 
 
 def _expand(source: Source, node: exp.Expr, outer: bool, scope: Scope) -> Source:
@@ -202,13 +192,19 @@ def _expand(source: Source, node: exp.Expr, outer: bool, scope: Scope) -> Source
     names, inside = [name.lower() for name in node.alias_column_names], scope.inner(source.fields)
     call = node if isinstance(node, exp.Unnest) else node.this
     if isinstance(call, exp.Unnest):
-        columns = _unnest(call, names, outer, inside)
+        columns = laterals.unnest(call, names, outer, inside)
     else:
-        columns = generate(call, names, outer, inside)
+        columns = laterals.generate(call, names, outer, inside)
+    placement.require_row_by_row(call, "a LATERAL VIEW", inside)
     fields = [*source.fields, *(Field(node.alias.lower(), *column) for column in columns)]
+    return _projected(fields, source.sql, scope)
+
+
+def _projected(fields: list[Field], rows_from: str, scope: Scope) -> Source:
+    """The same fields, as the columns of a subquery."""
     values = [field.value for field in fields]
     rows = Relation("", [field.name for field in fields], [value.type for value in values])
-    sql, moved = aliased(f"(SELECT {listed(*values)} FROM {source.sql})", "", rows, scope)
+    sql, moved = aliased(f"(SELECT {listed(*values)} FROM {rows_from})", "", rows, scope)
     return Source(
         sql, [replace(old, value=new.value) for old, new in zip(fields, moved, strict=True)]
     )

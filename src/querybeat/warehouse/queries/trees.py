@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
-from querybeat.warehouse.catalog import Name
+from querybeat.warehouse.catalog import Name, Table
+from querybeat.warehouse.hiveql.grammar.clauses import NULLS_UNSAID
+from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.queries.plan import is_unsteady
 
 _STATEMENTS = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Describe, exp.Summarize)
@@ -67,6 +69,28 @@ def shorten_columns(tree: exp.Expr, tables: Sequence[Name]) -> None:
     for column in tree.find_all(exp.Column):
         if (column.db.lower(), column.table.lower()) in tables:
             column.set("db", None)
+
+
+def sort_nulls_last(tree: exp.Expr) -> None:
+    """As with `hive.default.nulls.last=true`, where NULL is the highest value."""
+    for key in tree.find_all(exp.Ordered):
+        if key.meta.get(NULLS_UNSAID):
+            key.set("nulls_first", bool(key.args.get("desc")))
+
+
+def settle_sample(node: exp.Table, table: Table) -> None:
+    """The part of TABLESAMPLE that depends on how the table is laid out."""
+    sample = node.args.get("sample")
+    if not sample:
+        return
+    if sample.args.get("bucket_numerator") and not sample.expressions:
+        sample.set("expressions", [exp.column(name, quoted=True) for name in table.bucket_columns])
+    elif sample.args.get("size"):
+        # Hive would leave out partitions first, and then take its rows.
+        clauses = [*node.root().find_all(exp.Where, exp.Join)]
+        tested = {each.name.lower() for part in clauses for each in part.find_all(exp.Column)}
+        if tested & {column.name for column in table.partition_columns}:
+            raise unsupported("TABLESAMPLE (n ROWS) with a condition on a partition column")
 
 
 def columns_read(node: exp.Table, columns: Sequence[str]) -> list[str]:
