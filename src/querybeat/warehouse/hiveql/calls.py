@@ -6,8 +6,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
-from querybeat.warehouse.hiveql import functions, windows
+from querybeat.warehouse.hiveql import functions, hypothetical, sorting, windows
 from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.functions import percentiles
 from querybeat.warehouse.hiveql.functions.aggregates import SKIPPING_NULLS
 from querybeat.warehouse.hiveql.functions.library import Call, Role
 from querybeat.warehouse.hiveql.generators import GENERATORS
@@ -17,7 +18,10 @@ from querybeat.warehouse.hiveql.spellings import SPELLINGS
 from querybeat.warehouse.hiveql.types import BIGINT, BOOLEAN, Kind, array_of
 from querybeat.warehouse.hiveql.values import Value, fill, listed, typed
 
-_CLAUSES = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls)
+_Clauses = dict[type[exp.Expr], exp.Expr]
+_CLAUSES = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
+_ORDERED_PERCENTILES = ("percentile_cont", "percentile_disc")
+_PERCENTILES = (*_ORDERED_PERCENTILES, "percentile", "percentile_approx", "approx_percentile")
 _ANY = "if(list_contains($1, TRUE), TRUE, if(list_count($1) = len($1), FALSE, NULL))"
 _ALL = "if(list_contains($1, FALSE), FALSE, if(list_count($1) = len($1), TRUE, NULL))"
 _VERDICTS = {"exists": _ANY, "any_match": _ANY, "forall": _ALL, "all_match": _ALL}
@@ -28,7 +32,7 @@ def is_call(node: exp.Expr) -> bool:
 
 
 def translate(node: exp.Expr, scope: Scope, translate_part: Translate) -> Value:
-    clauses: dict[type[exp.Expr], exp.Expr] = {}
+    clauses: _Clauses = {}
     node = _peel(node, _CLAUSES, clauses)
     if type(node) in SPELLINGS:
         name, arguments = SPELLINGS[type(node)](node, scope.dialect)
@@ -47,12 +51,45 @@ def translate(node: exp.Expr, scope: Scope, translate_part: Translate) -> Value:
         )
 
     arguments = _bare_arguments(name, arguments, clauses)
+    if exp.WithinGroup in clauses:
+        return _within_group(name, arguments, clauses, scope.without_outputs(), translate_part)
     overload = functions.find(name, len(arguments), scope.dialect)
+    if name in _PERCENTILES:
+        _check_fraction(name, arguments[1])
     _check_clauses(name, overload.role, clauses)
     if overload.role is Role.AGGREGATE and exp.Window not in clauses:
         scope = scope.without_outputs()
     call = Call(name, [translate_part(argument, scope) for argument in arguments], scope.dialect)
     return overload.builder(_with_clauses(call, clauses, scope, translate_part))
+
+
+def _within_group(
+    name: str, arguments: list[exp.Expr], clauses: _Clauses, scope: Scope, translate_part: Translate
+) -> Value:
+    if name not in (*hypothetical.RANKS, *_ORDERED_PERCENTILES):
+        raise unsupported(f"WITHIN GROUP after {name}()")
+    if clauses.keys() - {exp.WithinGroup, exp.Filter}:
+        raise unsupported("WITHIN GROUP together with DISTINCT, IGNORE NULLS or OVER")
+    order = clauses[exp.WithinGroup].expression
+    if not isinstance(order, exp.Order):
+        raise StatementFailed("WITHIN GROUP needs (ORDER BY ...) after it.")
+    if not all(key.find(exp.Column) for key in order.expressions):
+        raise unsupported("a constant as a key in WITHIN GROUP")
+    keys = sorting.sort_keys(order.expressions, lambda key: translate_part(key, scope))
+    call = Call(name, [translate_part(argument, scope) for argument in arguments], scope.dialect)
+    call = _with_clauses(call, clauses, scope, translate_part)
+    if name in hypothetical.RANKS:
+        return hypothetical.rank(call, keys)
+    if len(keys) != 1 or len(arguments) != 1:
+        raise call.failure("takes one fraction, and one key in WITHIN GROUP")
+    _check_fraction(name, arguments[0])
+    call = replace(call, args=[keys[0].value, *call.args])
+    return percentiles.ordered(call, keys[0].descending)
+
+
+def _check_fraction(name: str, fraction: exp.Expr) -> None:
+    if fraction.find(exp.Column, exp.Query):
+        raise unsupported(f"{name}() with a fraction that is no constant")
 
 
 def grouping_id(keys: Sequence[Value]) -> Value:
@@ -61,9 +98,7 @@ def grouping_id(keys: Sequence[Value]) -> Value:
     return typed(Value(f"grouping({listed(*keys)})", BIGINT), BIGINT)
 
 
-def _peel(
-    node: exp.Expr, kinds: tuple[type[exp.Expr], ...], clauses: dict[type[exp.Expr], exp.Expr]
-) -> exp.Expr:
+def _peel(node: exp.Expr, kinds: tuple[type[exp.Expr], ...], clauses: _Clauses) -> exp.Expr:
     """What the clauses wrap. They are noted in `clauses`."""
     while isinstance(node, kinds):
         clauses[type(node)] = node
@@ -71,9 +106,7 @@ def _peel(
     return node
 
 
-def _bare_arguments(
-    name: str, arguments: list[exp.Expr], clauses: dict[type[exp.Expr], exp.Expr]
-) -> list[exp.Expr]:
+def _bare_arguments(name: str, arguments: list[exp.Expr], clauses: _Clauses) -> list[exp.Expr]:
     arguments = [
         _peel(argument, (exp.IgnoreNulls, exp.RespectNulls, exp.Order), clauses)
         if isinstance(argument, exp.Order) or name in SKIPPING_NULLS
@@ -89,23 +122,22 @@ def _bare_arguments(
     return arguments
 
 
-def _check_clauses(name: str, role: Role, clauses: dict[type[exp.Expr], exp.Expr]) -> None:
+def _check_clauses(name: str, role: Role, clauses: _Clauses) -> None:
     if role is Role.SCALAR and clauses:
         raise StatementFailed(f"{name}() is no aggregate, so it takes no DISTINCT, FILTER or OVER.")
     if role is Role.WINDOW and exp.Window not in clauses:
         raise StatementFailed(f"{name}() needs OVER (...) after it.")
+    if role is Role.WINDOW and clauses.keys() & {exp.Distinct, exp.Filter}:
+        raise StatementFailed(f"{name}() is no aggregate, so it takes no DISTINCT or FILTER.")
     if exp.IgnoreNulls in clauses and name not in SKIPPING_NULLS:
         raise unsupported(f"IGNORE NULLS on {name}()")
 
 
-def _with_clauses(
-    call: Call, clauses: dict[type[exp.Expr], exp.Expr], scope: Scope, translate_part: Translate
-) -> Call:
+def _with_clauses(call: Call, clauses: _Clauses, scope: Scope, translate_part: Translate) -> Call:
     order = suffix = ""
-    if sorting := clauses.get(exp.Order):
-        order = " " + windows.order_by(
-            sorting.expressions, lambda key: translate_part(key, scope).sql
-        )
+    if written := clauses.get(exp.Order):
+        keys = sorting.sort_keys(written.expressions, lambda key: translate_part(key, scope))
+        order = " " + sorting.clause(keys)
     if only := clauses.get(exp.Filter):
         wanted = convert(translate_part(only.expression.this, scope), BOOLEAN, scope.dialect)
         suffix += f" FILTER (WHERE {wanted.sql})"

@@ -6,37 +6,46 @@ from typing import Any
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql import sorting
+from querybeat.warehouse.hiveql.frames import frame_of
 from querybeat.warehouse.hiveql.refusals import allow_only
 from querybeat.warehouse.hiveql.scope import Scope, Translate
+from querybeat.warehouse.hiveql.types import VOID
+from querybeat.warehouse.hiveql.values import Value, listed
 
 
 def order_by(keys: list[exp.Expr], sql_of: Callable[[exp.Expr], str]) -> str:
-    """The parser has put each dialect's default place for NULLs into the keys."""
-    terms = []
-    for key in keys:
-        if not isinstance(key, exp.Ordered):
-            key = exp.Ordered(this=key.copy(), nulls_first=True)
-        allow_only(key, "this", "desc", "nulls_first")
-        direction = "DESC" if key.args.get("desc") else "ASC"
-        nulls = "FIRST" if key.args.get("nulls_first") else "LAST"
-        terms.append(f"{sql_of(key.this)} {direction} NULLS {nulls}")
-    return f"ORDER BY {', '.join(terms)}"
+    return sorting.clause(sorting.sort_keys(keys, lambda key: Value(sql_of(key), VOID)))
 
 
 def definition(window: exp.Expr, scope: Scope, translate: Translate) -> str:
-    def sql_of(node: exp.Expr) -> str:
-        return translate(node, scope).sql
+    def value_of(node: exp.Expr) -> Value:
+        return translate(node, scope)
 
     parts, clauses = _with_inherited(window, scope), []
-    if keys := parts.get("partition_by"):
-        clauses.append(f"PARTITION BY {', '.join(map(sql_of, keys))}")
-    if order := parts.get("order"):
-        clauses.append(order_by(order.expressions, sql_of))
-    if frame := parts.get("spec"):
-        allow_only(frame, "kind", "start", "start_side", "end", "end_side")
-        start, end = _bound(frame, "start", sql_of), _bound(frame, "end", sql_of)
-        clauses.append(f"{frame.text('kind').upper()} BETWEEN {start} AND {end}")
+    if partition := parts.get("partition_by"):
+        clauses.append(f"PARTITION BY {listed(*map(value_of, partition))}")
+    order = parts["order"].expressions if "order" in parts else []
+    keys = sorting.sort_keys(
+        _unwrapped(order) if scope.dialect is Dialect.HIVE else order, value_of
+    )
+    frame = frame_of(parts["spec"], keys, value_of, scope.dialect) if "spec" in parts else None
+    if keys:
+        clauses.append(sorting.clause(frame.keys if frame else keys))
+    if frame:
+        clauses.append(frame.sql)
     return " ".join(clauses)
+
+
+def _unwrapped(order: list[exp.Expr]) -> list[exp.Expr]:
+    """Hive allows parentheses round the keys, which makes no struct of them."""
+    if len(order) != 1 or not isinstance(order[0].this, exp.Tuple) or order[0].args.get("desc"):
+        return order
+    keys = [order[0].copy() for _ in order[0].this.expressions]
+    for place, key in enumerate(keys):
+        key.set("this", key.this.expressions[place])
+    return keys
 
 
 def _with_inherited(window: exp.Expr, scope: Scope) -> dict[str, Any]:
@@ -54,9 +63,3 @@ def _with_inherited(window: exp.Expr, scope: Scope) -> dict[str, Any]:
                 f"There is no window {base}. Define it with WINDOW {base} AS (...)."
             )
         window = named.pop(base)
-
-
-def _bound(frame: exp.Expr, edge: str, sql_of: Callable[[exp.Expr], str]) -> str:
-    distance = frame.args.get(edge) or "CURRENT ROW"
-    written = distance if isinstance(distance, str) else sql_of(distance)
-    return f"{written} {frame.text(f'{edge}_side').upper()}"

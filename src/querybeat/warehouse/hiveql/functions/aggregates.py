@@ -1,79 +1,65 @@
-"""Aggregate and window functions."""
+"""Aggregates that choose or collect values. The library has all others too."""
 
 from dataclasses import replace
 
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql import decimals
-from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library, Role
-from querybeat.warehouse.hiveql.types import (
-    BIGINT,
-    BOOLEAN,
-    DOUBLE,
-    INT,
-    MAX_PRECISION,
-    Kind,
-    Type,
-    array_of,
-    decimal,
-)
-from querybeat.warehouse.hiveql.values import NULL, Value, build, fill, integer, listed, typed
+from querybeat.warehouse.hiveql.functions.library import Call, Library, Role
+from querybeat.warehouse.hiveql.functions.percentiles import PERCENTILES
+from querybeat.warehouse.hiveql.functions.statistics import STATISTICS
+from querybeat.warehouse.hiveql.functions.totals import TOTALS, is_window
+from querybeat.warehouse.hiveql.functions.window_functions import WINDOW_FUNCTIONS
+from querybeat.warehouse.hiveql.scope import member
+from querybeat.warehouse.hiveql.types import BOOLEAN, Kind, array_of, struct_of
+from querybeat.warehouse.hiveql.values import Value, build, fill
 
-AGGREGATES = Library()
+AGGREGATES = Library(TOTALS, STATISTICS, PERCENTILES, WINDOW_FUNCTIONS)
 function = AGGREGATES.function
 
 SKIPPING_NULLS = frozenset(
     {"first_value", "last_value", "nth_value", "lag", "lead", "first", "last"}
 )
 
-
-@function("count", 0, MANY, Role.AGGREGATE)
-def _count(call: Call) -> Value:
-    if len(call.args) <= 1:
-        return call.aggregate("count", BIGINT, *call.args)
-    complete = " AND ".join(f"{value.sql} IS NOT NULL" for value in call.args)
-    row = Value(f"if({complete}, row({listed(*call.args)}), NULL)", BOOLEAN)
-    return call.aggregate("count", BIGINT, row)
-
-
-@function("count_if", 1, role=Role.AGGREGATE)
-def _count_if(call: Call) -> Value:
-    return call.aggregate("count", BIGINT, fill("nullif($1, FALSE)", BOOLEAN, call.arg(0, BOOLEAN)))
-
-
-@function("approx_count_distinct|approx_distinct", 1, 2, Role.AGGREGATE)
-def _count_distinct(call: Call) -> Value:
-    """Exact, which is within any error that the second argument allows."""
-    return replace(call, distinct=True).aggregate("count", BIGINT, call.args[0])
-
-
-@function("sum", 1, role=Role.AGGREGATE)
-def _sum(call: Call) -> Value:
-    value = call.number(0)
-    result = BIGINT if value.type.is_integer else DOUBLE
-    if value.type.kind is Kind.DECIMAL:
-        room = MAX_PRECISION if call.dialect is Dialect.PRESTO else 10
-        result = decimal(value.type.precision + room, value.type.scale)
-    return typed(call.aggregate("sum", result, value), result)
-
-
-@function("avg|mean", 1, role=Role.AGGREGATE)
-def _average(call: Call) -> Value:
-    value = call.number(0)
-    if value.type.kind is not Kind.DECIMAL:
-        return call.aggregate("avg", DOUBLE, value)
-    precision, scale = value.type.precision, value.type.scale
-    more = 0 if call.dialect is Dialect.PRESTO else 4
-    if call.dialect is Dialect.HIVE:  # The digits before the point are kept.
-        more = min(more, MAX_PRECISION - precision)
-    count = typed(call.aggregate("count", BIGINT, value), decimal(19, 0))
-    return decimals.divide(_sum(call), count, decimal(precision + more, scale + more))
+# Finding where each value first came takes time for each, so a large set is sorted instead.
+_LARGEST_SET_IN_ORDER = 1000
+_IN_ORDER_OF_COMING = f"""invoke(
+    lambda members: if(len(members) > {_LARGEST_SET_IN_ORDER}, list_sort(members), list_select(
+        collected,
+        list_sort(list_transform(members, lambda member: list_position(collected, member))))),
+    list_distinct(collected))"""
 
 
 @function("min|max|any_value", 1, role=Role.AGGREGATE)
 @function("min_by|max_by", 2, role=Role.AGGREGATE)
 def _choice(call: Call) -> Value:
     name = f"arg_{call.name[:3]}_null" if call.name.endswith("_by") else call.name
-    return call.aggregate(name, call.args[0].type, *call.args)
+    value = call.args[0]
+    if name != "max" or call.dialect is not Dialect.HIVE or not value.type.parts:
+        return call.aggregate(name, value.type, *call.args)
+    template = "CASE WHEN $1 IS NOT NULL THEN struct_pack(place := $2, chosen := $1) END"
+    ranked = fill(template, value.type, value, _with_null_least(value))
+    return fill(
+        "struct_extract($1, 'chosen')", value.type, call.aggregate(name, value.type, ranked)
+    )
+
+
+def _with_null_least(value: Value) -> Value:
+    """What sorts as Hive's `max` sorts a container. To DuckDB a NULL inside one is greatest."""
+    if value.type.kind is Kind.ARRAY:
+        element = _with_null_least(Value("compared", value.type.parts[0]))
+        key = fill("list_transform($1, lambda compared: $2)", value.type, value, element)
+    elif value.type.kind is Kind.STRUCT:
+        fields = [_with_null_least(member(value, name)) for name in value.type.names]
+        key = _in_turn(fields)
+    else:
+        key = value
+    return _in_turn([fill("($1 IS NOT NULL)", BOOLEAN, value), key])
+
+
+def _in_turn(keys: list[Value]) -> Value:
+    named = {f"key{place}": key for place, key in enumerate(keys)}
+    fields = ", ".join(f"{name} := {key.sql}" for name, key in named.items())
+    result = struct_of([(name, key.type) for name, key in named.items()])
+    return Value(f"struct_pack({fields})", result)
 
 
 @function("first|last", 1, 2, Role.AGGREGATE)
@@ -92,28 +78,18 @@ def _logical(call: Call) -> Value:
     return call.aggregate(name, BOOLEAN, call.arg(0, BOOLEAN))
 
 
-@function("var_pop|var_samp|variance|stddev_pop|stddev_samp|stddev|std", 1, role=Role.AGGREGATE)
-def _spread(call: Call) -> Value:
-    name = call.name
-    if "_" not in name:  # Hive means the population, where Spark and Presto mean a sample.
-        name = "var" if name == "variance" else "stddev"
-        name += "_pop" if call.dialect is Dialect.HIVE else "_samp"
-    return call.aggregate(name, DOUBLE, call.arg(0, DOUBLE))
-
-
-@function("covar_pop|covar_samp|corr", 2, role=Role.AGGREGATE)
-def _correlation(call: Call) -> Value:
-    result = call.aggregate(call.name, DOUBLE, *call.all_as(DOUBLE))
-    return fill("nullif($1, CAST('NaN' AS DOUBLE))", DOUBLE, result)
-
-
 @function("collect_list|collect_set", 1, role=Role.AGGREGATE)
 def _collect(call: Call) -> Value:
     """Without NULLs, and empty for no rows."""
-    result, as_set = array_of(call.args[0].type), call.name == "collect_set"
-    found = replace(call, distinct=call.distinct or as_set).aggregate("list", result, *call.args)
+    value, as_set = call.args[0], call.name == "collect_set"
+    result = array_of(value.type)
+    if as_set and call.dialect is Dialect.HIVE and not call.distinct and not is_window(call):
+        template = f"invoke(lambda collected: coalesce({_IN_ORDER_OF_COMING}, []), $1)"
+        return build(template, result, call.aggregate("list", result, value))
+    found = replace(call, distinct=call.distinct or as_set).aggregate("list", result, value)
     kept = "coalesce(list_filter($1, lambda item: item IS NOT NULL), [])"
-    return build(f"list_sort({kept})" if as_set else kept, result, found)
+    is_sorted = as_set or (call.distinct and not call.order and call.dialect is Dialect.HIVE)
+    return build(f"list_sort({kept})" if is_sorted else kept, result, found)
 
 
 @function("array_agg", 1, role=Role.AGGREGATE)
@@ -121,55 +97,3 @@ def _array_agg(call: Call) -> Value:
     if call.dialect is not Dialect.PRESTO:
         return _collect(call)
     return call.aggregate("list", array_of(call.args[0].type), *call.args)
-
-
-@function("percentile", 2, role=Role.AGGREGATE)
-@function("percentile_approx|approx_percentile", 2, 3, Role.AGGREGATE)
-def _percentile(call: Call) -> Value:
-    """Exact, whatever accuracy is asked for. Spark's and Presto's estimates are actual values."""
-    interpolates = call.name == "percentile" or call.dialect is Dialect.HIVE
-    value = call.arg(0, DOUBLE) if interpolates else call.number(0)
-    several = call.args[1].type.kind is Kind.ARRAY
-    fractions = call.arg(1, array_of(DOUBLE) if several else DOUBLE)
-    result = array_of(value.type) if several else value.type
-    name = "quantile_cont" if interpolates else "quantile_disc"
-    return call.aggregate(name, result, value, fractions)
-
-
-@function("median", 1, role=Role.AGGREGATE)
-def _median(call: Call) -> Value:
-    return call.aggregate("median", DOUBLE, call.arg(0, DOUBLE))
-
-
-def _rank_type(call: Call) -> Type:
-    return BIGINT if call.dialect is Dialect.PRESTO else INT
-
-
-@function("row_number|rank|dense_rank", 0, role=Role.WINDOW)
-@function("ntile", 1, role=Role.WINDOW)
-def _rank(call: Call) -> Value:
-    return typed(call.aggregate(call.name, BIGINT, *call.all_as(INT)), _rank_type(call))
-
-
-@function("percent_rank|cume_dist", 0, role=Role.WINDOW)
-def _relative_rank(call: Call) -> Value:
-    return call.aggregate(call.name, DOUBLE)
-
-
-@function("lag|lead", 1, 3, Role.WINDOW)
-def _neighbour(call: Call) -> Value:
-    value = call.args[0]
-    distance = call.arg(1, INT) if len(call.args) > 1 else integer(1)
-    default = call.arg(2, value.type) if len(call.args) > 2 else NULL
-    return call.aggregate(call.name, value.type, value, distance, default)
-
-
-@function("first_value|last_value", 1, 2, Role.WINDOW)
-def _edge(call: Call) -> Value:
-    call = replace(call, ignore_nulls=call.ignore_nulls or bool(call.constant_int(1)))
-    return call.aggregate(call.name, call.args[0].type, call.args[0])
-
-
-@function("nth_value", 2, role=Role.WINDOW)
-def _nth(call: Call) -> Value:
-    return call.aggregate(call.name, call.args[0].type, call.args[0], call.arg(1, INT))

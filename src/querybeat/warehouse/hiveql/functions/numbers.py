@@ -1,60 +1,113 @@
-"""Functions of numbers, and those that print numbers."""
-
-import re
+"""Functions of numbers."""
 
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import arithmetic
 from querybeat.warehouse.hiveql.casts import convert, low_bits, try_cast
-from querybeat.warehouse.hiveql.coercion import unify
-from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library
+from querybeat.warehouse.hiveql.coercion import common_type, unify
+from querybeat.warehouse.hiveql.functions import rounding
+from querybeat.warehouse.hiveql.functions.format_number import FORMAT_NUMBER
+from querybeat.warehouse.hiveql.functions.library import Call, Library
+from querybeat.warehouse.hiveql.functions.printf import PRINTF
+from querybeat.warehouse.hiveql.functions.radixes import RADIXES
 from querybeat.warehouse.hiveql.refusals import unsupported
-from querybeat.warehouse.hiveql.types import (
-    BIGINT,
-    DOUBLE,
-    INT,
-    INTEGER_BITS,
-    MAX_PRECISION,
-    STRING,
-    Kind,
-    decimal,
-)
-from querybeat.warehouse.hiveql.values import Value, build, fill, text, typed
+from querybeat.warehouse.hiveql.types import BIGINT, DOUBLE, INT, MAX_PRECISION, Kind, decimal
+from querybeat.warehouse.hiveql.values import Value, build, fill, typed
 
-NUMBERS = Library()
+NUMBERS = Library(rounding.ROUNDING, RADIXES, FORMAT_NUMBER, PRINTF)
 define, function = NUMBERS.define, NUMBERS.function
+rounded = rounding.rounded
 
-for _name in ("exp", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"):
-    define(f"{_name}(double) -> double", f"{_name}($1)")
-for _name in ("asin", "acos"):
-    define(f"{_name}(double) -> double", f"if(abs($1) > 1, 'NaN', {_name}($1))")
-for _name in ("ln", "log2", "log10"):
-    define(f"{_name}(double) -> double", f"if($1 > 0, {_name}($1), NULL)")
-define("log(double) -> double", "if($1 > 0, ln($1), NULL)")
-define("log(double, double) -> double", "if($1 > 0 AND $1 <> 1 AND $2 > 0, ln($2) / ln($1), NULL)")
-define("sqrt(double) -> double", "if($1 >= 0, sqrt($1), NULL)")
 define("cbrt(double) -> double", "if(pow(round(cbrt($1)), 3) = $1, round(cbrt($1)), cbrt($1))")
-define("pow|power(double, double) -> double", "pow($1, $2)")
 define("atan2(double, double) -> double", "atan2($1, $2)")
-define("degrees(double) -> double", "degrees($1)")
-define("radians(double) -> double", "radians($1)")
-define("sign|signum(double) -> double", "sign($1)")
 define("pi() -> double", "pi()")
 define("e() -> double", "exp(1)")
-define("rand|random() -> double", "random()")
 define("factorial(int) -> bigint", "if($1 BETWEEN 0 AND 20, factorial($1), NULL)")
-define("bin(bigint) -> string", "bin($1)")
+
+_ALWAYS_DEFINED = ("exp", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "degrees", "radians")
+# To DuckDB, NaN is greater than any number. To Java, no comparison with it holds.
+_OF_A_DOUBLE = {
+    **{name: f"{name}($1)" for name in _ALWAYS_DEFINED},
+    **{name: f"if($1 > 0, {name}($1), NULL)" for name in ("ln", "log2", "log10")},
+    **{name: f"if(abs($1) > 1, 'NaN', {name}($1))" for name in ("asin", "acos")},
+    "log": "if($1 > 0, ln($1), NULL)",
+    "sqrt": "if($1 >= 0, sqrt($1), NULL)",
+    "sign": "sign($1)",
+    "signum": "sign($1)",
+}
+_IN_HIVE = {
+    **{name: f"if(abs($1) <= 1 OR isnan($1), {name}($1), NULL)" for name in ("asin", "acos")},
+    "log2": "if($1 > 0, ln($1) / ln(2), NULL)",
+    "sign": "if(isnan($1), -1, sign($1))",
+}
+_DEFAULT_DECIMAL = decimal(MAX_PRECISION, 18)
+
+
+@function("|".join(_OF_A_DOUBLE), 1)
+def _of_a_double(call: Call) -> Value:
+    template, result = _OF_A_DOUBLE[call.name], DOUBLE
+    if call.dialect is Dialect.HIVE:
+        template = _IN_HIVE.get(call.name, template)
+        if call.name == "sign" and call.args[0].type.kind in (Kind.DECIMAL, Kind.VOID):
+            result = INT
+    return build(template, result, *_doubles(call))
+
+
+@function("log", 2)
+def _logarithm(call: Call) -> Value:
+    is_base = "$1 > 1" if call.dialect is Dialect.HIVE else "$1 > 0 AND $1 <> 1"
+    return fill(f"if({is_base} AND $2 > 0, ln($2) / ln($1), NULL)", DOUBLE, *_doubles(call))
+
+
+def _doubles(call: Call) -> list[Value]:
+    """Hive hands decimals to these functions as DECIMAL(38,18), and NULL if they do not fit."""
+    values = call.args
+    are_decimals = all(value.type.kind is Kind.DECIMAL for value in values)
+    if call.dialect is Dialect.HIVE and are_decimals:
+        values = [_as_default_decimal(value) for value in values]
+    return [convert(value, DOUBLE, call.dialect) for value in values]
+
+
+def _as_default_decimal(value: Value) -> Value:
+    source, room = value.type, _DEFAULT_DECIMAL
+    if (
+        source.scale <= room.scale
+        and source.precision - source.scale <= room.precision - room.scale
+    ):
+        return value
+    return try_cast(value, _DEFAULT_DECIMAL)
+
+
+@function("rand|random", 0, 1)
+def _random(call: Call) -> Value:
+    if call.args:
+        raise unsupported(f"{call.name}() with a seed, whose sequence needs rows read one by one")
+    return Value("random()", DOUBLE)
+
+
+@function("pow|power", 2)
+def _power(call: Call) -> Value:
+    template = "if(abs($1) = 1 AND NOT isfinite($2), 'NaN', pow($1, $2))"  # C gives 1 there.
+    if isinstance(call.args[1].literal, int):
+        template = "pow($1, $2)"
+    return fill(template, DOUBLE, *call.all_as(DOUBLE))
 
 
 @function("abs", 1)
 def _abs(call: Call) -> Value:
     value = call.number(0)
+    if call.dialect is Dialect.HIVE and value.type.kind in (Kind.TINYINT, Kind.SMALLINT):
+        value = typed(value, INT)
+    if call.dialect is Dialect.HIVE and value.type.kind is Kind.FLOAT:
+        value = typed(value, DOUBLE)
     return fill("abs($1)", value.type, value)
 
 
 @function("positive|negative", 1)
 def _signed(call: Call) -> Value:
-    value = call.number(0)
-    return value if call.name == "positive" else arithmetic.negate(value, call.dialect)
+    if call.name == "negative":
+        return arithmetic.negate(call.args[0], call.dialect)
+    # Hive's planner drops the plus sign before it could make a number of a text.
+    return call.args[0] if call.dialect is Dialect.HIVE else call.number(0)
 
 
 @function("mod", 2)
@@ -64,87 +117,47 @@ def _mod(call: Call) -> Value:
 
 @function("pmod", 2)
 def _pmod(call: Call) -> Value:
-    rest, divisor = unify([_mod(call), call.number(1)], call.dialect)
-    return build("if($1 < 0, ($1 + $2) % $2, $1)", rest.type, rest, divisor)
+    """Hive adds the divisor to any remainder, and divides again. Spark, to a negative one."""
+    rest = _mod(call)
+    if call.dialect is not Dialect.HIVE:
+        rest, divisor = unify([rest, call.number(1)], call.dialect)
+        return build("if($1 < 0, ($1 + $2) % $2, $1)", rest.type, rest, divisor)
+    if rest.type.kind is Kind.DECIMAL:
+        result = common_type([value.type for value in call.args])
+        rest, divisor = try_cast(rest, result), call.arg(1, result)
+        return build("if(sign($1) = -sign($2), $1 + $2, $1)", result, rest, divisor)
+    divisor = call.arg(1, rest.type)
+    if rest.type.is_floating:
+        return build("(($1 + $2) % $2)", rest.type, rest, divisor)
+    total = fill("(CAST($1 AS HUGEINT) + $2)", BIGINT, rest, divisor)
+    total = low_bits(total, BIGINT if rest.type == BIGINT else INT)
+    return build("($1 % $2)", rest.type, total, divisor)
 
 
-@function("floor|ceil|ceiling", 1)
-def _whole(call: Call) -> Value:
-    value = call.number(0)
-    whole = value if value.type.is_integer else fill(f"{call.name}($1)", value.type, value)
-    if value.type.kind is Kind.DECIMAL:
-        precision, scale = value.type.precision, value.type.scale
-        return typed(whole, decimal(precision - scale + 1, 0)) if scale else value
-    return whole if call.dialect is Dialect.PRESTO else convert(whole, BIGINT, call.dialect)
-
-
-@function("round|bround", 1, 2)
-def _round(call: Call) -> Value:
-    method = "round" if call.name == "round" else "round_even"
-    return rounded(call.number(0), call.constant_int(1), method)
-
-
-def rounded(value: Value, places: int, method: str = "round") -> Value:
-    """By DuckDB's `round`, `round_even` or `trunc`."""
-    source, template = value.type, f"{method}($1, {places})"
-    if source.kind is Kind.DECIMAL:
-        scale = min(max(places, 0), source.scale)
-        wider = typed(value, decimal(source.precision + 1, source.scale))
-        return build(template, decimal(source.precision - source.scale + 1 + scale, scale), wider)
-    if source.is_integer or places <= 0:
-        return build(template, source, value)
-    # Java rounds the digits that a double prints: 1.005 gives 1.01, though it is stored as less.
-    scale = places if method == "round" else max(places, 20)
-    printed = try_cast(typed(value, STRING), decimal(MAX_PRECISION, scale))
-    exact = build(template, STRING, printed)
-    return fill("coalesce($1, $2)", source, typed(exact, source), value)
-
-
-@function("shiftleft|shiftright", 2)
-def shift(call: Call) -> Value:
-    result = BIGINT if call.args[0].type == BIGINT else INT
-    operands = call.arg(0, result), call.arg(1, INT)
-    distance = f"($2 & {INTEGER_BITS[result.kind] - 1})"
-    if call.name == "shiftright":
-        return build(f"($1 >> {distance})", result, *operands)
-    return low_bits(fill(f"($1 * (CAST(1 AS HUGEINT) << {distance}))", result, *operands), result)
-
-
-@function("format_number", 2)
-def _format_number(call: Call) -> Value:
-    value, places = call.number(0), call.constant_int(1)
-    if not 0 <= places < 20:
-        raise call.failure("takes from 0 to 19 decimal places")
-    if value.type.is_floating:
-        return fill(f"printf('%,.{places}f', $1)", STRING, typed(value, DOUBLE))
-    plain = typed(build(f"round_even($1, {places})", decimal(MAX_PRECISION, places), value), STRING)
-    grouped = r"""regexp_extract($1, '^-')
-        || printf('%,d', abs(CAST(split_part($1, '.', 1) AS HUGEINT)))
-        || regexp_extract($1, '\..*')"""
-    return fill(f"({grouped})", STRING, plain)
-
-
-_FORMAT_SPECIFIER = re.compile(r"(%[-+0, ]*\d*(?:\.\d+)?.?)", re.DOTALL)
-_FORMATTED_AS = {"s": STRING, "d": BIGINT, "x": BIGINT, "X": BIGINT, "f": DOUBLE, "e": DOUBLE}
-
-
-@function("printf|format_string", 1, MANY)
-def _printf(call: Call) -> Value:
-    pieces, waiting = [], call.args[1:]
-    for piece in _FORMAT_SPECIFIER.split(call.constant_text(0)):
-        if not piece.startswith("%") or piece in ("%%", "%n"):
-            pieces.append(text({"%%": "%", "%n": "\n"}.get(piece, piece)))
-        elif not waiting:
-            raise call.failure(f"has no argument for {piece}")
-        else:
-            pieces.append(_formatted(piece, waiting.pop(0), call.dialect))
-    return Value(f"({' || '.join(piece.sql for piece in pieces)})", STRING)
-
-
-def _formatted(specifier: str, value: Value, dialect: Dialect) -> Value:
-    if specifier[-1] not in _FORMATTED_AS:
-        raise unsupported(f"{specifier} in a format")
-    value = convert(value, _FORMATTED_AS[specifier[-1]], dialect)
-    if specifier.endswith("f"):
-        value = rounded(value, int(specifier[:-1].partition(".")[2] or 6))
-    return fill("coalesce(printf($1, $2), 'null')", STRING, text(specifier), value)
+@function("width_bucket", 4)
+def _width_bucket(call: Call) -> Value:
+    """Bucket 0 lies before the first bound, and one more than were asked for after the second."""
+    shared = common_type([INT, *(call.number(position).type for position in range(3))])
+    if shared.kind is Kind.DECIMAL:
+        shared = decimal(MAX_PRECISION, shared.scale)
+    share, width = "buckets * abs(amount - low)", "abs(high - low)"
+    if shared.is_integer:
+        inside = fill(f"({share} // {width} + 1)", shared)
+    elif shared.is_floating:
+        inside = fill(f"floor({share} / {width} + 1)", shared)
+    else:  # DuckDB divides decimals as doubles, which is exact enough once nothing remains.
+        inside = fill(f"(round(({share} - {share} % {width}) / {width}) + 1)", DOUBLE)
+    incomparable = "WHEN isnan(amount) OR isnan(high) THEN 0" if shared.is_floating else ""
+    body = f"""CASE
+        WHEN amount IS NULL OR low IS NULL OR high IS NULL OR buckets IS NULL THEN NULL
+        WHEN buckets <= 0 THEN error('The function width_bucket() needs at least one bucket.')
+        {incomparable}
+        WHEN low = high THEN error('The function width_bucket() needs two different bounds.')
+        WHEN if(low < high, amount < low, amount > low) THEN 0
+        WHEN if(low < high, amount >= high, amount <= high) THEN buckets + 1
+        ELSE {convert(inside, INT, call.dialect).sql} END"""
+    template = f"invoke(lambda amount, low, high, buckets: {body}, $1, $2, $3, $4)"
+    operands = [call.arg(position, shared) for position in range(3)]
+    return build(
+        template, BIGINT if call.dialect is Dialect.SPARK else INT, *operands, call.arg(3, INT)
+    )
