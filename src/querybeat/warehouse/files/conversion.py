@@ -15,6 +15,7 @@ from querybeat.warehouse.files.calendars import Calendar
 from querybeat.warehouse.hiveql import casts
 from querybeat.warehouse.hiveql.functions import date_patterns
 from querybeat.warehouse.hiveql.refusals import unsupported
+from querybeat.warehouse.hiveql.text_to_time import NANOSECONDS
 from querybeat.warehouse.hiveql.types import INTEGER_BITS, STRING, Kind, Type
 from querybeat.warehouse.hiveql.values import Value
 
@@ -33,7 +34,6 @@ _USUAL = {
 }
 _NAMED_PATTERNS = {"iso8601": "yyyy-MM-dd'T'HH:mm:ss", "rfc1123": "EEE, d MMM yyyy HH:mm:ss 'GMT'"}
 
-_TEXTS = (Kind.STRING, Kind.VARCHAR, Kind.CHAR)
 _SIGNED_BITS = {"tinyint": 8, "smallint": 16, "integer": 32, "bigint": 64}
 _NESTED = ("list", "array", "map", "struct")
 
@@ -42,6 +42,7 @@ class Converted(NamedTuple):
     value: str
     lost: str | None = None  # SQL that is true where the value, or a part of it, turned into NULL.
     garbled: str | None = None  # True where text had bytes that are not UTF-8.
+    cut: str | None = None  # True where a timestamp had more than microseconds.
 
 
 @dataclass(frozen=True)
@@ -101,13 +102,22 @@ class Converter:
             return converted._replace(garbled=f"{sql} IS NOT NULL AND TRY(decode({sql})) IS NULL")
         if source.id == "varchar":
             return self._from_text(sql, target)
+        if source.id == "timestamp_ns" and target.is_time:
+            # DuckDB's cast would round, and so carry the last moment of a day into the next.
+            rest = f"nanosecond({sql}) % 1000"
+            micros = f"make_timestamp((epoch_ns({sql}) - {rest}) // 1000)"
+            converted = self._from_typed(f"coalesce({micros}, {sql}::TIMESTAMP)", source, target)
+            return converted._replace(cut=f"{rest} <> 0" if target.kind is Kind.TIMESTAMP else None)
+        return self._from_typed(sql, source, target)
+
+    def _from_typed(self, sql: str, source: DuckDBPyType, target: Type) -> Converted:
         if source.id == "timestamp with time zone":
             sql = f"timezone('UTC', {sql})"
         if source.id.startswith("timestamp"):
             sql = self.calendar.timestamp(sql)
         if source.id == "date":
             sql = self.calendar.date(sql)
-        if target.kind in _TEXTS:
+        if target.is_text:
             return self._from_text(_printed(sql, source), target)
         if str(source) == target.sql or _widens(source, target):
             return Converted(f"CAST({sql} AS {target.sql})")
@@ -122,16 +132,16 @@ class Converter:
         return Converted(value, f"{sql} IS NOT NULL AND {value} IS NULL")
 
     def _from_text(self, text: str, target: Type) -> Converted:
-        if target.kind is Kind.STRING:
-            return Converted(text)
-        if target.kind in _TEXTS:
-            cut = f"left({text}, {target.precision})"
-            return Converted(f"rtrim({cut}, ' ')" if target.kind is Kind.CHAR else cut)
+        if target.is_text:
+            return Converted(casts.convert(Value(text, STRING), target, Dialect.HIVE).sql)
         if target.kind is Kind.BINARY:
             return Converted(self._bytes(text))
         value = self._parsed(text, target)
         # An empty field is how most programs write NULL, so it is no loss.
-        return Converted(value, f"{value} IS NULL AND trim({text}) <> ''")
+        lost = f"{value} IS NULL AND trim({text}) <> ''"
+        if target.kind is Kind.TIMESTAMP:
+            return Converted(value, lost, cut=f"regexp_matches({text}, '{NANOSECONDS}')")
+        return Converted(value, lost)
 
     def _bytes(self, text: str) -> str:
         if not (self.layout.base64 and self.layout.is_text):
@@ -215,6 +225,7 @@ def _packed(names: tuple[str, ...], members: list[Converted]) -> Converted:
         f"struct_pack({', '.join(f'{quoted(name)} := {each.value}' for name, each in pairs)})",
         any_of([each.lost for each in members]),
         any_of([each.garbled for each in members]),
+        any_of([each.cut for each in members]),
     )
 
 
@@ -223,4 +234,4 @@ def _over_list(items: str, item: str, each: Converted) -> Converted:
         return condition and f"len(list_filter({items}, lambda {item}: {condition})) > 0"
 
     value = f"list_transform({items}, lambda {item}: {each.value})"
-    return Converted(value, for_any(each.lost), for_any(each.garbled))
+    return Converted(value, for_any(each.lost), for_any(each.garbled), for_any(each.cut))

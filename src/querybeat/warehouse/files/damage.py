@@ -71,4 +71,12 @@ def conditions_for(
         if converted.garbled:
             what = f"value(s) of {column.name} are not UTF-8\nA BINARY column would keep the bytes."
             conditions[what] = converted.garbled
+        if converted.cut:
+            conditions[cut_to_microseconds(column)] = converted.cut
     return conditions
+
+
+def cut_to_microseconds(column: Field) -> str:
+    return (
+        f"value(s) of {column.name} were cut to microseconds, which is all that a timestamp holds"
+    )

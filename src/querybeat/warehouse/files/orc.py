@@ -1,10 +1,12 @@
 """Turns ORC into Parquet and back, for DuckDB has no ORC. It needs the extra `orc`."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow
+import pyarrow.compute
 import pyarrow.orc
 import pyarrow.parquet
 import pyorc
@@ -19,12 +21,12 @@ _ACID_COLUMNS = ["operation", "originalTransaction", "bucket", "rowId", "current
 _TIMESTAMP = pyarrow.timestamp("us")
 
 
-class _Microseconds(TimestampConverter):
+class _Nanoseconds(TimestampConverter):
     """Python's own timestamps do not reach back to the Julian year 1."""
 
     @staticmethod
     def from_orc(seconds: int, nanoseconds: int, timezone: object) -> Any:
-        return seconds * 1_000_000 + nanoseconds // 1000
+        return seconds * 1_000_000_000 + nanoseconds
 
 
 def to_parquet(
@@ -34,8 +36,12 @@ def to_parquet(
     table: Table,
     wanted: Sequence[Field],
     check_cancel: Callable[[], None],
-) -> None:
-    """The copy has all the file's columns, and values in the wanted ones alone."""
+) -> dict[Field, int]:
+    """The copy has all the file's columns, and values in the wanted ones alone.
+
+    Answers how many timestamps of a column lost their nanoseconds, where any did.
+    """
+    cut = Counter[int]()
     try:
         with source.open("rb") as content:
             file = pyarrow.orc.ORCFile(content)
@@ -52,12 +58,17 @@ def to_parquet(
             with pyarrow.parquet.ParquetWriter(target, schema) as writer:
                 for stripe in range(file.nstripes):
                     check_cancel()
-                    columns = list(_columns(source, file, stripe, places))
+                    columns = list(_columns(source, file, stripe, places, cut))
                     writer.write_table(pyarrow.table(columns, schema=schema))
     except (pyarrow.ArrowException, pyorc.ParseError, OSError, OverflowError) as error:
         raise StatementFailed(
             f"Cannot read {location} as ORC: {error}. Mend or remove it."
         ) from None
+    return {
+        column: cut[place]
+        for column, place in places_in(table, names).items()
+        if cut[place] and column in wanted
+    }
 
 
 def from_parquet(source: Path, target: Path, compression: str) -> None:
@@ -76,25 +87,31 @@ def _in_microseconds(kind: pyarrow.DataType) -> pyarrow.DataType:
 
 
 def _columns(
-    source: Path, file: pyarrow.orc.ORCFile, stripe: int, places: Sequence[int]
+    source: Path, file: pyarrow.orc.ORCFile, stripe: int, places: Sequence[int], cut: Counter[int]
 ) -> Iterator[pyarrow.Array]:
     # One column must be read to learn how many rows the stripe has.
-    found = {place: _column(source, file, stripe, place) for place in places or [0]}
+    found = {place: _column(source, file, stripe, place, cut) for place in places or [0]}
     unread = pyarrow.nulls(len(next(iter(found.values()))), pyarrow.bool_())
     for place in range(len(file.schema)):
         yield found[place] if place in places else unread
 
 
-def _column(source: Path, file: pyarrow.orc.ORCFile, stripe: int, place: int) -> pyarrow.Array:
+def _column(
+    source: Path, file: pyarrow.orc.ORCFile, stripe: int, place: int, cut: Counter[int]
+) -> pyarrow.Array:
     column = file.schema.field(place)
     if not pyarrow.types.is_timestamp(column.type):
         return file.read_stripe(stripe, [place]).column(0)
     try:
-        return file.read_stripe(stripe, [place]).column(0).cast(_TIMESTAMP, safe=False)
+        exact = file.read_stripe(stripe, [place]).column(0)
     except pyarrow.ArrowInvalid:
         # Arrow's nanoseconds end in 2262, and 9999-12-31 is a common "never". pyorc is far slower.
         with source.open("rb") as content:
-            converters: dict[Any, Any] = {pyorc.TypeKind.TIMESTAMP: _Microseconds}
+            converters: dict[Any, Any] = {pyorc.TypeKind.TIMESTAMP: _Nanoseconds}
             reader = pyorc.Reader(content, column_indices=[place], converters=converters)
-            rows = reader.read_stripe(stripe)
-            return pyarrow.array([moment for (moment,) in rows], _TIMESTAMP)
+            nanos = [moment for (moment,) in reader.read_stripe(stripe)]
+        cut[place] += sum(bool(each and each % 1000) for each in nanos)
+        return pyarrow.array([each and each // 1000 for each in nanos], _TIMESTAMP)
+    moments = exact.cast(_TIMESTAMP, safe=False)
+    cut[place] += pyarrow.compute.not_equal(moments.cast(exact.type), exact).true_count
+    return moments

@@ -14,7 +14,7 @@ from querybeat.warehouse.catalog import Field, Table
 from querybeat.warehouse.duck import literal
 from querybeat.warehouse.files import columnar, delimited, json_lines, properties
 from querybeat.warehouse.files.conversion import Converter, as_text
-from querybeat.warehouse.files.damage import Damage, conditions_for
+from querybeat.warehouse.files.damage import Damage, conditions_for, cut_to_microseconds
 from querybeat.warehouse.files.formats import require_file_format
 from querybeat.warehouse.files.lines import TextFile
 from querybeat.warehouse.locks import Claim
@@ -143,7 +143,10 @@ def _columnar(work: Work, wanted: Sequence[Field], damage: Damage) -> str:
     from querybeat.warehouse.files import orc
 
     copies = []
-    for location, path in zip(damage.files, _local_paths(work, damage.files), strict=True):
+    for number, path in enumerate(_local_paths(work, damage.files)):
         copies.append(work.scratch_file())
-        orc.to_parquet(path, copies[-1], location, damage.table, wanted, work.check_cancel)
+        location = damage.files[number]
+        cut = orc.to_parquet(path, copies[-1], location, damage.table, wanted, work.check_cancel)
+        for column, count in cut.items():
+            damage.note(cut_to_microseconds(column), number, count=count)
     return columnar.rows_in(work, list(map(str, copies)), wanted, damage)

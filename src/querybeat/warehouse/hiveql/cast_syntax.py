@@ -9,7 +9,8 @@ from querybeat.warehouse.hiveql import values
 from querybeat.warehouse.hiveql.casts import cast
 from querybeat.warehouse.hiveql.functions import cast_format
 from querybeat.warehouse.hiveql.refusals import allow_only
-from querybeat.warehouse.hiveql.types import Kind, type_of
+from querybeat.warehouse.hiveql.text_to_time import is_usual_time
+from querybeat.warehouse.hiveql.types import Kind, Type, type_of
 from querybeat.warehouse.hiveql.values import Value
 
 STORED = "stored"  # Marks the cast that a value gets on its way into a column.
@@ -27,11 +28,26 @@ def _cast(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
         return cast_format.formatted(value, to, pattern.name)
     if node.meta.get(STORED):
         return cast(value, to, Dialect.HIVE)
+    if dialect is Dialect.HIVE and _is_time_literal(node, to):
+        return _time_literal(value, to)
     if dialect is not Dialect.PRESTO:
         return cast(value, to, dialect)
     if to.kind is Kind.DECIMAL and not node.to.expressions and node.this.is_string:
         return values.number(node.this.name)  # DECIMAL '1.5'
     if not isinstance(node, exp.TryCast):
         return cast(value, to, dialect)
-    attempt = cast(Value("given", value.type), to, dialect)
-    return Value(f"invoke(lambda given: TRY({attempt.sql}), {value.sql})", attempt.type)
+    attempt = values.tried(cast(Value("given", value.type), to, dialect))
+    return Value(f"invoke(lambda given: {attempt.sql}, {value.sql})", attempt.type)
+
+
+def _is_time_literal(node: exp.Cast, to: Type) -> bool:
+    """As in DATE '2020-01-31'. In Hive's grammar, a CAST is read as an `exp.TryCast`."""
+    return to.is_time and type(node) is exp.Cast and node.this.is_string
+
+
+def _time_literal(written: Value, to: Type) -> Value:
+    time = cast(written, to, Dialect.HIVE)
+    if is_usual_time(written):
+        return time
+    complaint = values.text(f"'{written.literal}' is not a valid {to}.")
+    return values.fill("coalesce($1, error($2))", to, time, complaint)

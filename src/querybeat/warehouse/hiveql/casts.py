@@ -8,7 +8,16 @@ from querybeat.warehouse.hiveql import number_casts
 from querybeat.warehouse.hiveql.from_text import from_text
 from querybeat.warehouse.hiveql.number_casts import low_bits
 from querybeat.warehouse.hiveql.to_text import as_text, padded
-from querybeat.warehouse.hiveql.types import BOOLEAN, DATE, STRING, TIMESTAMP, VOID, Kind, Type
+from querybeat.warehouse.hiveql.types import (
+    BOOLEAN,
+    DATE,
+    INTEGER_BITS,
+    STRING,
+    TIMESTAMP,
+    VOID,
+    Kind,
+    Type,
+)
 from querybeat.warehouse.hiveql.values import NULL, Value, fill, listed, text, try_cast, typed
 
 __all__ = ["as_text", "cast", "convert", "low_bits", "padded", "try_cast"]
@@ -51,7 +60,21 @@ def convert(value: Value, to: Type, dialect: Dialect) -> Value:
         converted = _between_scalars(value, to, dialect)
     if converted is None:
         raise StatementFailed(f"A value of type {source} cannot be converted to {to}.")
+    if dialect is Dialect.PRESTO and converted.literal is None and _may_not_fit(source, to):
+        failure = f"error('Cannot cast ''' || $1 || ''' to {to}. TRY_CAST would give NULL.')"
+        checked = f"CASE WHEN $1 IS NOT NULL THEN coalesce($2, {failure}) END"
+        return fill(checked, to, value, converted)
     return converted
+
+
+def _may_not_fit(source: Type, to: Type) -> bool:
+    if source.is_integer and to.is_integer:
+        return INTEGER_BITS[source.kind] > INTEGER_BITS[to.kind]
+    if source.is_text:
+        return _counts(to) or to.is_time
+    if source.kind is to.kind is Kind.DECIMAL:
+        return source.precision - source.scale > to.precision - to.scale or source.scale > to.scale
+    return to.is_integer or to.kind is Kind.DECIMAL
 
 
 def _bounded(value: Value, to: Type) -> Value:

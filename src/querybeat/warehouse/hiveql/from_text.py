@@ -1,7 +1,7 @@
-"""Reads text as another type. What cannot be read is NULL, and in Presto an error."""
+"""Reads text as another type. What cannot be read is NULL."""
 
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql.text_to_time import read_time
+from querybeat.warehouse.hiveql.text_to_time import is_usual_time, read_time
 from querybeat.warehouse.hiveql.to_text import padded
 from querybeat.warehouse.hiveql.types import BOOLEAN, STRING, TIMESTAMP, Kind, Type
 from querybeat.warehouse.hiveql.values import Value, fill, try_cast
@@ -19,15 +19,15 @@ _UNUSUAL_INTEGER = {
     ),
     Dialect.SPARK: r"regexp_extract($1, '^\s*([+-]?\d+)(?:\.\d*)?\s*$', 1)",
 }
-# DuckDB finds 123456e-5 too large for a DECIMAL(2,1), but not 0.123456e1.
-_EXPONENT = r"'^([+-]?)(\d*)\.?(\d*)[eE]([+-]?\d+)$'"
-_POINT_FIRST = rf"""invoke(
-    lambda number: coalesce(
-        regexp_replace(number, {_EXPONENT}, '\10.\2\3e') || (
-            TRY_CAST(regexp_extract(number, {_EXPONENT}, 4) AS SMALLINT)
-            + length(regexp_extract(number, {_EXPONENT}, 2))),
-        number),
-    regexp_extract($1, '{_DECIMAL}', 1))"""
+_PARTS = r"'^([+-]?)(\d*)\.?(\d*)[eE]([+-]?\d+)$'"
+_SIGN, _WHOLE, _FRACTION, _EXPONENT = (f"regexp_extract($1, {_PARTS}, {n})" for n in range(1, 5))
+_SHIFTED = f"""{_SIGN} || invoke(
+    lambda digits, point: if(
+        point > 0,
+        rpad(digits, point, '0') || '.' || substr(digits, point + 1),
+        '0.' || repeat('0', -point) || digits),
+    {_WHOLE} || {_FRACTION},
+    CAST(length({_WHOLE}) AS INTEGER) + TRY_CAST({_EXPONENT} AS SMALLINT))"""
 _TO_BOOLEAN = {
     Dialect.HIVE: "(lower($1) NOT IN ('false', 'off', 'no', '0', ''))",
     Dialect.SPARK: (
@@ -42,8 +42,8 @@ def from_text(text: Value, to: Type, dialect: Dialect) -> Value | None:
         return fill("encode($1)", to, padded(text))
     if to.is_interval:
         return None
-    if dialect is Dialect.PRESTO:
-        return _or_fail(text, to)
+    if dialect is Dialect.PRESTO and not (to.is_time and is_usual_time(text)):
+        return _as_in_presto(text, to)
     if to == BOOLEAN:
         return fill(_TO_BOOLEAN[dialect], to, text)
     if to.is_time:
@@ -52,7 +52,14 @@ def from_text(text: Value, to: Type, dialect: Dialect) -> Value | None:
         return _number(text, r"-?\d+", _UNUSUAL_INTEGER[dialect], to)
     if to.is_floating:
         return _number(text, _NUMBER, rf"regexp_replace($1, '(?s){_FLOATING}|.*', '\1\2')", to)
-    return _number(text, _NUMBER, _POINT_FIRST, to)
+    found = f"regexp_extract($1, '{_DECIMAL}', 1)"
+    plain = without_exponent(Value("number", STRING))
+    return _number(text, _NUMBER, f"invoke(lambda number: {plain.sql}, {found})", to)
+
+
+def without_exponent(digits: Value) -> Value:
+    """With an exponent, DuckDB may not round a decimal, or may find no room for it."""
+    return fill(f"if(contains(lower($1), 'e'), {_SHIFTED}, $1)", STRING, digits)
 
 
 def _number(text: Value, usual: str, otherwise: str, to: Type) -> Value:
@@ -63,16 +70,10 @@ def _number(text: Value, usual: str, otherwise: str, to: Type) -> Value:
     return try_cast(fill(template, STRING, text), to)
 
 
-def _or_fail(text: Value, to: Type) -> Value:
+def _as_in_presto(text: Value, to: Type) -> Value:
     attempt = f"TRY_CAST($1 AS {to.sql})"
     if to.is_integer:
         attempt = rf"CASE WHEN regexp_full_match($1, '\s*[+-]?\d+\s*') THEN {attempt} END"
     elif to == TIMESTAMP:
         attempt = "timezone('UTC', TRY_CAST($1 AS TIMESTAMPTZ))"
-    return or_fail(attempt, text, to)
-
-
-def or_fail(attempt: str, value: Value, to: Type) -> Value:
-    """Presto's CAST. `attempt` is a template that gives NULL for what does not fit."""
-    failure = f"error('Cannot cast ''' || $1 || ''' to {to}. TRY_CAST would give NULL.')"
-    return fill(f"CASE WHEN $1 IS NOT NULL THEN coalesce({attempt}, {failure}) END", to, value)
+    return fill(attempt, to, text)

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql.from_text import or_fail
+from querybeat.warehouse.hiveql.from_text import without_exponent
 from querybeat.warehouse.hiveql.text_to_time import noting_cut
 from querybeat.warehouse.hiveql.to_text import digits_of
 from querybeat.warehouse.hiveql.types import (
@@ -62,8 +62,7 @@ def _to_decimal(value: Value, to: Type, dialect: Dialect) -> Value:
         value = digits_of(value, dialect)
         if dialect is Dialect.HIVE:  # It reads no exponent of three digits.
             value = fill(r"regexp_replace($1, 'e-\d{3}', '?')", value.type, value)
-    if dialect is Dialect.PRESTO:
-        return or_fail(f"TRY_CAST($1 AS {to.sql})", value, to)
+        value = without_exponent(value)
     return try_cast(value, to)
 
 
@@ -74,7 +73,7 @@ def _to_integer(value: Value, to: Type, dialect: Dialect) -> Value:
         if fits or INTEGER_BITS[source.kind] < INTEGER_BITS[to.kind]:
             return Value(typed(value, to).sql, to, value.literal)
     if dialect is Dialect.PRESTO:
-        return or_fail(f"TRY_CAST(round($1) AS {to.sql})", value, to)
+        return try_cast(fill("round($1)", source, value), to)
     if source.kind is Kind.DECIMAL:
         return try_cast(fill("trunc($1)", source, value), to)
     if source.is_floating and to in (INT, BIGINT):
@@ -110,7 +109,8 @@ def to_timestamp(value: Value, dialect: Dialect) -> Value:
         micros = fill(f"(CAST($1 AS HUGEINT) * {unit})", BIGINT, value)
     elif dialect is Dialect.HIVE:
         if source.is_floating:
-            value = _to_decimal(typed(value, DOUBLE), decimal(38, 24), dialect)
+            digits = without_exponent(digits_of(typed(value, DOUBLE), dialect))
+            value = try_cast(digits, decimal(38, 24))
         nanos = try_cast(fill("trunc($1, 9)", value.type, value), decimal(22, 9))
         micros = fill("floor($1 * 1000000)", BIGINT, nanos)
     else:

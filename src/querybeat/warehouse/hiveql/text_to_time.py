@@ -10,7 +10,7 @@ from querybeat.warehouse.hiveql.values import Value, fill, try_cast
 
 # Stands in the SQL beside a constant that lost digits, so that running it can leave a notice.
 CUT_TO_MICROSECONDS = "/* cut to microseconds */"
-_NANOSECONDS = re.compile(r":\d\d?\.\d{6}\d{0,2}[1-9]")
+NANOSECONDS = r":\d\d?\.\d{6}\d{0,2}[1-9]"
 
 _BLANKS = r"[\x00- ]*"  # What Java's `trim` removes.
 _DAY = r"-?\d{1,4}-\d\d?-\d\d?"
@@ -39,7 +39,7 @@ _SPARK_TIMESTAMP = rf"^\s*({_SPARK_DAY}(?:[ T]{_SPARK_CLOCK})?)\s*$"
 def read_time(text: Value, to: Type, dialect: Dialect) -> Value:
     """What a CAST to a date or a timestamp gives in Hive or Spark."""
     time = _constant(text, to) or _read(text, to, dialect)
-    is_cut = to == TIMESTAMP and _NANOSECONDS.search(str(text.literal))
+    is_cut = to == TIMESTAMP and re.search(NANOSECONDS, str(text.literal))
     return noting_cut(time) if is_cut else time
 
 
@@ -51,6 +51,10 @@ def leading_date(text: Value) -> Value:
 def exact_timestamp(text: Value) -> Value:
     """Hive's `Timestamp.valueOf`: a date with a time, and nothing else."""
     return try_cast(fill(_first_form(_LOOSE, _ISO), STRING, text), TIMESTAMP)
+
+
+def is_usual_time(text: Value) -> bool:
+    return _constant(text, TIMESTAMP) is not None
 
 
 def noting_cut(timestamp: Value) -> Value:

@@ -76,7 +76,7 @@ def _digits(value: Value, dialect: Dialect) -> str:
 
     Of that, Hive's Java keeps all digits but those that its last bits cannot reach.
     """
-    shortest = "CAST($1 AS VARCHAR)"
+    shortest = _shortest(value, dialect)
     if dialect is not Dialect.HIVE:
         return shortest
     bits, whole = SIGNIFICANT_BITS[value.type.kind], "CAST($1 AS BIGINT)"
@@ -86,10 +86,21 @@ def _digits(value: Value, dialect: Dialect) -> str:
     return f"CASE WHEN {is_large} THEN CAST({rounded} AS VARCHAR) ELSE {shortest} END"
 
 
+def _shortest(value: Value, dialect: Dialect) -> str:
+    own = "CAST($1 AS VARCHAR)"
+    if dialect is not Dialect.HIVE or value.type.kind is Kind.DOUBLE:
+        return own
+    # DuckDB gives some floats of ten characters or more a digit that they do not need.
+    attempts = (f"printf('%.{digits}g', $1)" for digits in (6, 7, 8))
+    whens = " ".join(f"WHEN TRY_CAST({each} AS FLOAT) THEN {each}" for each in attempts)
+    fewest = f"CAST(CASE $1 {whens} ELSE printf('%.9g', $1) END AS DOUBLE)"
+    return f"if(length({own}) < 10, {own}, CAST({fewest} AS VARCHAR))"
+
+
 def _floating(value: Value, dialect: Dialect) -> Value:
     scientific = f"invoke(lambda written: {_SCIENTIFIC}, {_digits(value, dialect)})"
     template = f"""CASE
-        WHEN $1 = 0 OR (abs($1) >= 0.001 AND abs($1) < 10000000) THEN CAST($1 AS VARCHAR)
+        WHEN $1 = 0 OR (abs($1) >= 0.001 AND abs($1) < 10000000) THEN {_shortest(value, dialect)}
         WHEN isnan($1) THEN 'NaN'
         ELSE if($1 < 0, '-', '') || if(isinf($1), 'Infinity', {scientific}) END"""
     return fill(template, STRING, value)

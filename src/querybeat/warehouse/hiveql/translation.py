@@ -19,7 +19,9 @@ from querybeat.warehouse.hiveql.scope import ColumnsOf, Context, Relation, Scope
 from querybeat.warehouse.hiveql.types import Kind
 
 
-def translate(tree: exp.Expr, dialect: Dialect, columns_of: ColumnsOf) -> Relation:
+def translate(
+    tree: exp.Expr, dialect: Dialect, columns_of: ColumnsOf, *, keeps_intervals: bool = False
+) -> Relation:
     """A query, a plain INSERT, an UPDATE, DELETE or MERGE, or an expression without columns.
 
     Only a query has names and types. Its names are in lower case, and `_c0` where it gives none.
@@ -30,6 +32,8 @@ def translate(tree: exp.Expr, dialect: Dialect, columns_of: ColumnsOf) -> Relati
         if not isinstance(tree, exp.Query | exp.Values):
             return Relation(expressions.translate(tree, scope).sql, [], [])
         rows = scope.query(tree)
+        if keeps_intervals:
+            return rows
         # No column can hold an interval, so it leaves as Hive prints it.
         shown = [each.with_string_for(Kind.YEAR_MONTH, Kind.DAY_TIME) for each in rows.types]
         return replace(rows, sql=queries.converted(rows, shown, scope).sql)

@@ -13,6 +13,7 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.refusals import unsupported
 
 MAX_PRECISION = 38
+_KNOWN = "type"
 
 
 class Kind(StrEnum):
@@ -204,8 +205,17 @@ _PLAIN = {
 }
 
 
+def declared(of: Type) -> exp.DataType:
+    """What `type_of` reads as this type, even where no statement could name it."""
+    data_type = exp.DataType(this=DType.USERDEFINED, kind=str(of))
+    data_type.meta[_KNOWN] = of
+    return data_type
+
+
 def type_of(data_type: exp.DataType) -> Type:
     """The type that a statement names."""
+    if isinstance(known := data_type.meta.get(_KNOWN), Type):
+        return known
     parts = data_type.expressions
     match data_type.this:
         case DType.DECIMAL:

@@ -17,6 +17,8 @@ from querybeat.warehouse.hiveql.types import (
 )
 
 _SLOT = re.compile(r"\$(\d+)")
+_ERROR_CALL = re.compile(r"""(?P<quoted>'[^']*'|"[^"]*")|\berror\(""")
+_CATCHABLE_ERROR = "invoke(lambda why: CASE WHEN CAST('?' || why AS BOOLEAN) THEN NULL END, "
 _CHEAP_TO_REPEAT = 200  # Characters of SQL.
 
 
@@ -69,11 +71,13 @@ def fill(template: str, result: Type, *arguments: Value) -> Value:
     """Put the arguments in the place of `$1`, `$2`... A template never holds a user's text.
 
     An argument that is used twice is computed once if it is long, since nested calls would grow
-    exponentially, or if it is random, since the two would differ.
+    exponentially, or if it is random, since the two would differ. So is a subquery,
+    which no lambda may hold.
     """
     slots = _SLOT.findall(template)
     repeated = [arguments[int(slot) - 1].sql for slot in set(slots) if slots.count(slot) > 1]
-    if not any(map(_must_compute_once, repeated)):
+    has_subquery = "lambda" in template and any("(SELECT " in each.sql for each in arguments)
+    if not has_subquery and not any(map(_must_compute_once, repeated)):
         return Value(_SLOT.sub(lambda slot: arguments[int(slot[1]) - 1].sql, template), result)
     names = ", ".join(f"arg{position}" for position in range(1, len(arguments) + 1))
     body = _SLOT.sub(r"arg\1", template)
@@ -91,6 +95,12 @@ def typed(value: Value, to: Type) -> Value:
 
 def try_cast(value: Value, to: Type) -> Value:
     return Value(f"TRY_CAST({value.sql} AS {to.sql})", to)
+
+
+def tried(value: Value) -> Value:
+    """NULL in the place of any failure. DuckDB allows no `error()` inside TRY."""
+    catchable = _ERROR_CALL.sub(lambda found: found["quoted"] or _CATCHABLE_ERROR, value.sql)
+    return Value(f"TRY({catchable})", value.type)
 
 
 def build(template: str, result: Type, *arguments: Value) -> Value:

@@ -1,6 +1,7 @@
 """Converts a query's rows to a table's column types, as Hive does on INSERT."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from sqlglot import exp
@@ -33,23 +34,29 @@ def plan_for(
         return replace(plan, sql=f"FROM ({plan.sql}) AS assigned({names})"), columns
 
     session = work.session
-    key = (query, table, listed, session.database, session.identity.user)
+    key = (query, table, listed, session.database, session.identity.user, work.scope.nulls_last)
     return work.catalog.remember(key, make)
 
 
 def assigned(value: exp.Expr | None, column: Field) -> exp.Expr:
     """No value, like the word DEFAULT, stands for the column's default."""
-    is_word = isinstance(value, exp.Var) or (
-        isinstance(value, exp.Column) and not value.table and not value.this.args.get("quoted")
-    )
-    if value is None or (is_word and value.name.upper() == "DEFAULT"):
+    if _is_default(value):
         value = hiveql.parse(f"SELECT {column.default or 'NULL'}", Dialect.HIVE).expressions[0]
     assert value is not None
     return hiveql.assign(value.copy(), data_type(column.type).copy())
 
 
+def _is_default(value: exp.Expr | None) -> bool:
+    if value is None:
+        return True
+    is_word = isinstance(value, exp.Var) or (
+        isinstance(value, exp.Column) and not value.table and not value.this.args.get("quoted")
+    )
+    return is_word and value.name.upper() == "DEFAULT"
+
+
 def _values_of(tree: exp.Expr) -> exp.Values | None:
-    """The rows of a bare VALUES. Each cell is converted alone, so a column may mix types."""
+    """The rows of a bare VALUES."""
     parts = {key for key, part in tree.args.items() if part}
     if parts != {"expressions", "from_"} or [type(each) for each in tree.expressions] != [exp.Star]:
         return None
@@ -68,15 +75,45 @@ def _from_values(
     rows = []
     for row in values.expressions:
         _require_width(table, columns[:width], len(row.expressions))
-        cells = [*row.expressions, *[None] * (len(columns) - width)]
-        rows.append([assigned(cell, column) for cell, column in zip(cells, columns, strict=True)])
+        rows.append([*row.expressions, *[None] * (len(columns) - width)])
     if len(rows) == 1:
-        tree = exp.Select(expressions=rows[0])
-    else:
-        alias = exp.TableAlias(this=exp.to_identifier("given"))
-        source = exp.Values(expressions=[exp.Tuple(expressions=row) for row in rows], alias=alias)
-        tree = exp.select("*").from_(source, copy=False)
-    return Binder(work.scope).plan(HiveQuery(tree, dialect))
+        single = exp.Select(expressions=list(map(assigned, rows[0], columns)))
+        return Binder(work.scope).plan(HiveQuery(single, dialect))
+    if dialect is Dialect.HIVE:
+        # Hive gives the cells of a column one type first, so 1 above 2.5 is stored as '1.0'.
+        # A time is left out, for only a constant can say that it lost digits.
+        together = [
+            not column.hive_type.is_time and not any(map(_is_default, cells))
+            for column, cells in zip(columns, zip(*rows, strict=True), strict=True)
+        ]
+        with suppress(StatementFailed):  # If they have none, each may still fit the column.
+            return Binder(work.scope).plan(HiveQuery(_rows(rows, columns, together), dialect))
+    apart = _rows(rows, columns, [False] * len(columns))
+    return Binder(work.scope).plan(HiveQuery(apart, dialect))
+
+
+def _rows(
+    rows: Sequence[Sequence[exp.Expr | None]], columns: Sequence[Field], together: Sequence[bool]
+) -> exp.Select:
+    """`together` marks the columns that are converted as a whole, and not cell by cell."""
+    tuples = []
+    for row in rows:
+        cells = [
+            cell.copy() if cell and is_whole else assigned(cell, column)
+            for cell, column, is_whole in zip(row, columns, together, strict=True)
+        ]
+        tuples.append(exp.Tuple(expressions=cells))
+    names = [f"c{position}" for position in range(len(columns))]
+    alias = exp.TableAlias(
+        this=exp.to_identifier("given"), columns=list(map(exp.to_identifier, names))
+    )
+    outputs = [
+        assigned(exp.column(name), column) if is_whole else exp.column(name)
+        for name, column, is_whole in zip(names, columns, together, strict=True)
+    ]
+    return exp.Select(expressions=outputs).from_(
+        exp.Values(expressions=tuples, alias=alias), copy=False
+    )
 
 
 def _from_query(

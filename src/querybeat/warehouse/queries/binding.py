@@ -9,9 +9,9 @@ from querybeat import limits
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse import partitions
-from querybeat.warehouse.catalog import Catalog, Definition, Kind, Name, Table, data_type
+from querybeat.warehouse.catalog import Catalog, Definition, Kind, Name, Table
 from querybeat.warehouse.duck import quoted, unique_name
-from querybeat.warehouse.hiveql.types import Type
+from querybeat.warehouse.hiveql.types import Type, declared
 from querybeat.warehouse.queries import default_partition
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.queries.native import NativeQuery
@@ -28,12 +28,13 @@ def read_query(text: str, dialect: Dialect) -> Query:
 
 
 def bind(query: Query, scope: Scope) -> Plan:
-    key = (query, scope.database, scope.user)
+    key = (query, scope.database, scope.user, scope.nulls_last)
     return scope.catalog.remember(key, lambda: Binder(scope).plan(query))
 
 
 def bind_definition(view: Table, scope: Scope) -> Plan:
-    """The plan of the rows that a view stands for."""
+    """The plan of the rows that a view stands for. No session's setting may change them."""
+    scope = scope._replace(nulls_last=False)
     key = (view, scope.user)
     return scope.catalog.remember(key, lambda: Binder(scope).definition(view))
 
@@ -57,12 +58,18 @@ class Binder:
             names=tuple(rows.names),
             types=tuple(rows.types),
             dialect=query.dialect if isinstance(query, HiveQuery) else Dialect.DUCKDB,
+            headings=tuple(rows.headings),
             reads=tuple(self._reads),
             scans=tuple(self._scans),
             files=tuple(self.files),
             given=query.given if isinstance(query, HiveQuery) else {},
             steady=self.steady and not self._scans and not self.files,
         )
+
+    @property
+    def feeds_query(self) -> bool:
+        """Whether its rows go on into another query, and not to a client or a table."""
+        return bool(self.views) and self.views[-1].kind is Kind.VIEW
 
     def table(self, name: Name) -> Table:
         return self.scope.catalog.table(name.within(self.scope.database))
@@ -85,7 +92,7 @@ class Binder:
                 self._scans += inner.scans
                 self.steady &= inner.steady
                 columns = zip(table.fields, inner.types, strict=False)
-                self._view_types[table] = {name: data_type(str(of)) for name, of in columns}
+                self._view_types[table] = {name: declared(of) for name, of in columns}
                 return f"({inner.sql})"
         return table.sql
 
@@ -126,7 +133,7 @@ def _as_first_defined(view: Table, definition: Definition, plan: Plan) -> Plan:
         f"{old} AS {new.sql}" for old, new in zip(chosen, view.fields.values(), strict=True)
     )
     sql = f"SELECT {columns} FROM (\n{plan.sql}\n) AS definition{aliases}"
-    return replace(plan, sql=sql, names=tuple(view.fields), types=types)
+    return replace(plan, sql=sql, names=tuple(view.fields), types=types, headings=())
 
 
 def _partitions_to_read(table: Table, filters: Sequence[Filter]) -> str | None:

@@ -53,6 +53,10 @@ class HiveQuery:
             binder.steady = False
             _fill_in_session(tree, binder.scope)
         tables = [(node, binder.table(trees.name_of(node))) for node in self._references(tree)]
+        if binder.scope.nulls_last and self.dialect is Dialect.HIVE:
+            trees.sort_nulls_last(tree)
+        for node, table in tables:
+            trees.settle_sample(node, table)
         trees.shorten_columns(tree, [table.name for _, table in tables])
         outer = [each.condition for each in filters if each.dialect is self.dialect]
         sources = [self._source(binder, node, table, outer) for node, table in tables]
@@ -71,7 +75,7 @@ class HiveQuery:
         def columns_of(node: exp.Table) -> Mapping[str, exp.DataType] | None:
             return types.get(node.name)
 
-        rows = hiveql.translate(tree, self.dialect, columns_of)
+        rows = hiveql.translate(tree, self.dialect, columns_of, keeps_intervals=binder.feeds_query)
         sql = _PLACEHOLDER.sub(lambda found: sql_of.get(found[1], found[1]), rows.sql)
         return replace(rows, sql=sql)
 

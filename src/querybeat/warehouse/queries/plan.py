@@ -10,6 +10,8 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse.catalog import Catalog, Field, Table
 from querybeat.warehouse.hiveql.types import Type
 
+NULLS_LAST = "hive.default.nulls.last"
+
 # What they answer depends on more than the tables.
 _UNSTEADY = """
     rand random uuid uuidv4 uuidv7 gen_random_uuid shuffle nextval currval surrogate_key
@@ -30,6 +32,7 @@ class Scope(NamedTuple):
     database: str
     user: str
     locate: Callable[[str], str]
+    nulls_last: bool = False
 
 
 class Read(NamedTuple):
@@ -59,6 +62,7 @@ class Plan:
     names: tuple[str, ...] = ()  # Empty where DuckDB's own names stand.
     types: tuple[Type, ...] = ()  # Likewise.
     dialect: Dialect = Dialect.DUCKDB
+    headings: tuple[str, ...] = ()  # What a client is told. Empty where they are the names.
     reads: tuple[Read, ...] = ()
     scans: tuple[Scan, ...] = ()
     files: tuple[str, ...] = ()  # The locations that file functions read.

@@ -66,7 +66,8 @@ def output_fields(work: Work, plan: Plan) -> list[Field]:
 
 def answer(work: Work, plan: Plan) -> Result:
     """The rows of a translated query."""
-    columns = [Column(name, str(of)) for name, of in zip(plan.names, plan.types, strict=True)]
+    names = plan.headings or plan.names
+    columns = [Column(name, str(of)) for name, of in zip(names, plan.types, strict=True)]
     printers = showing.printers(plan.types, plan.dialect)
     return _fetch(work, work.start(runnable(work, plan)), columns, printers)
 

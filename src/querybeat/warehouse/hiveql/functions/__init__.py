@@ -7,6 +7,7 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.functions.aggregates import AGGREGATES
 from querybeat.warehouse.hiveql.functions.conditions import CONDITIONS
 from querybeat.warehouse.hiveql.functions.containers import CONTAINERS
+from querybeat.warehouse.hiveql.functions.conversions import CONVERSIONS
 from querybeat.warehouse.hiveql.functions.dates import DATES
 from querybeat.warehouse.hiveql.functions.json import JSON
 from querybeat.warehouse.hiveql.functions.library import MANY, Library, Overload, Role
@@ -16,7 +17,7 @@ from querybeat.warehouse.hiveql.functions.spark import SPARK_ONLY
 from querybeat.warehouse.hiveql.functions.strings import STRINGS
 from querybeat.warehouse.hiveql.refusals import unsupported
 
-_HIVE = Library(STRINGS, NUMBERS, DATES, CONTAINERS, CONDITIONS, JSON, AGGREGATES)
+_HIVE = Library(STRINGS, NUMBERS, DATES, CONTAINERS, CONDITIONS, JSON, AGGREGATES, CONVERSIONS)
 LIBRARIES = {
     Dialect.HIVE: _HIVE,
     Dialect.SPARK: Library(_HIVE, SPARK_ONLY),

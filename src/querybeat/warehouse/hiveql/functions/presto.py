@@ -7,7 +7,7 @@ from querybeat.warehouse.hiveql.functions import containers, dates, json, string
 from querybeat.warehouse.hiveql.functions.library import Call, Library, Role
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.hiveql.types import BIGINT, STRING, TIMESTAMP, Kind, array_of
-from querybeat.warehouse.hiveql.values import Value, build, fill, integer, text
+from querybeat.warehouse.hiveql.values import Value, build, fill, integer, text, tried
 
 PRESTO_ONLY = Library()
 define, function = PRESTO_ONLY.define, PRESTO_ONLY.function
@@ -135,4 +135,4 @@ def _by_format(call: Call) -> Value:
 
 @function("try", 1)
 def _try(call: Call) -> Value:
-    return fill("TRY($1)", call.args[0].type, call.args[0])
+    return tried(call.args[0])
