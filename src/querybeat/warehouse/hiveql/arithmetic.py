@@ -5,8 +5,10 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import decimals, intervals
 from querybeat.warehouse.hiveql.casts import convert
 from querybeat.warehouse.hiveql.coercion import common_type, numeric, unify
-from querybeat.warehouse.hiveql.types import BIGINT, DOUBLE, VOID, Kind
-from querybeat.warehouse.hiveql.values import Value, build, fill
+from querybeat.warehouse.hiveql.types import BIGINT, DOUBLE, FLOAT, VOID, Kind, Type
+from querybeat.warehouse.hiveql.values import NULL, Value, build, fill
+
+_BITWISE = {"&": "$1 & $2", "|": "$1 | $2", "^": "xor($1, $2)", "~": "~ $1"}
 
 
 def calculate(operator: str, left: Value, right: Value, dialect: Dialect) -> Value:
@@ -14,6 +16,8 @@ def calculate(operator: str, left: Value, right: Value, dialect: Dialect) -> Val
     if any(side.type.is_time or side.type.is_interval for side in (left, right)):
         return intervals.calculate(operator, left, right, dialect)
     if VOID in (left.type, right.type):
+        if dialect is Dialect.HIVE:
+            return _with_null(operator, common_type([left.type, right.type]), dialect)
         left, right = unify([left, right], dialect)
     left, right = numeric(left, dialect), numeric(right, dialect)
     result = common_type([left.type, right.type])
@@ -32,6 +36,14 @@ def calculate(operator: str, left: Value, right: Value, dialect: Dialect) -> Val
     return fill(template, result, convert(left, result, dialect), convert(right, result, dialect))
 
 
+def _with_null(operator: str, other: Type, dialect: Dialect) -> Value:
+    """Hive counts a bare NULL as inexact, so that with a decimal it makes a double."""
+    if operator != "/" and (other.is_integer or other in (FLOAT, VOID)):
+        return convert(NULL, other, dialect)
+    numeric(Value("NULL", other), dialect)  # Refuses what is no operand.
+    return convert(NULL, DOUBLE, dialect)
+
+
 def whole_quotient(left: Value, right: Value, dialect: Dialect) -> Value:
     """`DIV`."""
     if left.type.is_integer and right.type.is_integer:
@@ -40,13 +52,18 @@ def whole_quotient(left: Value, right: Value, dialect: Dialect) -> Value:
 
 
 def negate(value: Value, dialect: Dialect) -> Value:
+    if value.type == VOID and dialect is Dialect.HIVE:
+        return value
     if not value.type.is_interval:
         value = numeric(value, dialect)
     return fill("(- $1)", value.type, value)
 
 
-def bitwise(template: str, operands: list[Value], dialect: Dialect) -> Value:
+def bitwise(operator: str, operands: list[Value], dialect: Dialect) -> Value:
+    """One of `& | ^ ~`."""
     result = common_type([operand.type for operand in operands])
+    result = BIGINT if result == VOID else result
     if not result.is_integer:
         raise StatementFailed(f"Bit operators take whole numbers, not {result}. Add a CAST.")
-    return build(template, result, *unify(operands, dialect))
+    operands = [convert(operand, result, dialect) for operand in operands]
+    return build(_BITWISE[operator], result, *operands)

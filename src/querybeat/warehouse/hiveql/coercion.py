@@ -20,7 +20,7 @@ from querybeat.warehouse.hiveql.types import (
     Type,
     decimal,
 )
-from querybeat.warehouse.hiveql.values import Value, integer
+from querybeat.warehouse.hiveql.values import Value, fill, integer, typed
 
 _INTEGER_DIGITS = {Kind.TINYINT: 3, Kind.SMALLINT: 5, Kind.INT: 10, Kind.BIGINT: 19}
 
@@ -49,10 +49,18 @@ def _wider(left: Type, right: Type) -> Type:
     if left.is_time and right.is_time:
         return TIMESTAMP
     if (left.is_text or right.is_text) and not left.parts and not right.parts:
-        return STRING
+        return _wider_text(left, right)
     if left.parts and left.kind is right.kind and len(left.parts) == len(right.parts):
         return replace(left, parts=tuple(map(_wider, left.parts, right.parts)))
     raise StatementFailed(f"The types {left} and {right} do not go together. Add a CAST.")
+
+
+def _wider_text(left: Type, right: Type) -> Type:
+    """A number or a time takes the type of the text, and is cut to its length."""
+    if left.kind is right.kind:
+        return max(left, right, key=lambda side: side.precision)
+    text, other = (left, right) if left.is_text else (right, left)
+    return text if other.is_number or other.is_time else STRING
 
 
 def _wider_number(left: Type, right: Type) -> Type:
@@ -66,28 +74,40 @@ def _wider_number(left: Type, right: Type) -> Type:
     return decimal(whole_digits + scale, scale)
 
 
+def union_type(types: Sequence[Type]) -> Type:
+    """For the rows of UNION or VALUES, where no value is cut to the length of another."""
+    common = common_type(types)
+    is_mixed = any(each.kind not in (common.kind, Kind.VOID) for each in types)
+    return STRING if common.is_text and is_mixed else common
+
+
 def comparison_type(types: Sequence[Type]) -> Type:
     """Text gives way: against a number it is read as a double, against a date as a date."""
     others = [each for each in types if not each.is_text and each != VOID]
     if not others:
-        return STRING
-    if BOOLEAN in others and any(each.is_number for each in others):
+        return common_type(types)
+    if any(each.is_number for each in others) and (BOOLEAN in others or TIMESTAMP in others):
         return DOUBLE
     common = common_type(others)
     return DOUBLE if common.is_number and any(each.is_text for each in types) else common
 
 
 def comparable(values: Sequence[Value], dialect: Dialect) -> list[Value]:
-    """The values in one type. A column stays bare where it can, so that DuckDB skips blocks."""
+    """Operands for DuckDB's comparisons. A column stays bare where it can, to skip blocks by."""
     if values[0].type.is_integer:
         values = [_whole_number_in(value) for value in values]
-    common = comparison_type([value.type for value in values])
-    if common.is_integer:
+    types = [value.type for value in values]
+    common = comparison_type(types)
+    if common.is_integer or common == VOID:
         return list(values)
-    if dialect is Dialect.SPARK and len(values) == 2 and STRING in (values[0].type, values[1].type):
+    if common.kind is Kind.DECIMAL and any(each.scale > common.scale for each in types):
+        return [_whole_and_fraction(value) for value in values]
+    if dialect is Dialect.HIVE and common == BOOLEAN and any(each.is_text for each in types):
+        common = DOUBLE  # So TRUE equals '1', and against 'true' the answer is NULL.
+    if dialect is Dialect.SPARK and len(values) == 2 and STRING in types:
         # Spark reads the text as the other side's type, so there '3.9' = 3.
-        common = next((value.type for value in values if value.type.is_integer), common)
-    return [convert(value, common, dialect) for value in values]
+        common = next((each for each in types if each.is_integer), common)
+    return [_with_sorted_keys(convert(value, common, dialect)) for value in values]
 
 
 def _whole_number_in(value: Value) -> Value:
@@ -95,6 +115,23 @@ def _whole_number_in(value: Value) -> Value:
     if isinstance(digits, str) and digits.isascii() and digits.isdigit() and len(digits) < 19:
         return integer(int(digits))
     return value
+
+
+def _whole_and_fraction(value: Value) -> Value:
+    """Compares exactly, where no one decimal type has room for the digits of both sides."""
+    if value.type.kind is not Kind.DECIMAL:
+        value = typed(value, decimal(MAX_PRECISION, 0))
+    whole = "CAST(trunc($1) AS HUGEINT)"
+    fraction = "CAST($1 - trunc($1) AS DECIMAL(38,38))"
+    template = f"CASE WHEN $1 IS NOT NULL THEN {{'whole': {whole}, 'fraction': {fraction}}} END"
+    return fill(template, value.type, value)
+
+
+def _with_sorted_keys(value: Value) -> Value:
+    """To DuckDB, maps differ if their keys come in another order."""
+    if value.type.kind is not Kind.MAP:
+        return value
+    return fill("map_from_entries(list_sort(map_entries($1)))", value.type, value)
 
 
 def numeric(value: Value, dialect: Dialect) -> Value:

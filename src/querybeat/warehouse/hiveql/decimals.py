@@ -1,10 +1,11 @@
 """Exact arithmetic, with Hive's precision and scale."""
 
 from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql import digits
 from querybeat.warehouse.hiveql.casts import try_cast
 from querybeat.warehouse.hiveql.coercion import as_decimal
-from querybeat.warehouse.hiveql.types import BIGINT, MAX_PRECISION, Type, decimal
-from querybeat.warehouse.hiveql.values import Value, fill, typed
+from querybeat.warehouse.hiveql.types import MAX_PRECISION, Type, decimal
+from querybeat.warehouse.hiveql.values import Value, fill, listed, typed
 
 _KEPT_SCALE = 6  # A result that needs over 38 digits loses its fraction down to this.
 _NARROW = 18  # Up to this precision DuckDB computes in 64 bits, and does not widen by itself.
@@ -14,14 +15,19 @@ def calculate(operator: str, left: Value, right: Value, dialect: Dialect) -> Val
     """One of `+ - * / %`. One side is a decimal, and the other a decimal or an integer."""
     left, right = _decimal(left, dialect), _decimal(right, dialect)
     result = _result_type(operator, left.type, right.type, dialect)
-    if operator == "/":
-        return divide(left, right, result)
-    if operator == "*":
-        return _multiply(left, right, result)
-    scale = max(left.type.scale, right.type.scale)
-    working = decimal(max(_whole_digits(left.type), _whole_digits(right.type)) + scale + 1, scale)
-    template = "($1 % nullif($2, 0))" if operator == "%" else f"($1 {operator} $2)"
-    return try_cast(fill(template, working, typed(left, working), typed(right, working)), result)
+    match operator:
+        case "*":
+            return _multiply(left, right, result, dialect)
+        case "/":
+            return divide(left, right, result)
+        case "%":
+            return _remainder(left, right, result)
+    return _add(operator, left, right, result, dialect)
+
+
+def divide(left: Value, right: Value, result: Type) -> Value:
+    """Of two decimals. Rounded half up, and NULL for a divisor of zero."""
+    return digits.divide(left, right, result)
 
 
 def _decimal(value: Value, dialect: Dialect) -> Value:
@@ -52,42 +58,61 @@ def _result_type(operator: str, left: Type, right: Type, dialect: Dialect) -> Ty
     return decimal(max(whole + scale, 1), scale)
 
 
-def _multiply(left: Value, right: Value, result: Type) -> Value:
-    digits = left.type.precision + right.type.precision
-    if digits > _NARROW:
-        left = typed(left, decimal(MAX_PRECISION, left.type.scale))
-    if digits <= MAX_PRECISION or left.type.scale + right.type.scale == result.scale:
-        return try_cast(fill("($1 * $2)", result, left, right), result)
-    # The product at full scale would overflow, so wholes and fractions are multiplied apart.
-    scale = max(left.type.scale, right.type.scale, result.scale)
-    fractions = "CAST($1 % 1 AS DECIMAL(38,19)) * CAST($2 % 1 AS DECIMAL(38,19))"
-    terms = ("trunc($1) * $2", "($1 % 1) * trunc($2)", fractions)
-    total = " + ".join(f"CAST({term} AS DECIMAL(38,{scale}))" for term in terms)
-    return try_cast(fill(f"({total})", result, left, right), result)
+def _add(operator: str, left: Value, right: Value, result: Type, dialect: Dialect) -> Value:
+    scale = max(left.type.scale, right.type.scale)
+    needed = max(_whole_digits(left.type), _whole_digits(right.type)) + 1 + scale
+    working = decimal(needed, scale)
+
+    def plainly(a: Value, b: Value) -> Value:
+        total = fill(f"($1 {operator} $2)", working, typed(a, working), typed(b, working))
+        return try_cast(total, result)
+
+    if needed <= MAX_PRECISION:
+        return plainly(left, right)
+    a, b = _parameters(left, right)
+    by_digits = digits.add(a, fill(f"({operator} $1)", b.type, b), result)
+    return _by_size("+", scale, plainly(a, b), _or_failure(by_digits, dialect), left, right)
 
 
-def divide(left: Value, right: Value, result: Type) -> Value:
-    """Rounded half up, and NULL for a divisor of zero. DuckDB's own `/` gives a double."""
-    shift = result.scale + right.type.scale - left.type.scale
-    # With one digit more than the result has, to round by.
-    by_digit = f"""list_reduce(
-        list_transform(range({shift + 1}), lambda step: [a // b, a % b]),
-        lambda state, step: [state[1] * 10 + state[2] * 10 // b, state[2] * 10 % b],
-        [a // b, a % b])[1]"""
-    quotient = by_digit
-    if shift < MAX_PRECISION - 1:
-        at_once = f"a * {10 ** (shift + 1)} // b"
-        quotient = f"if(a < {10 ** (MAX_PRECISION - shift - 1)}, {at_once}, {by_digit})"
-    template = f"""(sign($1) * sign($2)
-        * invoke(lambda a, b: ({quotient} + 5) // 10, abs($1), nullif(abs($2), 0)))"""
-    digits = fill(template, BIGINT, _unscaled(left), _unscaled(right))
-    unit = f"CAST('1e-{result.scale}' AS DECIMAL(38,{result.scale}))"
-    return try_cast(fill(f"(TRY_CAST($1 AS DECIMAL(38,0)) * {unit})", result, digits), result)
+def _multiply(left: Value, right: Value, result: Type, dialect: Dialect) -> Value:
+    needed = left.type.precision + right.type.precision
+    scale = left.type.scale + right.type.scale
+
+    def plainly(a: Value, b: Value) -> Value:
+        if needed > _NARROW:
+            a = typed(a, decimal(MAX_PRECISION, a.type.scale))
+        return try_cast(fill("($1 * $2)", result, a, b), result)
+
+    if needed <= MAX_PRECISION:
+        return plainly(left, right)
+    if scale > MAX_PRECISION:
+        return digits.multiply(left, right, result)
+    a, b = _parameters(left, right)
+    by_digits = digits.multiply(a, b, result)
+    return _by_size("*", scale, plainly(a, b), _or_failure(by_digits, dialect), left, right)
 
 
-def _unscaled(value: Value) -> Value:
-    """The digits as one whole number, of 128 bits."""
-    precision, scale = value.type.precision, value.type.scale
-    if precision + scale > MAX_PRECISION:
-        return fill("CAST(replace(CAST($1 AS VARCHAR), '.', '') AS HUGEINT)", BIGINT, value)
-    return fill(f"CAST(CAST($1 AS DECIMAL(38,{scale})) * {10**scale} AS HUGEINT)", BIGINT, value)
+def _remainder(left: Value, right: Value, result: Type) -> Value:
+    needed = max(_whole_digits(left.type), _whole_digits(right.type)) + result.scale
+    if needed > MAX_PRECISION:
+        return digits.remainder(left, right, result)
+    working = decimal(needed, result.scale)
+    rest = fill("($1 % nullif($2, 0))", working, typed(left, working), typed(right, working))
+    return try_cast(rest, result)
+
+
+def _parameters(left: Value, right: Value) -> tuple[Value, Value]:
+    return Value("one", left.type), Value("other", right.type)
+
+
+def _by_size(operator: str, scale: int, small: Value, large: Value, *operands: Value) -> Value:
+    """Most values are far below their type's limit, and DuckDB's own operator is much quicker."""
+    size = f"abs(CAST(one AS DOUBLE)) {operator} abs(CAST(other AS DOUBLE))"
+    chosen = f"if({size} >= 0.99e{MAX_PRECISION - scale}, {large.sql}, {small.sql})"
+    return Value(f"invoke(lambda one, other: {chosen}, {listed(*operands)})", small.type)
+
+
+def _or_failure(value: Value, dialect: Dialect) -> Value:
+    if dialect is not Dialect.PRESTO:
+        return value
+    return fill(f"coalesce($1, error('The result does not fit {value.type}.'))", value.type, value)

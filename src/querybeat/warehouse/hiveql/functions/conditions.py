@@ -1,17 +1,19 @@
 """Functions that choose between values, or convert one."""
 
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql.coercion import comparable, comparison_type, unify
+from querybeat.warehouse.hiveql import predicates
+from querybeat.warehouse.hiveql.coercion import comparison_type, unify
 from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library
-from querybeat.warehouse.hiveql.types import BOOLEAN, VOID, Kind, Type
+from querybeat.warehouse.hiveql.functions.operators import OPERATORS
+from querybeat.warehouse.hiveql.types import BOOLEAN, DOUBLE, STRING, VOID, Kind, Type
 from querybeat.warehouse.hiveql.values import Value, fill, listed
 
-CONDITIONS = Library()
+CONDITIONS = Library(OPERATORS)
 function = CONDITIONS.function
 
 
-@function("coalesce", 1, MANY)
-@function("nvl|ifnull", 2)
+@function("coalesce|nvl", 1, MANY)
+@function("ifnull", 2)
 def _coalesce(call: Call) -> Value:
     choices = unify(call.args, call.dialect)
     return Value(f"coalesce({listed(*choices)})", choices[0].type)
@@ -25,10 +27,19 @@ def _nvl2(call: Call) -> Value:
 
 @function("nullif", 2)
 def _nullif(call: Call) -> Value:
-    value = call.args[0]
-    if value.type == call.args[1].type:
-        return fill("if($1 = $2, NULL, $1)", value.type, *call.args)
-    return fill("if($2 = $3, NULL, $1)", value.type, value, *comparable(call.args, call.dialect))
+    value, other = call.args
+    if call.dialect is Dialect.HIVE and _are_akin(value.type, other.type):
+        other = call.arg(1, value.type)  # So nullif(1, 1.2) is NULL.
+    if value.type == other.type and value.type.kind is not Kind.MAP:
+        return fill("if($1 = $2, NULL, $1)", value.type, value, other)
+    same = predicates.compare("=", value, other, call.dialect)
+    return fill("if($2, NULL, $1)", value.type, value, same)
+
+
+def _are_akin(one: Type, other: Type) -> bool:
+    if one.is_number:
+        return other.is_number
+    return other.is_text if one.is_text else one.is_time and other.is_time
 
 
 @function("isnull|isnotnull", 1)
@@ -37,9 +48,18 @@ def _is_null(call: Call) -> Value:
     return fill(f"($1 {test})", BOOLEAN, call.args[0])
 
 
+@function("istrue|isnottrue|isfalse|isnotfalse", 1)
+def _has_truth(call: Call) -> Value:
+    test = predicates.has_truth(call.args[0], call.name.endswith("true"), call.dialect)
+    return predicates.negated(test) if "not" in call.name else test
+
+
 @function("greatest|least", 2, MANY)
 def _extreme(call: Call) -> Value:
-    common = comparison_type([value.type for value in call.args])
+    types = [value.type for value in call.args]
+    common = comparison_type(types)
+    if call.dialect is Dialect.HIVE and common == BOOLEAN and any(each.is_text for each in types):
+        common = DOUBLE
     choices = call.all_as(common)
     slots = [f"${position}" for position, _ in enumerate(choices, 1)]
     template = f"{call.name}({', '.join(slots)})"
@@ -48,11 +68,15 @@ def _extreme(call: Call) -> Value:
     return fill(template, common, *choices)
 
 
-@function("assert_true", 1)
+@function("assert_true|assert_true_oom", 1)
 def _assert_true(call: Call) -> Value:
-    return fill(
-        "if($1, NULL, error('assert_true(): assertion failed'))", VOID, call.arg(0, BOOLEAN)
-    )
+    failure = f"error('{call.name}(): assertion failed')"
+    return fill(f"if($1, NULL, {failure})", VOID, call.arg(0, BOOLEAN))
+
+
+@function("raise_error", 1)
+def _raise_error(call: Call) -> Value:
+    return fill("error(coalesce($1, 'raise_error() was given NULL.'))", VOID, call.arg(0, STRING))
 
 
 @function("boolean|tinyint|smallint|int|bigint|float|double|string|binary|date|timestamp", 1)
