@@ -86,7 +86,8 @@ def comparison_type(types: Sequence[Type]) -> Type:
     others = [each for each in types if not each.is_text and each != VOID]
     if not others:
         return common_type(types)
-    if any(each.is_number for each in others) and (BOOLEAN in others or TIMESTAMP in others):
+    counts = BOOLEAN in others or (TIMESTAMP in others and len(types) == 2)
+    if counts and any(each.is_number for each in others):
         return DOUBLE
     common = common_type(others)
     return DOUBLE if common.is_number and any(each.is_text for each in types) else common

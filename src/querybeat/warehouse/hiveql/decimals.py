@@ -2,10 +2,9 @@
 
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import digits
-from querybeat.warehouse.hiveql.casts import try_cast
 from querybeat.warehouse.hiveql.coercion import as_decimal
 from querybeat.warehouse.hiveql.types import MAX_PRECISION, Type, decimal
-from querybeat.warehouse.hiveql.values import Value, fill, listed, typed
+from querybeat.warehouse.hiveql.values import Value, fill, listed, try_cast, typed
 
 _KEPT_SCALE = 6  # A result that needs over 38 digits loses its fraction down to this.
 _NARROW = 18  # Up to this precision DuckDB computes in 64 bits, and does not widen by itself.
@@ -86,9 +85,9 @@ def _multiply(left: Value, right: Value, result: Type, dialect: Dialect) -> Valu
     if needed <= MAX_PRECISION:
         return plainly(left, right)
     if scale > MAX_PRECISION:
-        return digits.multiply(left, right, result)
+        return digits.multiply(left, right, result, dialect)
     a, b = _parameters(left, right)
-    by_digits = digits.multiply(a, b, result)
+    by_digits = digits.multiply(a, b, result, dialect)
     return _by_size("*", scale, plainly(a, b), _or_failure(by_digits, dialect), left, right)
 
 
@@ -108,7 +107,8 @@ def _parameters(left: Value, right: Value) -> tuple[Value, Value]:
 def _by_size(operator: str, scale: int, small: Value, large: Value, *operands: Value) -> Value:
     """Most values are far below their type's limit, and DuckDB's own operator is much quicker."""
     size = f"abs(CAST(one AS DOUBLE)) {operator} abs(CAST(other AS DOUBLE))"
-    chosen = f"if({size} >= 0.99e{MAX_PRECISION - scale}, {large.sql}, {small.sql})"
+    is_small = f"{size} < 0.99e{MAX_PRECISION - scale}"
+    chosen = f"CASE {is_small} WHEN TRUE THEN {small.sql} WHEN FALSE THEN {large.sql} END"
     return Value(f"invoke(lambda one, other: {chosen}, {listed(*operands)})", small.type)
 
 

@@ -1,14 +1,16 @@
 """Decimal arithmetic on whole numbers of 128 bits, for where DuckDB's own would overflow.
 
 DuckDB keeps every digit of a sum or a product and fails past 38, and it divides as doubles. Hive
-rounds the fraction off, and gives NULL only when the whole part does not fit.
+rounds the fraction off, and gives NULL for what does not fit.
 
 The templates here take the operands' digits without the point, as `$1` and `$2`.
 """
 
-from querybeat.warehouse.hiveql.casts import try_cast
+from decimal import Decimal
+
+from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.types import BIGINT, MAX_PRECISION, Type
-from querybeat.warehouse.hiveql.values import Value, fill
+from querybeat.warehouse.hiveql.values import Value, fill, try_cast
 
 _LIMB = 10**19  # Two numbers below this have a product below 10 ** 38.
 _TOO_LARGE = 10**MAX_PRECISION
@@ -38,16 +40,22 @@ def add(left: Value, right: Value, result: Type) -> Value:
     return _as_decimal(_let(total, a="$1", b="$2"), left, right, result)
 
 
-def multiply(left: Value, right: Value, result: Type) -> Value:
+def multiply(left: Value, right: Value, result: Type, dialect: Dialect) -> Value:
     """The product has up to 76 digits: 38 in `high`, and 38 in `low`."""
-    dropped = left.type.scale + right.type.scale - result.scale
+    scale = left.type.scale + right.type.scale
+    dropped = scale - result.scale
     if dropped <= MAX_PRECISION:
         unit, room = 10**dropped, 10 ** (MAX_PRECISION - dropped)
         kept = f"if(high < {unit}, high * {room} + low // {unit}, NULL)"
-        rounded = _rounded(kept, f"low % {unit}", _huge(unit), result)
+        rounded = _rounded(kept, f"low % {unit}", _huge(unit), result, twice=False)
     else:
         unit = 10 ** (dropped - MAX_PRECISION)
-        rounded = _rounded(f"high // {unit}", f"high % {unit}", _huge(unit), result)
+        rounded = _rounded(f"high // {unit}", f"high % {unit}", _huge(unit), result, twice=False)
+    if dialect is Dialect.HIVE:
+        # Before it rounds, Hive holds the product in 38 digits, and gives NULL rather than lose one.
+        excess = f"greatest(length(ltrim(CAST(high AS VARCHAR), '0')), {scale - MAX_PRECISION})"
+        is_exact = f"low = 0 OR ends_with(CAST(low AS VARCHAR), repeat('0', {excess}))"
+        rounded = f"if({is_exact}, {rounded}, NULL)"
     halves = _let(
         rounded,
         high=f"a // {_LIMB} * (b // {_LIMB}) + CAST(middle // {_unsigned(_LIMB)} AS HUGEINT)",
@@ -77,7 +85,7 @@ def remainder(left: Value, right: Value, result: Type) -> Value:
         rest = f"{_long_division(left.type, shift)}[2]"
     else:
         factor = 10**-shift
-        rest = f"if(b > a // {factor}, a, a % (b * {factor}))"
+        rest = f"CASE WHEN b > a // {factor} THEN a WHEN a >= b THEN a % (b * {factor}) END"
     signed = _on_magnitudes(rest, "sign(x)", divisor="nullif(abs(y), 0)")
     return _as_decimal(signed, left, right, result)
 
@@ -134,7 +142,7 @@ def _unsigned(amount: int | str) -> str:
 
 def _as_decimal(template: str, left: Value, right: Value, result: Type) -> Value:
     digits = fill(template, BIGINT, _unscaled(left), _unscaled(right))
-    unit = f"CAST('1e-{result.scale}' AS DECIMAL(38,{result.scale}))"
+    unit = f"CAST('{Decimal(1).scaleb(-result.scale):f}' AS DECIMAL(38,{result.scale}))"
     return try_cast(fill(f"(TRY_CAST($1 AS DECIMAL(38,0)) * {unit})", result, digits), result)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
+from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import (
     arithmetic,
     calls,
@@ -16,11 +17,12 @@ from querybeat.warehouse.hiveql import (
     predicates,
     values,
 )
-from querybeat.warehouse.hiveql.coercion import comparable, unify
+from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.coercion import unify
 from querybeat.warehouse.hiveql.functions import containers
 from querybeat.warehouse.hiveql.refusals import unsupported, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope, member
-from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN
+from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN, STRING
 from querybeat.warehouse.hiveql.values import NULL, Value, fill
 
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
@@ -29,12 +31,14 @@ _BITWISE = {exp.BitwiseAnd: "&", exp.BitwiseOr: "|", exp.BitwiseXor: "^", exp.Bi
 
 def translate(node: exp.Expr, scope: Scope) -> Value:
     if translator := _TRANSLATORS.get(type(node)):
-        return translator(node, scope)
-    if predicate := predicate_syntax.TRANSLATORS.get(type(node)):
-        return predicate(node, scope, translate)
-    if calls.is_call(node):
-        return calls.translate(node, scope, translate)
-    raise unsupported_node(node)
+        value = translator(node, scope)
+    elif predicate := predicate_syntax.TRANSLATORS.get(type(node)):
+        value = predicate(node, scope, translate)
+    elif calls.is_call(node):
+        value = calls.translate(node, scope, translate)
+    else:
+        raise unsupported_node(node)
+    return scope.context.replanning.settle(node, value) if scope.dialect is Dialect.HIVE else value
 
 
 def condition(node: exp.Expr, scope: Scope) -> Value:
@@ -99,13 +103,20 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Value:
     results.append(translate(default, scope) if default else NULL)
     *results, otherwise = unify(results, scope.dialect)
     if subject:
-        compared = [translate(each, scope) for each in (subject, *(b.this for b in branches))]
-        tested, *tests = comparable(compared, scope.dialect)
-        opening = f"CASE {tested.sql}"
+        tested = translate(subject, scope)
+        tests = [_is_case(tested, branch.this, scope) for branch in branches]
     else:
-        opening, tests = "CASE", [condition(branch.this, scope) for branch in branches]
+        tests = [condition(branch.this, scope) for branch in branches]
     whens = " ".join(f"WHEN {a.sql} THEN {b.sql}" for a, b in zip(tests, results, strict=True))
-    return Value(f"{opening} {whens} ELSE {otherwise.sql} END", otherwise.type)
+    return Value(f"CASE {whens} ELSE {otherwise.sql} END", otherwise.type)
+
+
+def _is_case(tested: Value, node: exp.Expr, scope: Scope) -> Value:
+    """Against text Hive reads a constant as text, which it does not do for `=`."""
+    choice = translate(node, scope)
+    if scope.dialect is Dialect.HIVE and tested.type.is_text and not node.find(exp.Column):
+        choice = convert(choice, STRING, scope.dialect)
+    return predicates.compare("=", tested, choice, scope.dialect)
 
 
 def _scalar_query(node: exp.Expr, scope: Scope) -> Value:

@@ -122,12 +122,19 @@ def _among_rows(
 ) -> Value:
     _check_lengths(parts, rows)
     held = [translate(part, scope) for part in parts]
+    choices = [
+        [
+            _facing(part, value, node, translate(node, scope), scope)
+            for part, value, node in zip(parts, held, row, strict=True)
+        ]
+        for row in rows
+    ]
+    # A literal that its column cannot hold becomes NULL, and Hive then compares whole structs.
+    operator = "=" if all(map(all, choices)) else "IS NOT DISTINCT FROM"
     matches = []
-    for row in rows:
-        tests = []
-        for part, value, node in zip(parts, held, row, strict=True):
-            choice = _facing(part, value, node, translate(node, scope), scope) or NULL
-            tests.append(predicates.compare("=", value, choice, scope.dialect))
+    for choice in choices:
+        pairs = zip(held, choice, strict=True)
+        tests = [predicates.compare(operator, a, b or NULL, scope.dialect) for a, b in pairs]
         matches.append(predicates.joined("AND", tests))
     return predicates.joined("OR", matches)
 

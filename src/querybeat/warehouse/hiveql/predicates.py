@@ -8,7 +8,7 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.casts import convert
 from querybeat.warehouse.hiveql.coercion import comparable, comparison_type
 from querybeat.warehouse.hiveql.scope import Relation, Scope, aliased
-from querybeat.warehouse.hiveql.types import BOOLEAN, STRING, VOID, Type
+from querybeat.warehouse.hiveql.types import BIGINT, BOOLEAN, INT, STRING, VOID, Type
 from querybeat.warehouse.hiveql.values import Value, boolean, fill, listed, text
 
 # In Hive a backslash escapes % and _, and is otherwise itself.
@@ -33,7 +33,9 @@ def joined(connector: str, conditions: list[Value]) -> Value:
 
 
 def has_truth(value: Value, wanted: bool, dialect: Dialect) -> Value:
-    """`IS TRUE` or `IS FALSE`."""
+    """`IS TRUE` or `IS FALSE`. Hive goes by way of an int, so that 0.5D is false."""
+    if dialect is Dialect.HIVE and (value.type.is_floating or value.type == BIGINT):
+        value = convert(value, INT, dialect)
     return fill("($1 IS NOT DISTINCT FROM $2)", BOOLEAN, truth(value, dialect), boolean(wanted))
 
 

@@ -62,10 +62,18 @@ def _extreme(call: Call) -> Value:
         common = DOUBLE
     choices = call.all_as(common)
     slots = [f"${position}" for position, _ in enumerate(choices, 1)]
-    template = f"{call.name}({', '.join(slots)})"
-    if call.dialect is not Dialect.SPARK:  # Only Spark skips NULLs.
-        template = f"if({' OR '.join(f'{slot} IS NULL' for slot in slots)}, NULL, {template})"
-    return fill(template, common, *choices)
+    extreme = f"{call.name}({', '.join(slots)})"
+    if call.dialect is Dialect.SPARK:  # Only Spark skips NULLs.
+        return fill(extreme, common, *choices)
+    spoilers = [f"{slot} IS NULL" for slot in slots]
+    if call.dialect is Dialect.HIVE and not common.is_text:
+        # Hive passes over text that it cannot read, until it has met a value.
+        for place, value in enumerate(call.args):
+            if value.type.is_text:
+                choices.append(value)
+                has_met = f"coalesce({', '.join([*slots[:place], 'NULL'])}) IS NOT NULL"
+                spoilers[place] = f"${len(choices)} IS NULL OR ({spoilers[place]} AND {has_met})"
+    return fill(f"if({' OR '.join(spoilers)}, NULL, {extreme})", common, *choices)
 
 
 @function("assert_true|assert_true_oom", 1)

@@ -1,0 +1,117 @@
+"""Hive works out the types of decimals twice, and a statement shows the second result.
+
+At first `coalesce(price, 0)` has room for any int: decimal(12,2), if price is a decimal(7,2). Then
+constants are folded and written out with no more digits than they need, and the types are worked
+out afresh: now it is a decimal(7,2), and its sum a decimal(17,2). Only `*`, `/` and `%` keep the
+types that they had at first.
+
+So a statement with such a constant is translated twice. Expressions are remembered by their form,
+which a copy of the tree shares.
+"""
+
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from querybeat.warehouse.hiveql import constants
+from querybeat.warehouse.hiveql.types import Kind, Type
+from querybeat.warehouse.hiveql.values import Value, try_cast
+
+_KEEPING_TYPES = (exp.Mul, exp.Div, exp.Mod)
+_SUMS = (exp.Add, exp.Sub)
+_COALESCING = ("coalesce", "nvl")
+
+
+@dataclass(slots=True)
+class Replanning:
+    is_second_pass: bool = False
+    # Of the first pass. None where one form has two types, as it may in two subqueries.
+    _types: dict[exp.Expr, Type | None] = field(default_factory=dict)
+    _with_loose_constants: set[exp.Expr] = field(default_factory=set)
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._with_loose_constants)
+
+    def settle(self, node: exp.Expr, value: Value) -> Value:
+        """Is given each expression of Hive's, after the expressions inside it."""
+        holder = _holder(node)
+        if self.is_second_pass:
+            return self._revised(node, holder, value) if holder else value
+        operands = _operands(node)
+        if operands or holder:
+            agrees = self._types.get(node, value.type) == value.type
+            self._types[node] = value.type if agrees else None
+        if operands and value.type.kind is Kind.DECIMAL and self._narrows(node, operands):
+            self._with_loose_constants.add(node)
+        return value
+
+    def _revised(self, node: exp.Expr, holder: exp.Expr, value: Value) -> Value:
+        planned = self._types.get(node)
+        if isinstance(holder, _KEEPING_TYPES):
+            has_changed = planned and planned.kind is Kind.DECIMAL and planned != value.type
+            return try_cast(value, planned) if planned and has_changed else value
+        if holder in self._with_loose_constants and self._types.get(holder):
+            amount = constants.folded(node)
+            return value if amount is None else constants.tightest(amount)
+        return value
+
+    def _narrows(self, node: exp.Expr, operands: list[exp.Expr]) -> bool:
+        if not node.find(exp.Column, exp.Star, exp.Subquery):
+            return False  # It is folded as a whole, and keeps its type.
+        amounts = {each: constants.folded(each) for each in operands}
+        fixed = {each: amount for each, amount in amounts.items() if amount is not None}
+        if isinstance(node, _SUMS):
+            fixed = {each: amount for each, amount in fixed.items() if not each.is_int}
+        elif not self._are_branches_retyped(node, operands, list(fixed)):
+            return False
+        return any(
+            constants.tightest(amount).type != self._types.get(each)
+            for each, amount in fixed.items()
+        )
+
+    def _are_branches_retyped(
+        self, node: exp.Expr, branches: list[exp.Expr], fixed: list[exp.Expr]
+    ) -> bool:
+        """Not if the first pass left a cast to its own type on one of them."""
+        if isinstance(node, exp.Anonymous):
+            branches = [each for each in branches if not isinstance(each, exp.Null)]
+            if branches[0] in fixed:
+                return False
+        elif not (node.args.get("default") or node.args.get("false")):
+            # The ELSE that is left out is a NULL of the last branch's type.
+            if branches[-1] in fixed or isinstance(branches[-1], exp.Null):
+                return False
+        # A NULL that is written takes the first branch's type.
+        branches = [branches[0] if isinstance(each, exp.Null) else each for each in branches]
+        if branches[0] in fixed and branches.count(branches[0]) > 1:
+            return False
+        types = [self._types.get(each) for each in branches if each not in fixed]
+        return all(each and each.kind is Kind.DECIMAL for each in types)
+
+
+def _operands(node: exp.Expr) -> list[exp.Expr]:
+    """Of an expression whose type is worked out afresh. None of any other."""
+    if isinstance(node, _SUMS):
+        return [node.this, node.expression]
+    if isinstance(node, exp.Anonymous) and node.name.lower() in _COALESCING:
+        return list(node.expressions)
+    if isinstance(node, exp.Case):
+        results = [*(branch.args["true"] for branch in node.args["ifs"]), node.args.get("default")]
+    elif isinstance(node, exp.If):
+        results = [node.args["true"], node.args.get("false")]
+    else:
+        return []
+    return [each for each in results if each]
+
+
+def _holder(node: exp.Expr) -> exp.Expr | None:
+    """The expression whose type depends on this one's, if it is of a kind that matters here."""
+    parent = node.parent
+    if isinstance(parent, exp.If) and parent.arg_key == "ifs":
+        return parent.parent if node.arg_key == "true" else None
+    if isinstance(parent, exp.If | exp.Case):
+        return None if node.arg_key == "this" else parent
+    if isinstance(parent, exp.Anonymous):
+        return parent if parent.name.lower() in _COALESCING else None
+    return parent if isinstance(parent, _KEEPING_TYPES + _SUMS) else None
