@@ -30,12 +30,15 @@ def as_decimal(exact: Type) -> Type:
 
 
 def common_type(types: Sequence[Type]) -> Type:
-    """For the branches of CASE or UNION, the elements of an array, and the like."""
-    return reduce(_wider, types, VOID)
+    """For the rows of a UNION and the like, where no value is cut to the length of another."""
+    common = reduce(_wider, types, VOID)
+    is_mixed = any(each.kind not in (common.kind, Kind.VOID) for each in types)
+    return STRING if common.is_text and is_mixed else common
 
 
 def unify(values: Sequence[Value], dialect: Dialect) -> list[Value]:
-    common = common_type([value.type for value in values])
+    """For the branches of CASE, the elements of an array, and the like."""
+    common = reduce(_wider, [value.type for value in values], VOID)
     return [convert(value, common, dialect) for value in values]
 
 
@@ -72,13 +75,6 @@ def _wider_number(left: Type, right: Type) -> Type:
     whole_digits = max(left.precision - left.scale, right.precision - right.scale)
     scale = min(max(left.scale, right.scale), MAX_PRECISION - whole_digits)
     return decimal(whole_digits + scale, scale)
-
-
-def union_type(types: Sequence[Type]) -> Type:
-    """For the rows of UNION or VALUES, where no value is cut to the length of another."""
-    common = common_type(types)
-    is_mixed = any(each.kind not in (common.kind, Kind.VOID) for each in types)
-    return STRING if common.is_text and is_mixed else common
 
 
 def comparison_type(types: Sequence[Type]) -> Type:

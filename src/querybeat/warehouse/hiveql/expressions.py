@@ -15,6 +15,7 @@ from querybeat.warehouse.hiveql import (
     literals,
     predicate_syntax,
     predicates,
+    replanning,
     values,
 )
 from querybeat.warehouse.hiveql.casts import convert
@@ -38,7 +39,7 @@ def translate(node: exp.Expr, scope: Scope) -> Value:
         value = calls.translate(node, scope, translate)
     else:
         raise unsupported_node(node)
-    return scope.context.replanning.settle(node, value) if scope.dialect is Dialect.HIVE else value
+    return replanning.settle(node, value) if scope.dialect is Dialect.HIVE else value
 
 
 def condition(node: exp.Expr, scope: Scope) -> Value:

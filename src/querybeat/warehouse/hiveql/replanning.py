@@ -9,7 +9,10 @@ So a statement with such a constant is translated twice. Expressions are remembe
 which a copy of the tree shares.
 """
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from sqlglot import exp
 
@@ -21,9 +24,29 @@ _KEEPING_TYPES = (exp.Mul, exp.Div, exp.Mod)
 _SUMS = (exp.Add, exp.Sub)
 _COALESCING = ("coalesce", "nvl")
 
+Translation = TypeVar("Translation")
+_CURRENT: ContextVar["_Plan | None"] = ContextVar("plan", default=None)
+
+
+def in_passes(translate_statement: Callable[[], Translation]) -> Translation:
+    plan = _Plan()
+    earlier = _CURRENT.set(plan)
+    try:
+        first = translate_statement()
+        plan.is_second_pass = True
+        return translate_statement() if plan.is_needed else first
+    finally:
+        _CURRENT.reset(earlier)
+
+
+def settle(node: exp.Expr, value: Value) -> Value:
+    """Is given each expression of Hive's, after the expressions inside it."""
+    plan = _CURRENT.get()
+    return plan.settle(node, value) if plan else value
+
 
 @dataclass(slots=True)
-class Replanning:
+class _Plan:
     is_second_pass: bool = False
     # Of the first pass. None where one form has two types, as it may in two subqueries.
     _types: dict[exp.Expr, Type | None] = field(default_factory=dict)
@@ -34,7 +57,6 @@ class Replanning:
         return bool(self._with_loose_constants)
 
     def settle(self, node: exp.Expr, value: Value) -> Value:
-        """Is given each expression of Hive's, after the expressions inside it."""
         holder = _holder(node)
         if self.is_second_pass:
             return self._revised(node, holder, value) if holder else value

@@ -1,10 +1,12 @@
 """CASE and the functions that choose between values, whose branches have mixed types."""
 
+import re
+
 from tests.hiveql.judge.probes import CONTAINERS, NUMBERS, SCALARS, TEXTS, TIMES, Probe
+from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 200
 RECORDED = 25
-KNOWN = []
 PINNED = [
     Probe(sql)
     for sql in (
@@ -19,6 +21,20 @@ PINNED = [
         "array(string(date(moment)), string(timestamp(day_of)))",
     )
 ]
+
+_CONSTANT = re.compile(r"CAST\('[^']*' AS (VAR)?CHAR|DATE '|TIMESTAMP '|[ (]-?\d")
+
+
+def _is_folded_to_a_string(trial):
+    """Hive's planner writes out a CHAR or VARCHAR constant as a string, with any padding."""
+    is_bounded = trial.ours.types[0].startswith(("char", "varchar"))
+    if not (is_bounded and trial.hive.types == ["string"] and _CONSTANT.search(trial.probe.sql)):
+        return False
+    pairs = [(*hive, *ours) for _, hive, ours in trial.differing_rows()]
+    return all(None not in (a, b) and a.rstrip() == b.rstrip() for a, b in pairs)
+
+
+KNOWN = [Known("A CHAR or VARCHAR constant beside a column", _is_folded_to_a_string)]
 
 EXACT = ("decimal", "decimal", "int", "tinyint", "bigint")
 FAMILIES = [NUMBERS, EXACT, TEXTS, (*NUMBERS, *TEXTS), (*TIMES, *TEXTS), TIMES]
