@@ -82,7 +82,7 @@ def comparison_type(types: Sequence[Type]) -> Type:
     others = [each for each in types if not each.is_text and each != VOID]
     if not others:
         return common_type(types)
-    counts = BOOLEAN in others or (TIMESTAMP in others and len(types) == 2)
+    counts = BOOLEAN in others or (TIMESTAMP in others and not any(each.is_text for each in types))
     if counts and any(each.is_number for each in others):
         return DOUBLE
     common = common_type(others)

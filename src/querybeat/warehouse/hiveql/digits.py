@@ -52,7 +52,7 @@ def multiply(left: Value, right: Value, result: Type, dialect: Dialect) -> Value
         unit = 10 ** (dropped - MAX_PRECISION)
         rounded = _rounded(f"high // {unit}", f"high % {unit}", _huge(unit), result, twice=False)
     if dialect is Dialect.HIVE:
-        # Before it rounds, Hive holds the product in 38 digits, and gives NULL rather than lose one.
+        # Before it rounds, Hive holds the product in 38 digits, or else gives NULL.
         excess = f"greatest(length(ltrim(CAST(high AS VARCHAR), '0')), {scale - MAX_PRECISION})"
         is_exact = f"low = 0 OR ends_with(CAST(low AS VARCHAR), repeat('0', {excess}))"
         rounded = f"if({is_exact}, {rounded}, NULL)"

@@ -12,7 +12,7 @@ from querybeat.warehouse.hiveql.coercion import comparable
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope, Translate
 from querybeat.warehouse.hiveql.types import BOOLEAN
-from querybeat.warehouse.hiveql.values import NULL, Value, fill
+from querybeat.warehouse.hiveql.values import Value, fill
 
 _COMPARISONS = {
     exp.EQ: "=",
@@ -122,19 +122,13 @@ def _among_rows(
 ) -> Value:
     _check_lengths(parts, rows)
     held = [translate(part, scope) for part in parts]
-    choices = [
-        [
-            _facing(part, value, node, translate(node, scope), scope)
-            for part, value, node in zip(parts, held, row, strict=True)
-        ]
-        for row in rows
-    ]
-    # A literal that its column cannot hold becomes NULL, and Hive then compares whole structs.
-    operator = "=" if all(map(all, choices)) else "IS NOT DISTINCT FROM"
     matches = []
-    for choice in choices:
-        pairs = zip(held, choice, strict=True)
-        tests = [predicates.compare(operator, a, b or NULL, scope.dialect) for a, b in pairs]
+    for row in rows:
+        tests = []
+        for part, value, node in zip(parts, held, row, strict=True):
+            choice = translate(node, scope)
+            choice = _facing(part, value, node, choice, scope) or choice
+            tests.append(predicates.compare("=", value, choice, scope.dialect))
         matches.append(predicates.joined("AND", tests))
     return predicates.joined("OR", matches)
 

@@ -100,10 +100,10 @@ class _Plan:
             branches = [each for each in branches if not isinstance(each, exp.Null)]
             if branches[0] in fixed:
                 return False
-        elif not (node.args.get("default") or node.args.get("false")):
-            # The ELSE that is left out is a NULL of the last branch's type.
-            if branches[-1] in fixed or isinstance(branches[-1], exp.Null):
-                return False
+        # The ELSE that is left out is a NULL of the last branch's type.
+        has_else = isinstance(node, exp.Anonymous) or _otherwise(node)
+        if not has_else and (branches[-1] in fixed or isinstance(branches[-1], exp.Null)):
+            return False
         # A NULL that is written takes the first branch's type.
         branches = [branches[0] if isinstance(each, exp.Null) else each for each in branches]
         if branches[0] in fixed and branches.count(branches[0]) > 1:
@@ -118,13 +118,14 @@ def _operands(node: exp.Expr) -> list[exp.Expr]:
         return [node.this, node.expression]
     if isinstance(node, exp.Anonymous) and node.name.lower() in _COALESCING:
         return list(node.expressions)
-    if isinstance(node, exp.Case):
-        results = [*(branch.args["true"] for branch in node.args["ifs"]), node.args.get("default")]
-    elif isinstance(node, exp.If):
-        results = [node.args["true"], node.args.get("false")]
-    else:
+    if not isinstance(node, exp.Case | exp.If):
         return []
-    return [each for each in results if each]
+    results = [branch.args["true"] for branch in node.args.get("ifs", [node])]
+    return [each for each in (*results, _otherwise(node)) if each]
+
+
+def _otherwise(case: exp.Expr) -> exp.Expr | None:
+    return case.args.get("default") or case.args.get("false")
 
 
 def _holder(node: exp.Expr) -> exp.Expr | None:
