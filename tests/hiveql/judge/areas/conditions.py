@@ -16,9 +16,6 @@ PINNED = [
         "array(isfalse(word), isnotfalse(flag))",
         *("assert_true(id >= 0)", "assert_true_oom(id >= 0)", "assert_true(id > 0)"),
         *("if(id < 0, assert_true(id > 100), NULL)", "`if`(flag, 1, 2.5D)", "raise_error(word)"),
-        "array(boolean(few), tinyint(few) = smallint(few), int(price) = bigint(price))",
-        "array(string(float(few)), string(double(few)), string(binary(word)))",
-        "array(string(date(moment)), string(timestamp(day_of)))",
     )
 ]
 

@@ -1,14 +1,15 @@
-"""Functions that choose between values, or convert one."""
+"""Functions that choose between values."""
 
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import predicates
 from querybeat.warehouse.hiveql.coercion import comparison_type, unify
+from querybeat.warehouse.hiveql.functions.conversions import CONVERSIONS
 from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library
 from querybeat.warehouse.hiveql.functions.operators import OPERATORS
 from querybeat.warehouse.hiveql.types import BOOLEAN, DOUBLE, STRING, VOID, Kind, Type
 from querybeat.warehouse.hiveql.values import Value, fill, listed
 
-CONDITIONS = Library(OPERATORS)
+CONDITIONS = Library(OPERATORS, CONVERSIONS)
 function = CONDITIONS.function
 
 
@@ -85,8 +86,3 @@ def _assert_true(call: Call) -> Value:
 @function("raise_error", 1)
 def _raise_error(call: Call) -> Value:
     return fill("error(coalesce($1, 'raise_error() was given NULL.'))", VOID, call.arg(0, STRING))
-
-
-@function("boolean|tinyint|smallint|int|bigint|float|double|string|binary|date|timestamp", 1)
-def _cast(call: Call) -> Value:
-    return call.arg(0, Type(Kind(call.name)))
