@@ -14,7 +14,7 @@ PINNED = [
         *("nullif(whole, 1.2)", "nullif(padded, 'ab ')", "greatest(whole, word)", "least(flag, 1)"),
         "array(isnull(few), isnotnull(few), istrue(few), isnottrue(few))",
         "array(isfalse(word), isnotfalse(flag))",
-        *("assert_true(id >= 0)", "assert_true_oom(id >= 0)", "assert_true(id > 0)"),
+        *("assert_true(id >= 0)", "assert_true(id > 0)"),
         *("if(id < 0, assert_true(id > 100), NULL)", "`if`(flag, 1, 2.5D)", "raise_error(word)"),
     )
 ]

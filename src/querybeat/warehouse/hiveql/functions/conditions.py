@@ -77,9 +77,9 @@ def _extreme(call: Call) -> Value:
     return fill(f"if({' OR '.join(spoilers)}, NULL, {extreme})", common, *choices)
 
 
-@function("assert_true|assert_true_oom", 1)
+@function("assert_true", 1)
 def _assert_true(call: Call) -> Value:
-    failure = f"error('{call.name}(): assertion failed')"
+    failure = "error('assert_true(): assertion failed')"
     return fill(f"if($1, NULL, {failure})", VOID, call.arg(0, BOOLEAN))
 
 
