@@ -1,6 +1,9 @@
 import shutil
+from contextlib import closing
 
 import pytest
+
+from tests.support.views import Embedded
 
 
 @pytest.fixture
@@ -24,3 +27,19 @@ def table_on(shared_rig):
         return shared_rig
 
     return make
+
+
+@pytest.fixture(scope="module")
+def _engine(tmp_path_factory):
+    with closing(Embedded(tmp_path_factory.mktemp("engine"))) as engine:
+        yield engine
+
+
+@pytest.fixture
+def engine(_engine):
+    """The engine alone, with no tables."""
+    yield _engine
+    for name, kind in _engine.rows("SHOW EXTENDED TABLES"):
+        _engine.run(f"DROP {'VIEW' if kind == 'VIRTUAL_VIEW' else 'TABLE'} {name}")
+    shutil.rmtree(_engine.data)
+    _engine.data.mkdir()

@@ -195,3 +195,12 @@ def test_a_bad_setting_is_refused_at_once(hive, name, value, words):
     with pytest.raises(OperationalError) as refusal:
         hive.pyhive(configuration={name: value})
     assert words in status_of(refusal).errorMessage
+
+
+def test_a_transaction_must_come_in_one_request(hive):
+    cursor = hive.pyhive().cursor()
+    with pytest.raises(OperationalError, match="none was begun"):
+        cursor.execute("BEGIN")
+    cursor.execute("BEGIN; CREATE TABLE once (n INT); INSERT INTO once VALUES (1); COMMIT")
+    cursor.execute("SELECT n FROM once")
+    assert cursor.fetchall() == [(1,)]

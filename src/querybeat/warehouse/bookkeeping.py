@@ -17,7 +17,7 @@ from querybeat.warehouse.duck import OURS, WAREHOUSE, Cursor, literal, quoted
 
 # Raise it with any change to these tables, or to the documents in them, that an older release
 # would misread.
-FORMAT = 2
+FORMAT = 3
 
 FILE = f"{OURS}.file"
 ENTRIES = f"{OURS}.entries"
@@ -42,6 +42,7 @@ ALTER TABLE {CHANGES} ADD source VARCHAR;
 ALTER TABLE {CHANGES} ADD appended BIGINT;
 ALTER TABLE {CHANGES} ADD checksum HUGEINT;
 """,
+    3: "",  # Tables have constraints, which an older release would not enforce.
 }
 _TABLE = TypeAdapter(Table)
 _DATABASE = TypeAdapter(Database)

@@ -15,6 +15,7 @@ Cursor = duckdb.DuckDBPyConnection
 
 WAREHOUSE = "warehouse"  # The name under which the file is attached.
 OURS = f'{WAREHOUSE}."$querybeat"'  # No database can have this name.
+FIRST_UNCOMMITTED_ROW = 36028797018960000  # DuckDB numbers a transaction's own rows from here.
 
 _MISSING = re.compile(r"(Table|View|Schema) with name")
 # The SQL that DuckDB quotes is our translation, and its guesses name other people's tables.

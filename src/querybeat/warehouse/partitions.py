@@ -1,7 +1,9 @@
 """The list of each table's partitions. As in Hive, a partition can exist and have no rows."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 from querybeat.engines.protocol import StatementFailed
@@ -9,12 +11,14 @@ from querybeat.warehouse.bookkeeping import PARTITIONS
 from querybeat.warehouse.catalog import Field, Table
 from querybeat.warehouse.duck import literal, text_list
 from querybeat.warehouse.files.locations import NULL_PARTITION, partition_name
+from querybeat.warehouse.hiveql.types import Kind
 
 if TYPE_CHECKING:
     from querybeat.warehouse.work import Work
 
 Key = tuple[str | None, ...]  # Each value as its column's type prints it.
 NULL_SPELLINGS = ("", NULL_PARTITION)  # Texts that put a row in the default partition.
+_ON_NULL = {"=": "IS NULL", "<>": "IS NOT NULL", "!=": "IS NOT NULL"}
 
 
 class Partition(NamedTuple):
@@ -52,12 +56,50 @@ def missing(table: Table) -> StatementFailed:
 
 
 def constant(column: Field, value: str | None) -> str:
-    return f"CAST({literal(None if value == NULL_PARTITION else value)} AS {column.duckdb_type})"
+    if value is None or value == NULL_PARTITION:
+        return f"CAST(NULL AS {column.duckdb_type})"
+    sql = literal(_fitted(column, value))
+    if column.hive_type.is_text:
+        return sql
+    refusal = f"error({literal(str(_misfit(column, value)))})"
+    return f"coalesce(TRY_CAST({sql} AS {column.duckdb_type}), {refusal})"
+
+
+def plain_number(digits: str) -> str:
+    """Without leading zeros, nor trailing ones in a fraction."""
+    text = f"{Decimal(digits):f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def name_of(table: Table, key: Key) -> str:
+    """As Hive names the partition and its folder."""
+    spelled = []
+    for column, value in zip(table.partition_columns, key, strict=True):
+        if value and column.hive_type.kind is Kind.DECIMAL:
+            value = plain_number(value)
+        elif value and column.hive_type.kind is Kind.CHAR:
+            value = value.ljust(column.hive_type.precision)
+        spelled.append(value)
+    return partition_name(table, spelled)
+
+
+def _fitted(column: Field, value: str) -> str:
+    """Hive cuts off a fraction where DuckDB would round, and a CHAR has no trailing spaces."""
+    if column.hive_type.is_integer and (whole := re.fullmatch(r"(-?[0-9]+)\.[0-9]*", value)):
+        return whole[1]
+    return value.rstrip(" ") if column.hive_type.kind is Kind.CHAR else value
+
+
+def _misfit(column: Field, value: str) -> StatementFailed:
+    return StatementFailed(
+        f"'{value}' is no value for the partition column {column.name} {column.type}."
+    )
 
 
 def canonical(work: "Work", column: Field, values: Sequence[str]) -> list[str | None]:
     """Each value as the column's type prints it, or None if it is not of that type."""
-    if column.duckdb_type in ("VARCHAR", "TEXT"):
+    values = [_fitted(column, value) for value in values]
+    if column.hive_type.is_text:
         return [None if value == NULL_PARTITION else value for value in values]
     sql = f"SELECT TRY_CAST({text_list(values)} AS {column.duckdb_type}[])::VARCHAR[]"
     return list(work.ask(sql)[0][0])
@@ -74,9 +116,7 @@ def given_values(work: "Work", table: Table, spec: Spec) -> dict[str, str | None
             continue
         (values[column.name],) = canonical(work, column, [term.value])
         if not values[column.name] and term.value != NULL_PARTITION:
-            raise StatementFailed(
-                f"'{term.value}' is no value for the partition column {column.name} {column.type}."
-            )
+            raise _misfit(column, term.value)
     return values
 
 
@@ -92,8 +132,11 @@ def condition(table: Table, spec: Spec) -> str:
     tests = ["true"]
     for term in spec:
         column = column_of(table, term.column)
-        if term.value == NULL_PARTITION and term.operator == "=":
-            tests.append(f"{column.sql} IS NULL")
+        if term.value == NULL_PARTITION and term.operator in _ON_NULL:
+            tests.append(f"{column.sql} {_ON_NULL[term.operator]}")
+        elif term.operator not in (None, "=") and column.hive_type.is_text:
+            named = f"coalesce({column.sql}, '{NULL_PARTITION}')"  # Hive compares the name.
+            tests.append(f"{named} {term.operator} {constant(column, term.value)}")
         elif term.operator:
             tests.append(f"{column.sql} {term.operator} {constant(column, term.value)}")
     return " AND ".join(tests)
@@ -135,6 +178,10 @@ def matching(work: "Work", table: Table, spec: Spec = ()) -> list[Partition]:
     return found_by(work, f"FROM ({typed(table)}) WHERE {condition(table, spec)}")
 
 
+def has_any(work: "Work", table: Table) -> bool:
+    return bool(work.ask(f"SELECT 1 FROM {PARTITIONS} WHERE table_id = '{table.id}' LIMIT 1"))
+
+
 def exist(work: "Work", table: Table, specs: Sequence[Mapping[str, str]]) -> list[bool]:
     """For each spec, whether some partition has its values."""
     listed = matching(work, table)
@@ -157,9 +204,7 @@ def exist(work: "Work", table: Table, specs: Sequence[Mapping[str, str]]) -> lis
 
 def new(table: Table, key: Key) -> Partition:
     """In the place where Hive would put it."""
-    return Partition(
-        key, f"{table.location}/{partition_name(table, key)}" if table.location else None
-    )
+    return Partition(key, f"{table.location}/{name_of(table, key)}" if table.location else None)
 
 
 def add(work: "Work", table: Table, partitions: Iterable[Partition]) -> None:

@@ -68,6 +68,8 @@ def transactions(script: Script) -> Iterator[tuple[Script, bool]]:
             begun = []
         elif word == "BEGIN":
             raise StatementFailed(f"{step.label}BEGIN cannot stand inside a transaction.")
+        elif word and begun is None:
+            yield (step,), True
         elif word:
             yield tuple(begun or ()), word == "COMMIT"
             begun = None
@@ -76,7 +78,10 @@ def transactions(script: Script) -> Iterator[tuple[Script, bool]]:
         else:
             begun.append(step)
     if begun is not None:
-        raise StatementFailed("A transaction must end in the command that begins it. Add COMMIT.")
+        raise StatementFailed(
+            "A transaction must end in the script that begins it, so none was begun. "
+            "Add COMMIT, and send all of it at once."
+        )
 
 
 @contextmanager

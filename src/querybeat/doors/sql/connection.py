@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from querybeat import catalog
 from querybeat.doors.sql import scheduled
+from querybeat.doors.sql.transactions import Transaction, transaction_at
 from querybeat.engines.execution import Execution
-from querybeat.engines.protocol import Cancelled, StatementFailed
+from querybeat.engines.protocol import Cancelled, Exclusive, StatementFailed
 from querybeat.engines.scripts import STILL_OPEN
 from querybeat.errors import Conflict, Invalid, NotFound, Unavailable
 from querybeat.model.command import Dialect
@@ -80,8 +81,13 @@ class Connection:
             try:
                 if grammar.is_schedule_statement(script, start):
                     result, offset = self._scheduled(script, start)
+                    answers = [Answer(script[start:offset], result)]
+                elif transaction := self._transaction_at(script, offset):
+                    answers = self._transact(script, transaction, execution)
+                    offset = transaction.pieces[-1].end
                 else:
                     result, offset = self._other(script, offset, execution)
+                    answers = [Answer(script[start:offset], result)]
             except (Conflict, NotFound) as error:
                 raise _in_script(Invalid(str(error)), script, start) from None
             except Unavailable as error:
@@ -90,7 +96,7 @@ class Connection:
                 # Sending the whole script again would repeat the statements that ran.
                 line, _ = splitter.position(script, start)
                 raise Invalid(f"The statement at line {line}: {error}") from None
-            yield Answer(script[start:offset], result)
+            yield from answers
 
     def _scheduled(self, script: str, start: int) -> tuple[Result, int]:
         statement, end = grammar.parse(script, start, self._quoting, self._definition)
@@ -107,6 +113,30 @@ class Connection:
             raise _in_script(error, script, start) from None
         return result, end
 
+    def _transaction_at(self, script: str, offset: int) -> Transaction | None:
+        """The embedded engine takes all the locks of a transaction before its first statement."""
+        if not isinstance(self.caller.node.engines.get(self.cluster), Exclusive):
+            return None
+        try:
+            return transaction_at(script, offset, self._quoting(None))
+        except StatementFailed as error:
+            raise _in_script(error, script, splitter.statement_start(script, offset)) from None
+
+    def _transact(
+        self, script: str, transaction: Transaction, execution: Execution
+    ) -> list[Answer]:
+        """The result goes with the last statement before the COMMIT."""
+        try:
+            result = queries.on_cluster(self.caller, self._link, transaction.text, execution)
+        except StatementFailed as error:
+            cause, piece = transaction.blamed(error)
+            raise _placed(cause, script, piece.offset) from None
+        answers = [Answer(piece.text, Result()) for piece in transaction.pieces[:-1]]
+        answers[-1] = replace(answers[-1], result=result)
+        for answer in answers:
+            self._note_use(answer.statement)
+        return answers
+
     def _other(self, script: str, offset: int, execution: Execution) -> tuple[Result, int]:
         """The cluster gets its comments too, which may be hints or tags."""
         statement = splitter.statement_from(script, offset, self._quoting(None))
@@ -117,9 +147,13 @@ class Connection:
                 result = queries.on_cluster(self.caller, self._link, statement.text, execution)
         except StatementFailed as error:
             raise _placed(error, script, statement.offset) from None
-        if splitter.leading_words(bare, 1) == ("USE",) and not _USE_SYSTEM.fullmatch(bare):
-            self._system_database, self._chosen_database = None, True
+        if not _USE_SYSTEM.fullmatch(bare):
+            self._note_use(bare)
         return result, statement.end
+
+    def _note_use(self, statement: str) -> None:
+        if splitter.leading_words(statement, 1) == ("USE",):
+            self._system_database, self._chosen_database = None, True
 
     def _on_system_tables(self, statement: str, execution: Execution) -> Result | None:
         if use := _USE_SYSTEM.fullmatch(statement):

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.hiveql import queries, sources
-from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.casts import cast
 from querybeat.warehouse.hiveql.expressions import condition, translate
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope
@@ -117,7 +117,7 @@ def _row(
 
 
 def _stored(node: exp.Expr, column: str, target: _Target, scope: Scope) -> Value:
-    return convert(translate(node, scope), target.type_of(column), scope.dialect)
+    return cast(translate(node, scope), target.type_of(column), scope.dialect)
 
 
 def _assignments(items: list[exp.Expr], target: _Target, scope: Scope) -> str:

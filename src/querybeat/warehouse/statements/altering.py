@@ -1,4 +1,4 @@
-"""ALTER TABLE and ALTER VIEW."""
+"""Alters a table or a view as a whole: its name, owner, storage, properties and constraints."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,79 +7,33 @@ from dataclasses import dataclass, replace
 from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import suggest
 from querybeat.model.result import Result
-from querybeat.warehouse.catalog import Catalog, Field, Kind, Name, Privilege, Table
+from querybeat.warehouse import partitions
+from querybeat.warehouse.catalog import (
+    Catalog,
+    Constraint,
+    ConstraintKind,
+    Kind,
+    Layout,
+    Name,
+    Privilege,
+    Table,
+)
 from querybeat.warehouse.duck import quoted
+from querybeat.warehouse.files.formats import require_file_format
 from querybeat.warehouse.files.properties import review, with_properties, without_properties
+from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.locks import Claim
-from querybeat.warehouse.statements import partitioning
+from querybeat.warehouse.statements import constraints
 from querybeat.warehouse.statements.base import (
     DONE,
     OnTable,
-    Statement,
     on_table,
     require_kind,
     require_unused,
 )
-from querybeat.warehouse.statements.columns import (
-    read_column,
-    read_columns,
-    read_spec,
-    require_distinct,
-    require_plain_name,
-)
-from querybeat.warehouse.statements.creating import (
-    Heading,
-    claimed_location,
-    create_stored,
-)
-from querybeat.warehouse.statements.reader import Reader
-from querybeat.warehouse.statements.views import CreateView
+from querybeat.warehouse.statements.columns import require_among, require_plain_name
+from querybeat.warehouse.statements.creating import Heading, claimed_location, create_stored
 from querybeat.warehouse.work import Work
-
-
-def read_alter_table(reader: Reader) -> Statement:
-    name = reader.table_name()
-    if reader.accept("ADD COLUMNS"):
-        columns = read_columns(reader)
-        reader.accept("CASCADE", "RESTRICT")
-        return AddColumns(name, columns)
-    if reader.accept("ADD COLUMN"):
-        return AddColumns(name, [read_column(reader)])
-    if reader.accept("CHANGE COLUMN", "CHANGE"):
-        change = ChangeColumn(name, reader.word("a column"), read_column(reader))
-        reader.accept("CASCADE", "RESTRICT")
-        return change
-    if reader.accept("ADD"):
-        return partitioning.AddPartitions.read(reader, name)
-    if reader.accept("DROP"):
-        return partitioning.DropPartitions.read(reader, name)
-    if reader.accept("RECOVER PARTITIONS"):
-        return partitioning.Repair(name)
-    if reader.accept("PARTITION"):
-        spec = read_spec(reader)
-        reader.expect("SET LOCATION")
-        return partitioning.MovePartition(name, spec, reader.string("a location"))
-    if reader.accept("SET LOCATION"):
-        return SetLocation(name, reader.string("a location"))
-    return _read_common(reader, name)
-
-
-def read_alter_view(reader: Reader) -> Statement:
-    name = reader.table_name()
-    if not reader.sees("AS"):
-        return _read_common(reader, name)
-    return CreateView.read(reader, Heading("VIEW", name, replace=True, must_exist=True))
-
-
-def _read_common(reader: Reader, name: Name) -> Statement:
-    if reader.accept("RENAME TO"):
-        return Rename(name, reader.table_name())
-    if reader.accept("SET OWNER USER"):
-        return SetOwner(name, reader.word("a user"))
-    if reader.accept("UNSET TBLPROPERTIES IF EXISTS", "UNSET TBLPROPERTIES"):
-        return UnsetProperties(name, reader.bracketed(reader.string))
-    reader.expect("SET TBLPROPERTIES", "SET SERDEPROPERTIES")
-    return SetProperties(name, reader.properties())
 
 
 class Alter(OnTable):
@@ -119,55 +73,95 @@ class Rename(Alter):
 
 
 @dataclass(frozen=True)
-class AddColumns(Alter):
+class AddConstraint(Alter):
+    """Unlike Hive, it checks the rows that are there, so that a CHECK holds for all."""
+
     name: Name
-    columns: Sequence[Field]
+    constraint: Constraint
 
     def altered(self, work: Work, table: Table) -> Table:
-        require_kind(table, "ADD COLUMNS", Kind.MANAGED, Kind.EXTERNAL)
-        require_distinct([*table.fields.values(), *self.columns])
-        if any(column.required for column in self.columns):
-            raise StatementFailed("A new column cannot be NOT NULL: the rows there are lack it.")
-        wider = replace(table, columns=(*table.columns, *self.columns))
-        if table.is_stored and table.partition_columns:
-            # DuckDB adds a column last, and `*` must show the partition columns last.
-            rows = work.stage(f"FROM {table.sql}")
-            work.change(f"DROP TABLE {table.sql}")
-            create_stored(work, wider)
-            work.change(f"INSERT INTO {table.sql} BY NAME FROM {rows}")
-        elif table.is_stored:
-            for column in self.columns:
-                work.change(f"ALTER TABLE {table.sql} ADD {column.sql} {column.duckdb_type}")
-        work.wrote(table)
-        return wider
+        require_kind(table, "ADD CONSTRAINT", Kind.MANAGED, Kind.EXTERNAL)
+        if self.constraint.kind is ConstraintKind.CHECK:
+            work.rights.require_to_read(table)  # A refusal tells something of the rows.
+        table = constraints.declared(work, table, [self.constraint])
+        constraints.enforce_checks(work, table)
+        return table
 
 
 @dataclass(frozen=True)
-class ChangeColumn(Alter):
+class DropConstraint(Alter):
     name: Name
-    old_name: str
-    column: Field
+    constraint: str
+    if_exists: bool
 
     def altered(self, work: Work, table: Table) -> Table:
-        require_kind(table, "CHANGE COLUMN", Kind.MANAGED, Kind.EXTERNAL)
-        require_unused(work.catalog, table)
-        known = {column.name: column for column in table.columns}
-        if self.old_name not in known:
-            hint = suggest(self.old_name, known)
-            raise StatementFailed(f"{table.name} has no column '{self.old_name}' to change. {hint}")
-        old, new = known[self.old_name], self.column
-        work.rights.require(Privilege.SELECT, table, [old.name])
-        columns = tuple(new if column is old else column for column in table.columns)
-        require_distinct([*columns, *table.partition_columns])
-        if table.is_stored:
-            alter = f"ALTER TABLE {table.sql}"
-            if new.duckdb_type != old.duckdb_type:  # A value that does not fit stops it.
-                work.change(f"{alter} ALTER {old.sql} TYPE {new.duckdb_type}")
-            if new.required != old.required:
-                work.change(f"{alter} ALTER {old.sql} {'SET' if new.required else 'DROP'} NOT NULL")
-            if new.name != old.name:
-                work.change(f"{alter} RENAME {old.sql} TO {new.sql}")
-        return replace(table, columns=columns, statistics={})
+        known = {each.name: each for each in constraints.all_of(table)}
+        dropped = known.get(self.constraint)
+        if dropped is None and self.if_exists:
+            return table
+        if dropped is None:
+            hint = suggest(self.constraint, known) if known else ""
+            raise StatementFailed(f"{table.name} has no constraint '{self.constraint}'. {hint}")
+        fields = dict(table.fields)
+        if dropped.enabled and dropped.kind in constraints.ON_FIELDS:
+            column = fields[dropped.columns[0]]
+            if dropped.kind is ConstraintKind.DEFAULT:
+                fields[column.name] = replace(column, default=None)
+            else:
+                fields[column.name] = replace(column, required=False)
+                work.change(f"ALTER TABLE {table.sql} ALTER {column.sql} DROP NOT NULL")
+        return replace(
+            table,
+            columns=tuple(fields[each.name] for each in table.columns),
+            partition_columns=tuple(fields[each.name] for each in table.partition_columns),
+            constraints=tuple(each for each in table.constraints if each != dropped),
+        )
+
+
+@dataclass(frozen=True)
+class SetBuckets(Alter):
+    name: Name
+    buckets: int | None
+    columns: tuple[str, ...] | None  # None keeps them.
+    notices: Sequence[str] = ()
+
+    def altered(self, work: Work, table: Table) -> Table:
+        require_kind(table, "CLUSTERED BY", Kind.MANAGED, Kind.EXTERNAL)
+        columns = table.bucket_columns if self.columns is None else self.columns
+        if self.buckets and not columns:
+            raise StatementFailed(f"{table.name} has no buckets. Write CLUSTERED BY (...) INTO.")
+        require_among(columns, [column.name for column in table.columns])
+        work.notices += self.notices
+        return replace(table, buckets=self.buckets, bucket_columns=columns)
+
+
+@dataclass(frozen=True)
+class SetFormat(Alter):
+    """SET FILEFORMAT and SET SERDE. As in Hive, no file is rewritten."""
+
+    name: Name
+    format: str | None  # None for a SerDe of text.
+    serde: Layout  # What the SerDe alone makes of a new table's.
+    properties: Mapping[str, str]
+
+    def altered(self, work: Work, table: Table) -> Table:
+        require_kind(table, "a change of format", Kind.MANAGED, Kind.EXTERNAL)
+        old = table.layout
+        layout = replace(old, format=self.format or old.format)
+        if self.format is None and old.format == "JSONFILE":
+            layout = replace(layout, format="TEXTFILE")
+        if bool(self.serde.quote) != bool(old.quote):  # Each SerDe has its own properties.
+            serde = self.serde
+            layout = replace(
+                layout, delimiters=serde.delimiters, quote=serde.quote, escape=serde.escape
+            )
+        work.notices += review(self.properties, table)
+        layout = with_properties(layout, self.properties)
+        if table.kind is Kind.EXTERNAL:
+            require_file_format(layout)
+            if layout != old and partitions.has_any(work, table):
+                raise unsupported("a table whose partitions differ in format (make a new table)")
+        return replace(table, layout=layout)
 
 
 @dataclass(frozen=True)
@@ -183,6 +177,8 @@ class SetProperties(Alter):
             )
         work.notices += review(self.properties, table)
         layout = with_properties(table.layout, self.properties)
+        if is_external and layout != table.layout and partitions.has_any(work, table):
+            work.notices.append("This also holds for the partitions that there are already.")
         return replace(table, properties={**table.properties, **self.properties}, layout=layout)
 
 

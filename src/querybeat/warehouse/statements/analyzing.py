@@ -30,6 +30,7 @@ class Analyze(OnTable):
     @classmethod
     def read(cls, reader: Reader) -> "Analyze":
         name, spec = reader.table_name(), optional_spec(reader)
+        reader.refuse("CACHE METADATA", within="ANALYZE TABLE")
         reader.expect("COMPUTE STATISTICS")
         columns: list[str] | None = None
         if reader.accept("FOR COLUMNS", "FOR ALL COLUMNS"):

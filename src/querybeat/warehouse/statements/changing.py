@@ -18,6 +18,7 @@ from querybeat.warehouse.queries.assigning import assigned
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.statements.base import DONE, Statement, on_table, require_kind
 from querybeat.warehouse.statements.columns import optional_spec
+from querybeat.warehouse.statements.constraints import enforce_checks
 from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.work import Work
 
@@ -45,6 +46,8 @@ class ChangeRows(Statement):
         require_kind(table, self.query.tree.key.upper(), Kind.MANAGED)
         query = work.catalog.remember((self, table), lambda: self._typed(table))
         count = work.change(running.runnable(work, running.permitted_plan(work, query)))
+        if any(privilege is not Privilege.DELETE for privilege in privileges):
+            enforce_checks(work, table)
         inserts = [privilege is Privilege.INSERT for privilege in privileges]
         after_change(work, table, count, adds_partitions=any(inserts), appends=all(inserts))
         return DONE
@@ -79,7 +82,9 @@ class Truncate(Statement):
     @classmethod
     def read(cls, reader: Reader) -> "Truncate":
         reader.accept("TABLE")
-        return cls(reader.table_name(), optional_spec(reader))
+        name, spec = reader.table_name(), optional_spec(reader)
+        reader.refuse("COLUMNS", "FORCE", within="TRUNCATE")
+        return cls(name, spec)
 
     def claims(self, catalog: Catalog, database: str) -> Iterable[Claim]:
         return on_table(self.name.within(database))

@@ -1,7 +1,7 @@
 """Reads column definitions and PARTITION clauses."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from querybeat import limits
@@ -10,10 +10,15 @@ from querybeat.errors import suggest
 from querybeat.model.command import Dialect
 from querybeat.sql.quoting import quote_name
 from querybeat.warehouse import hiveql
-from querybeat.warehouse.catalog import Field, data_type
+from querybeat.warehouse.catalog import Constraint, ConstraintKind, Field, data_type
 from querybeat.warehouse.files.locations import NULL_PARTITION
 from querybeat.warehouse.hiveql.refusals import unsupported
-from querybeat.warehouse.partitions import Term
+from querybeat.warehouse.partitions import Term, plain_number
+from querybeat.warehouse.statements.constraint_syntax import (
+    OF_A_COLUMN,
+    OF_A_TABLE,
+    read_constraint,
+)
 from querybeat.warehouse.statements.reader import Reader
 
 _TYPES = """
@@ -25,37 +30,34 @@ _SYNONYMS = {
     **{"numeric": "decimal", "dec": "decimal", "real": "float", "text": "string"},
     **{"varbinary": "binary", "timestamp_ntz": "timestamp"},
 }
-_KEYS = ("PRIMARY KEY", "FOREIGN KEY", "UNIQUE (", "CHECK (", "CONSTRAINT")
-_HINTS = ("ENABLE", "ENFORCED", "NOVALIDATE", "RELY", "NORELY")
-_AFTER_DEFAULT = (",", ")", "COMMENT", "NOT NULL", "DISABLE", *_HINTS)
 _OPERATORS = ("=", "<>", "!=", "<=", ">=", "<", ">")
 
 
-def read_columns(reader: Reader) -> list[Field]:
-    def column_or_key() -> Field | None:
-        if not reader.sees(*_KEYS):
-            return read_column(reader)
-        _skip_key(reader, ",", ")")
+def read_columns(reader: Reader, constraints: list[Constraint]) -> list[Field]:
+    """`constraints` gains those that stand among the columns."""
+
+    def column_or_constraint() -> Field | None:
+        if not reader.sees(*OF_A_TABLE):
+            return read_column(reader, constraints)
+        constraints.append(read_constraint(reader))
         return None
 
-    return [column for column in reader.bracketed(column_or_key) if column]
+    return [column for column in reader.bracketed(column_or_constraint) if column]
 
 
-def read_column(reader: Reader) -> Field:
+def read_column(reader: Reader, constraints: list[Constraint]) -> Field:
     column = Field(reader.word("a column's name"), read_type(reader))
     while True:
         if reader.accept("COMMENT"):
             column = replace(column, comment=reader.string("a comment"))
-        elif reader.accept("NOT NULL"):
-            column = replace(column, required=not reader.accept("DISABLE"))
-        elif reader.accept("DEFAULT"):
-            column = replace(column, default=reader.up_to(*_AFTER_DEFAULT).strip())
-            hiveql.parse(f"SELECT {column.default}", Dialect.HIVE)
-        elif reader.sees("PRIMARY KEY", "UNIQUE", "REFERENCES", "CHECK"):
-            _skip_key(reader, ",", ")", "COMMENT")
-        elif reader.sees(*_HINTS):
-            reader.take()
+        elif reader.sees(*OF_A_COLUMN):
+            constraints.append(constraint := read_constraint(reader, column.name))
+            if constraint.enabled and constraint.kind is ConstraintKind.NOT_NULL:
+                column = replace(column, required=True)
+            elif constraint.enabled and constraint.kind is ConstraintKind.DEFAULT:
+                column = replace(column, default=constraint.text)
         else:
+            reader.refuse("GENERATED")
             return column
 
 
@@ -63,7 +65,7 @@ def read_type(reader: Reader, depth: int = 0) -> str:
     limits.check(depth, limits.NESTING, "levels in a type")
     name = reader.word("a type")
     name = _SYNONYMS.get(name, name)
-    if name == "uniontype" or reader.sees("WITH LOCAL TIME ZONE"):
+    if name in ("uniontype", "timestamplocaltz") or reader.sees("WITH LOCAL TIME ZONE"):
         raise unsupported("UNIONTYPE and TIMESTAMP WITH LOCAL TIME ZONE")
     if name not in _TYPES.split():
         raise StatementFailed(f"There is no type '{name}'. {suggest(name, _TYPES.split())}")
@@ -88,6 +90,7 @@ def read_spec(reader: Reader) -> list[Term]:
 
     def term() -> Term:
         column = reader.word("a partition column")
+        reader.refuse("LIKE", within="PARTITION")
         operator = reader.accept(*_OPERATORS)
         return Term(column, operator, _read_value(reader) if operator else None)
 
@@ -104,6 +107,12 @@ def require_distinct(columns: Sequence[Field]) -> None:
         if column.name in seen:
             raise StatementFailed(f"Two columns are named '{column.name}'. Rename one.")
         seen.add(column.name)
+
+
+def require_among(names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise StatementFailed(f"There is no column '{name}'. Known: {', '.join(known)}.")
 
 
 def require_plain_name(name: str) -> None:
@@ -130,10 +139,9 @@ def _read_value(reader: Reader) -> str:
     if not re.fullmatch(r"[0-9.]+[lsy]?|true|false|null", text):
         raise reader.unexpected("a constant, such as '2027-01-31' or 12")
     reader.take()
-    return NULL_PARTITION if text == "null" else sign + text.rstrip("lsy")
-
-
-def _skip_key(reader: Reader, *stops: str) -> None:
-    """Hive enforces no key, and makes each say so. There is then nothing to keep."""
-    if not re.search(r"\b(DISABLE|NOT\s+ENFORCED)\b", reader.up_to(*stops), re.IGNORECASE):
-        raise unsupported("enforced keys and CHECK constraints (add DISABLE NOVALIDATE)")
+    if text == "null":
+        return NULL_PARTITION
+    text = sign + text.rstrip("lsy")
+    is_number = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text)
+    # Hive takes the number's value, so that `hour = 07` is '7' in a column of strings.
+    return plain_number(text) if is_number and reader.dialect is Dialect.HIVE else text

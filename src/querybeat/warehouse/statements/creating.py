@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Denied
 from querybeat.model.result import Result
-from querybeat.warehouse.catalog import Field, Kind, Name, Privilege, Table
+from querybeat.warehouse.catalog import Constraint, Field, Kind, Name, Privilege, Table
 from querybeat.warehouse.files.formats import require_file_format
 from querybeat.warehouse.files.properties import review, with_properties
+from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.queries import running
 from querybeat.warehouse.queries.binding import Query, read_query
 from querybeat.warehouse.queries.native import NativeQuery
@@ -17,9 +18,11 @@ from querybeat.warehouse.statements import loading
 from querybeat.warehouse.statements.base import DONE, OnTable, require_kind, require_unused
 from querybeat.warehouse.statements.columns import (
     read_columns,
+    require_among,
     require_distinct,
     require_plain_name,
 )
+from querybeat.warehouse.statements.constraints import declared
 from querybeat.warehouse.statements.dropping import drop
 from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.statements.storage import Clauses, read_clauses
@@ -41,6 +44,7 @@ class Heading:
     @classmethod
     def read(cls, reader: Reader) -> "Heading":
         or_replace = bool(reader.accept("OR REPLACE"))
+        reader.refuse("GLOBAL TEMPORARY", "FUNCTION", "TEMPORARY FUNCTION", within="CREATE")
         temporary = bool(reader.accept("TEMPORARY", "TEMP"))
         external = reader.accept("EXTERNAL", "TRANSACTIONAL", "MANAGED") == "EXTERNAL"
         what = reader.expect("TABLE", "VIEW", "MATERIALIZED VIEW")
@@ -90,12 +94,19 @@ class CreateTable(OnTable):
 
     @classmethod
     def read(cls, reader: Reader, heading: Heading) -> "CreateTable":
+        reader.refuse("LIKE FILE PARQUET", "LIKE FILE ORC", within="CREATE TABLE")
         like = reader.table_name() if reader.accept("LIKE") else None
-        columns = read_columns(reader) if not like and reader.sees("(") else []
+        constraints: list[Constraint] = []
+        has_columns = not like and reader.sees("(") and not reader.sees("( SELECT", "( WITH")
+        columns = read_columns(reader, constraints) if has_columns else []
         clauses = read_clauses(reader)
+        clauses.constraints[:0] = constraints
         query = None
         if not (columns or like):
-            reader.expect("AS", "(")
+            if reader.at_end:
+                raise unsupported("a table whose columns come from its files (list the columns)")
+            if not reader.sees("(", "SELECT"):  # Spark needs no AS.
+                reader.expect("AS", "(")
             query = read_query(reader.rest(), reader.dialect)
         elif reader.sees("AS"):
             raise StatementFailed("CREATE TABLE ... AS takes its columns from the query alone.")
@@ -118,6 +129,7 @@ class CreateTable(OnTable):
         plan = running.permitted_plan(work, self.query) if self.query else None
         table = self._define(work, plan)
         work.notices += review(self.clauses.serde_properties | self.clauses.properties, table)
+        work.notices += self.clauses.notices
         rows = None
         if plan:
             names = ", ".join(column.sql for column in running.output_fields(work, plan))
@@ -141,18 +153,22 @@ class CreateTable(OnTable):
         elif self.like:
             model = work.table(self.like)
             work.rights.require(Privilege.SELECT, model, list(model.fields))
-            columns = list(model.columns)
+            # As in Hive, it takes no constraint.
+            columns = [replace(each, required=False, default=None) for each in model.columns]
             inherited = with_properties(model.layout, clauses.properties)
             is_default = clauses.layout == with_properties(Clauses().layout, clauses.properties)
             clauses = replace(
                 clauses,
-                partition_columns=list(model.partition_columns),
+                partition_columns=[replace(c, required=False) for c in model.partition_columns],
+                buckets=model.buckets,
+                bucket_columns=model.bucket_columns,
                 layout=inherited if is_default else clauses.layout,
             )
         table = with_clauses(self.heading.new(work, Kind.MANAGED, columns), clauses)
         if table.temporary and (table.partition_columns or self.is_external):
-            raise StatementFailed("A temporary table cannot be partitioned or external.")
-        return self._externalise(work, table) if self.is_external else table
+            raise unsupported("a temporary table that is partitioned or external")
+        table = self._externalise(work, table) if self.is_external else table
+        return declared(work, table, clauses.constraints)
 
     def _externalise(self, work: Work, table: Table) -> Table:
         require_file_format(table.layout)
@@ -169,12 +185,8 @@ class CreateTable(OnTable):
 
 def with_clauses(table: Table, clauses: Clauses) -> Table:
     columns = {column.name: column for column in table.columns}
-    for name in (
-        *clauses.bucket_columns,
-        *(c.name for c in clauses.partition_columns if not c.type),
-    ):
-        if name not in columns:
-            raise StatementFailed(f"There is no column '{name}'. Known: {', '.join(columns)}.")
+    only_named = [column.name for column in clauses.partition_columns if not column.type]
+    require_among([*clauses.bucket_columns, *only_named], columns)
     require_distinct(clauses.partition_columns)
     partition_columns = [c if c.type else columns.pop(c.name) for c in clauses.partition_columns]
     if not columns:

@@ -95,6 +95,8 @@ class AlterDatabase(Statement):
     @classmethod
     def read(cls, reader: Reader) -> "AlterDatabase":
         name = reader.word("a database")
+        refused = ("SET LOCATION", "SET MANAGEDLOCATION", "SET OWNER ROLE", "SET OWNER GROUP")
+        reader.refuse(*refused, within="ALTER DATABASE")
         if reader.expect("SET DBPROPERTIES", "SET OWNER USER") == "SET OWNER USER":
             return cls(name, reader.word("a user"), {})
         return cls(name, None, reader.properties())

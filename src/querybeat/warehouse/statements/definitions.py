@@ -4,9 +4,19 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from querybeat.sql.quoting import quote_string
-from querybeat.warehouse.catalog import Field, Kind, Layout, Table
+from querybeat.warehouse.catalog import (
+    Constraint,
+    ConstraintKind,
+    Database,
+    Field,
+    Kind,
+    Layout,
+    Table,
+)
 from querybeat.warehouse.files.properties import of_layout
 from querybeat.warehouse.statements.analyzing import ROW_COUNT
+from querybeat.warehouse.statements.constraint_syntax import clause_of
+from querybeat.warehouse.statements.constraints import ON_FIELDS
 
 _HEADINGS = {
     Kind.MANAGED: "TABLE",
@@ -32,12 +42,22 @@ def create_statement(table: Table) -> str:
             names = ", ".join(_name(column.name) for column in table.partition_columns)
             lines.append(f"PARTITIONED ON ({names})")
     else:
-        lines[0] += f" {_columns(table.columns)}"
+        apart = [each for each in table.constraints if each.kind not in ON_FIELDS]
+        lines[0] += f" {_columns(table, table.columns, apart)}"
         lines += _storage(table)
     if properties := {key: value for key, value in table.properties.items() if key != ROW_COUNT}:
         lines.append(f"TBLPROPERTIES {_properties(properties)}")
     if table.definition:
         lines.append(f"AS {table.definition.text}")
+    return "\n".join(lines)
+
+
+def create_database_statement(database: Database) -> str:
+    lines = [f"CREATE DATABASE {_name(database.name)}"]
+    if database.comment is not None:
+        lines.append(f"COMMENT {_string(database.comment)}")
+    if database.properties:
+        lines.append(f"WITH DBPROPERTIES {_properties(database.properties)}")
     return "\n".join(lines)
 
 
@@ -62,7 +82,7 @@ def serde(layout: Layout) -> tuple[str, dict[str, str]]:
 
 def _storage(table: Table) -> Iterator[str]:
     if table.partition_columns:
-        yield f"PARTITIONED BY {_columns(table.partition_columns)}"
+        yield f"PARTITIONED BY {_columns(table, table.partition_columns)}"
     if table.buckets:
         names = ", ".join(map(_name, table.bucket_columns))
         yield f"CLUSTERED BY ({names}) INTO {table.buckets} BUCKETS"
@@ -75,17 +95,23 @@ def _storage(table: Table) -> Iterator[str]:
         yield f"LOCATION {_string(table.location)}"
 
 
-def _columns(columns: Sequence[Field]) -> str:
+def _columns(table: Table, columns: Sequence[Field], apart: Sequence[Constraint] = ()) -> str:
     lines = []
     for column in columns:
-        words = [_name(column.name), column.type]
+        own = {
+            each.kind: clause_of(each)
+            for each in table.constraints
+            if each.kind in ON_FIELDS and each.columns == (column.name,)
+        }
         if column.required:
-            words.append("NOT NULL")
+            own.setdefault(ConstraintKind.NOT_NULL, "NOT NULL")
         if column.default:
-            words.append(f"DEFAULT {column.default}")
+            own.setdefault(ConstraintKind.DEFAULT, f"DEFAULT {column.default}")
+        words = [_name(column.name), column.type, *own.values()]
         if column.comment is not None:
             words.append(f"COMMENT {_string(column.comment)}")
         lines.append("\n  " + " ".join(words))
+    lines += [f"\n  {clause_of(constraint)}" for constraint in apart]
     return f"({','.join(lines)})"
 
 

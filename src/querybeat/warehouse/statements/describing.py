@@ -11,13 +11,17 @@ from querybeat.warehouse.bookkeeping import PARTITIONS
 from querybeat.warehouse.catalog import Field, Kind, Name, Privilege, Table
 from querybeat.warehouse.duck import text_list
 from querybeat.warehouse.files.formats import FILE_FORMATS
+from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.partitions import Spec
 from querybeat.warehouse.statements.analyzing import ROW_COUNT
 from querybeat.warehouse.statements.base import Statement, text_rows
 from querybeat.warehouse.statements.columns import optional_spec
+from querybeat.warehouse.statements.constraint_syntax import clause_of
+from querybeat.warehouse.statements.constraints import all_of
 from querybeat.warehouse.statements.definitions import serde
+from querybeat.warehouse.statements.functions import DescribeFunction
 from querybeat.warehouse.statements.reader import Reader
-from querybeat.warehouse.statements.showing import visible_table
+from querybeat.warehouse.statements.showing import properties_of, visible_table
 from querybeat.warehouse.views.freshness import freshness
 from querybeat.warehouse.work import Work
 
@@ -30,12 +34,19 @@ def read_describe(reader: Reader) -> Statement:
     if reader.accept("DATABASE", "SCHEMA"):
         reader.accept("EXTENDED")
         return DescribeDatabase(reader.word("a database"))
+    if reader.sees("FUNCTION") and reader.token_at(reader.token.end).text:
+        reader.take()
+        return DescribeFunction.read(reader)
+    reader.refuse("SELECT", "WITH", within="DESCRIBE")
     reader.accept("TABLE")
     detailed = bool(reader.accept("FORMATTED", "EXTENDED"))
     name, spec = reader.table_name(), optional_spec(reader)
     if reader.at_end:
         return Describe(name, detailed, spec)
-    return DescribeColumn(name, detailed, reader.word("a column"))
+    column = "" if reader.sees(".") else reader.word("a column")
+    if reader.sees("."):
+        raise unsupported("DESCRIBE for a part of a column")
+    return DescribeColumn(name, detailed, column)
 
 
 @dataclass(frozen=True)
@@ -68,7 +79,12 @@ class Describe(Statement):
             rows += _column_rows(table.partition_columns)
         details = list(_partition_rows(work, table, self.spec) if self.spec else _table_rows(table))
         if self.detailed:
-            rows += [*details, *_storage_rows(table), *_view_rows(work, table)]
+            rows += [
+                *details,
+                *_storage_rows(table),
+                *_constraint_rows(table),
+                *_view_rows(work, table),
+            ]
         return text_rows(_COLUMNS, rows)
 
 
@@ -119,8 +135,7 @@ def _table_rows(table: Table) -> Iterator[Row]:
         "Table Type": table.kind,
     }
     yield from _section("Detailed Table Information", facts)
-    external = {"EXTERNAL": "TRUE"} if table.kind is Kind.EXTERNAL else {}
-    yield from _parameters("Table Parameters", {**external, **table.properties})
+    yield from _parameters("Table Parameters", properties_of(table))
 
 
 def _partition_rows(work: Work, table: Table, spec: Spec) -> Iterator[Row]:
@@ -155,6 +170,12 @@ def _storage_rows(table: Table) -> Iterator[Row]:
     }
     yield from _section("Storage Information", facts)
     yield from _parameters("Storage Desc Params", properties)
+
+
+def _constraint_rows(table: Table) -> Iterator[Row]:
+    if found := list(all_of(table)):
+        yield from _section("Constraints")
+        yield from ((each.name, ", ".join(each.columns), clause_of(each)) for each in found)
 
 
 def _view_rows(work: Work, table: Table) -> Iterator[Row]:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from querybeat.model.command import Dialect
 from querybeat.model.result import Result
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Kind, Name, Privilege, Table
-from querybeat.warehouse.statements.base import DONE, OnTable, require_kind, require_unused
+from querybeat.warehouse.statements.base import DONE, OnTable, notice, require_kind, require_unused
 from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.statements.settings import ignores_missing
 from querybeat.warehouse.views import rebuilding
 from querybeat.warehouse.work import Work
 
@@ -22,6 +24,7 @@ class Drop(OnTable):
     what: str
     name: Name
     if_exists: bool
+    dialect: Dialect
 
     @classmethod
     def read(cls, reader: Reader) -> "Drop":
@@ -29,13 +32,19 @@ class Drop(OnTable):
         if_exists = bool(reader.accept("IF EXISTS"))
         name = reader.table_name()
         reader.accept("PURGE")
-        return cls(what, name, if_exists)
+        return cls(what, name, if_exists, reader.dialect)
 
     def run(self, work: Work) -> Result:
-        if self.if_exists and not work.catalog.find(work.name(self.name)):
-            return DONE
-        table = work.table(self.name)
+        name, is_hive = work.name(self.name), self.dialect is Dialect.HIVE
+        if not work.catalog.find(name):
+            if self.if_exists:
+                return DONE
+            if is_hive and ignores_missing(work):
+                return notice(f"There is no {self.what.lower()} {name}, so nothing was dropped.")
+        table = work.table(name)
         work.rights.require(Privilege.DROP, table)
+        if is_hive and self.if_exists and table.kind not in _KINDS[self.what]:
+            return notice(f"{name} is {table.kind.noun}, so DROP {self.what} left it as it is.")
         require_kind(table, f"DROP {self.what}", *_KINDS[self.what])
         require_unused(work.catalog, table)
         drop(work, table)

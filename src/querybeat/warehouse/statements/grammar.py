@@ -7,12 +7,11 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import suggest
 from querybeat.model.command import Dialect
 from querybeat.model.result import Result
-from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.queries.binding import read_query
 from querybeat.warehouse.queries.hive import HiveQuery
-from querybeat.warehouse.statements.altering import read_alter_table, read_alter_view
+from querybeat.warehouse.statements.alter_syntax import read_alter_table, read_alter_view
 from querybeat.warehouse.statements.analyzing import Analyze
-from querybeat.warehouse.statements.base import DONE, Statement
+from querybeat.warehouse.statements.base import Statement, notice
 from querybeat.warehouse.statements.changing import ChangeRows, Truncate
 from querybeat.warehouse.statements.creating import CreateTable, Heading
 from querybeat.warehouse.statements.databases import (
@@ -23,7 +22,7 @@ from querybeat.warehouse.statements.databases import (
 )
 from querybeat.warehouse.statements.describing import read_describe
 from querybeat.warehouse.statements.dropping import Drop
-from querybeat.warehouse.statements.granting import ChangeGrants
+from querybeat.warehouse.statements.granting import ChangeGrants, refuse_roles
 from querybeat.warehouse.statements.insert_syntax import INSERTS, read_insert
 from querybeat.warehouse.statements.load_data import LoadData
 from querybeat.warehouse.statements.native import CreateNativeTable, Native
@@ -32,47 +31,66 @@ from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.statements.selecting import Explain, Select
 from querybeat.warehouse.statements.settings import Reset, Set
 from querybeat.warehouse.statements.showing import read_show
+from querybeat.warehouse.statements.upkeep import Refresh
 from querybeat.warehouse.statements.views import CreateView, read_alter_materialized_view
 from querybeat.warehouse.work import Work
 
 Read = Callable[[Reader], Statement]
 
 _QUERIES = ("SELECT", "WITH", "FROM", "VALUES", "(")
+_OF_WORKLOADS = (
+    *("RESOURCE PLAN", "POOL", "TRIGGER"),
+    *("USER MAPPING", "GROUP MAPPING", "APPLICATION MAPPING"),
+)
+_ON_ROLES = (
+    *("CREATE ROLE", "DROP ROLE", "SHOW ROLES"),
+    *("SHOW CURRENT ROLES", "SHOW ROLE GRANT", "SHOW PRINCIPALS"),
+)
 _NEEDS_HIVE = (
     *("REPL", "EXPORT TABLE", "IMPORT", "DFS", "LOCK", "UNLOCK", "KILL QUERY", "ABORT", "RELOAD"),
     *(
         f"{verb} {noun}"
         for verb in ("ADD", "LIST", "DELETE")
-        for noun in ("JAR", "FILE", "ARCHIVE")
+        for noun in ("JAR", "JARS", "FILE", "FILES", "ARCHIVE", "ARCHIVES")
     ),
-    *("ADD JARS", "ADD FILES", "CACHE", "UNCACHE"),
+    *("CACHE", "UNCACHE"),
     *(
         f"{verb} {temporary}{noun}"
         for verb in ("CREATE", "DROP")
         for temporary in ("", "TEMPORARY ")
         for noun in ("FUNCTION", "MACRO", "INDEX", "CONNECTOR")
     ),
-    *(f"SHOW {noun}" for noun in ("LOCKS", "COMPACTIONS", "TRANSACTIONS")),
+    *(f"SHOW {noun}" for noun in ("LOCKS", "COMPACTIONS", "TRANSACTIONS", "CONNECTORS", "CONF")),
+    *("SHOW INDEX", "SHOW INDEXES", "SHOW FORMATTED", "SHOW TABLE EXTENDED", "SHOW CATALOGS"),
+    *("SHOW RESOURCE PLAN", "SHOW RESOURCE PLANS", "ALTER INDEX", "ALTER CONNECTOR"),
+    *("DESCRIBE CONNECTOR", "DESCRIBE QUERY", "CREATE REMOTE DATABASE", "CREATE REMOTE SCHEMA"),
+    *("PREPARE", "EXECUTE", "COMPILE", "SOURCE", "CLEAR CACHE", "COMMENT ON", "CALL"),
+    *(f"{verb} {noun}" for verb in ("CREATE", "ALTER", "DROP") for noun in _OF_WORKLOADS),
+    *("ENABLE WORKLOAD MANAGEMENT", "DISABLE WORKLOAD MANAGEMENT", "REPLACE ACTIVE RESOURCE PLAN"),
+    *("REPLACE RESOURCE PLAN", "REPLACE TABLE"),
 )
 
 
 @dataclass(frozen=True)
 class Control(Statement):
-    """BEGIN, COMMIT or ROLLBACK. The script's reader acts on them."""
+    """BEGIN, COMMIT or ROLLBACK. The script's reader acts on them, so only a stray one runs."""
 
     word: str
 
+    @property
+    def needs_snapshot(self) -> bool:
+        return False
+
     def run(self, work: Work) -> Result:
-        return DONE
+        return notice(f"{self.word} had no transaction to end. Earlier statements have committed.")
 
 
 def read_statement(text: str, dialect: Dialect) -> Statement:
     reader = Reader(text, dialect)
     if dialect is Dialect.DUCKDB:
         read = _read_in_duckdb
-    elif phrase := next(filter(reader.sees, _NEEDS_HIVE), None):
-        raise unsupported(phrase)
     else:
+        reader.refuse(*_NEEDS_HIVE)
         read = _read_in_hive
     statement = read(reader)
     reader.finish()
@@ -80,15 +98,9 @@ def read_statement(text: str, dialect: Dialect) -> Statement:
 
 
 def _read_in_hive(reader: Reader) -> Statement:
-    if reader.sees("INSERT"):
+    if _is_insert(reader):
         return read_insert(reader)
     if reader.sees(*_QUERIES):
-        if reader.sees("WITH", "FROM"):
-            reader.up_to(*INSERTS)
-            is_insert = not reader.at_end
-            reader.move_to(0)
-            if is_insert:
-                return read_insert(reader)
         return Select(HiveQuery.read(reader.rest(), reader.dialect))
     if statement := _read_one_of(_EVERYWHERE, reader) or _read_one_of(_IN_HIVE, reader):
         return statement
@@ -100,6 +112,16 @@ def _read_in_hive(reader: Reader) -> Statement:
     raise StatementFailed(
         f"Syntax error: no statement starts with {word!r}. {suggest(word, known)}"
     )
+
+
+def _is_insert(reader: Reader) -> bool:
+    if not reader.sees("WITH", "FROM"):
+        return reader.sees("INSERT")
+    start = reader.read_to
+    reader.up_to(*INSERTS)
+    is_found = not reader.at_end
+    reader.move_to(start)
+    return is_found
 
 
 def _read_in_duckdb(reader: Reader) -> Statement:
@@ -136,8 +158,9 @@ def _read_create(reader: Reader) -> Statement:
 
 
 def _read_explain(reader: Reader) -> Statement:
-    reader.accept("EXTENDED", "FORMATTED", "CBO")
-    if not reader.sees(*_QUERIES):
+    while reader.accept("EXTENDED", "FORMATTED", "CBO"):
+        pass
+    if not reader.sees(*_QUERIES) or _is_insert(reader):
         raise StatementFailed("The embedded engine explains queries alone. Write EXPLAIN SELECT.")
     return Explain(read_query(reader.rest(), reader.dialect))
 
@@ -145,13 +168,10 @@ def _read_explain(reader: Reader) -> Statement:
 def _control(word: str) -> Read:
     def read(reader: Reader) -> Statement:
         reader.accept("TRANSACTION", "WORK")
+        reader.refuse("ISOLATION LEVEL", "READ ONLY", "READ WRITE", within=word)
         return Control(word)
 
     return read
-
-
-def _refuse_roles(reader: Reader) -> Statement:
-    raise StatementFailed("Roles are not managed in SQL. Use `querybeat role`.")
 
 
 _EVERYWHERE: Mapping[str, Read] = {
@@ -159,7 +179,7 @@ _EVERYWHERE: Mapping[str, Read] = {
     **dict.fromkeys(["CREATE DATABASE", "CREATE SCHEMA"], CreateDatabase.read),
     **dict.fromkeys(["ALTER DATABASE", "ALTER SCHEMA"], AlterDatabase.read),
     **dict.fromkeys(["DROP DATABASE", "DROP SCHEMA"], DropDatabase.read),
-    **dict.fromkeys(["CREATE ROLE", "DROP ROLE", "SHOW ROLES"], _refuse_roles),
+    **dict.fromkeys(_ON_ROLES, refuse_roles),
     "ALTER MATERIALIZED VIEW": read_alter_materialized_view,
     "ANALYZE TABLE": Analyze.read,
     "MSCK": Repair.read,
@@ -181,5 +201,7 @@ _IN_HIVE: Mapping[str, Read] = {
     "LOAD DATA": LoadData.read,
     **dict.fromkeys(["DESCRIBE", "DESC"], read_describe),
     "SET": Set.read,
-    "RESET": lambda _: Reset(),
+    "RESET": Reset.read,
+    "REFRESH TABLE": Refresh.read,
+    "REPAIR TABLE": Repair.read_from_name,
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Denied
@@ -170,23 +171,40 @@ def _still_founded(grants: Sequence[Grant]) -> tuple[Grant, ...]:
     return tuple(grant for grant in grants if grant in founded)
 
 
+def refuse_roles(reader: Reader) -> NoReturn:
+    raise StatementFailed("Roles are not managed in SQL. Use `querybeat role`.")
+
+
 def _read_privileges(reader: Reader) -> list[Privilege]:
-    if reader.sees("ROLE"):
-        raise StatementFailed("Roles are not managed in SQL. Use `querybeat role`.")
+    is_alone = reader.token_at(reader.token.end).keyword in ("TO", "FROM")
+    is_privilege = reader.sees("ALL", *Privilege)
+    if reader.sees("ROLE", "ADMIN OPTION") or (is_alone and not is_privilege):
+        refuse_roles(reader)
     if reader.accept("ALL PRIVILEGES", "ALL"):
         return []
-    privileges = reader.several(lambda: Privilege(reader.expect(*ON_ROWS, Privilege.CREATE)))
+    privileges = reader.several(lambda: _read_privilege(reader))
     if reader.sees("("):
         raise unsupported("grants on columns (grant a view of them, or use Ranger)")
     return privileges
 
 
+def _read_privilege(reader: Reader) -> Privilege:
+    if reader.sees("ALTER", "DROP", "INDEX", "LOCK", "SHOW_DATABASE"):
+        raise unsupported(f"grants of {reader.token.keyword} (that right is the owner's)")
+    return Privilege(reader.expect(*ON_ROWS, Privilege.CREATE))
+
+
 def _read_subject(reader: Reader) -> Subject:
+    if reader.sees("TO", "FROM"):
+        raise unsupported("grants on everything (write ON DATABASE or ON TABLE)")
     reader.expect("ON")
     if reader.accept("DATABASE", "SCHEMA"):
         return reader.word("a database")
     reader.accept("TABLE", "VIEW")
-    return reader.table_name()
+    name = reader.table_name()
+    if reader.sees("(", "PARTITION"):
+        raise unsupported("grants on columns or partitions (grant a view of them)")
+    return name
 
 
 def _read_grantee(reader: Reader) -> Grantee:

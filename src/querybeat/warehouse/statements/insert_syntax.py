@@ -57,6 +57,7 @@ def _read_destination(reader: Reader) -> ToTable | ToDirectory:
     columns = []
     if reader.sees("(") and not reader.sees("( SELECT", "( WITH", "( VALUES", "( ("):
         columns = reader.bracketed(lambda: reader.word("a column"))
+    reader.refuse("BY NAME", "REPLACE WHERE", "TABLE", "MAP", "REDUCE", within="INSERT")
     if reader.at_end:
         raise reader.unexpected("SELECT", "VALUES")
     return ToTable(name, overwrite, spec, if_not_exists, columns)

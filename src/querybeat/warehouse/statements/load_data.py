@@ -35,7 +35,9 @@ class LoadData(Statement):
         location = reader.string("a location")
         overwrite = bool(reader.accept("OVERWRITE"))
         reader.expect("INTO TABLE")
-        return cls(moves, location, overwrite, reader.table_name(), optional_spec(reader))
+        name, spec = reader.table_name(), optional_spec(reader)
+        reader.refuse("INPUTFORMAT", within="LOAD DATA")
+        return cls(moves, location, overwrite, name, spec)
 
     @property
     def targets(self) -> Sequence[Name]:

@@ -11,6 +11,7 @@ from querybeat.warehouse.files.reading import data_files
 from querybeat.warehouse.files.writing import Draft, draft_file, publish
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.partitions import Key, Term
+from querybeat.warehouse.statements.constraints import enforce_checks
 from querybeat.warehouse.work import Work
 
 
@@ -43,6 +44,7 @@ def write(work: Work, loads: Sequence[Load], drafts: Sequence[Draft] = ()) -> No
     removed = [_clear(work, load) if load.overwrite else 0 for load in stored]
     for load, deleted in zip(stored, removed, strict=True):
         work.appended(load.table, _append(work, load))
+        enforce_checks(work, load.table, only_added=True)
         if deleted:
             work.wrote(load.table)
     external = [load for load in loads if load.table.kind is Kind.EXTERNAL]
@@ -95,7 +97,7 @@ def _ready(work: Work, load: Load, *, alone: bool) -> Load:
 def _value(load: Load, column: Field, is_given: bool) -> str:
     if not is_given:
         return partitions.constant(column, load.fixed.get(column.name))
-    if column in load.table.partition_columns and column.duckdb_type == "VARCHAR":
+    if column in load.table.partition_columns and column.hive_type.is_text:
         return f"nullif(nullif({column.sql}, ''), '{NULL_PARTITION}')"
     return column.sql
 

@@ -25,6 +25,7 @@ from querybeat.warehouse.statements.base import (
     require_kind,
 )
 from querybeat.warehouse.statements.changing import after_change
+from querybeat.warehouse.statements.constraints import enforce_checks
 from querybeat.warehouse.statements.creating import Heading, create_stored, make_way
 from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.work import Work
@@ -86,6 +87,8 @@ class Native(Statement):
         if self.keyword == "COPY" and tables and not self.query.copies:
             count = int(str(result.rows[0][0]))
         for table, privilege in tables:
+            if privilege is not Privilege.DELETE:
+                enforce_checks(work, table)
             if count is not None and len(tables) == 1:
                 appends = privilege is Privilege.INSERT and self.keyword != "MERGE"
                 after_change(work, table, count, adds_partitions=True, appends=appends)

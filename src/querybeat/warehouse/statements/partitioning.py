@@ -10,11 +10,13 @@ from querybeat.storage.roots import is_remote
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Kind, Name, Privilege, Table
 from querybeat.warehouse.files import locations
+from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.partitions import Partition, Spec
 from querybeat.warehouse.statements.base import DONE, OnTable, require_kind
 from querybeat.warehouse.statements.columns import read_spec
 from querybeat.warehouse.statements.creating import claimed_location
 from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.statements.settings import ignores_missing
 from querybeat.warehouse.work import Work
 
 _NAMED_IN_NOTICE = 10
@@ -62,7 +64,7 @@ class AddPartitions(OnPartitions):
                 added.append(_placed(work, table, partitions.new(table, key), location))
             elif not self.if_not_exists:
                 raise StatementFailed(
-                    f"The partition {locations.partition_name(table, key)} already exists. "
+                    f"The partition {partitions.name_of(table, key)} already exists. "
                     "Write ADD IF NOT EXISTS to allow that."
                 )
         partitions.add(work, table, added)
@@ -90,10 +92,11 @@ class MovePartition(OnPartitions):
 
 @dataclass(frozen=True)
 class DropPartitions(OnPartitions):
-    """As in Hive, a partition that does not exist is no error."""
+    """As in Hive, a partition that does not exist is by default no error."""
 
     name: Name
     specs: Sequence[Spec]
+    if_exists: bool
 
     @classmethod
     def read(cls, reader: Reader, name: Name) -> "DropPartitions":
@@ -104,14 +107,18 @@ class DropPartitions(OnPartitions):
                 raise StatementFailed("Give each column in DROP PARTITION a value to compare with.")
             return terms
 
-        reader.accept("IF EXISTS")
+        if_exists = bool(reader.accept("IF EXISTS"))
         specs = reader.several(spec)
         reader.accept("PURGE")
-        return cls(name, specs)
+        return cls(name, specs, if_exists)
 
     def run(self, work: Work) -> Result:
         table = self.table(work, Privilege.DELETE)
         for spec in self.specs:
+            if not (self.if_exists or work.rehearsal or partitions.matching(work, table, spec)):
+                if not ignores_missing(work):
+                    raise partitions.missing(table)
+                work.notices.append(f"{table.name} has no such partition, so none was dropped.")
             chosen = partitions.condition(table, spec)
             if table.is_stored and work.change(f"DELETE FROM {table.sql} WHERE {chosen}"):
                 work.wrote(table)
@@ -133,8 +140,14 @@ class Repair(OnPartitions):
     def read(cls, reader: Reader) -> "Repair":
         repairs = bool(reader.accept("REPAIR"))
         reader.expect("TABLE")
+        return cls.read_from_name(reader, repairs=repairs)
+
+    @classmethod
+    def read_from_name(cls, reader: Reader, *, repairs: bool = True) -> "Repair":
         name = reader.table_name()
         mode = reader.accept("ADD PARTITIONS", "DROP PARTITIONS", "SYNC PARTITIONS") or "ADD"
+        if reader.sees("PARTITION", "("):
+            raise unsupported("MSCK for only some partitions")
         adds, drops = not mode.startswith("DROP"), not mode.startswith("ADD")
         return cls(name, repairs and adds, repairs and drops)
 
@@ -242,7 +255,7 @@ def _folders(work: Work, table: Table) -> Iterator[tuple[str, list[str]]]:
 
 
 def _names(table: Table, some: Sequence[Partition]) -> list[str]:
-    return [locations.partition_name(table, partition.key) for partition in some]
+    return [partitions.name_of(table, partition.key) for partition in some]
 
 
 def _summary(heading: str, names: Sequence[str]) -> str:

@@ -10,7 +10,9 @@ from querybeat.model.command import Dialect
 from querybeat.sql import splitter
 from querybeat.sql.quoting import Quoting
 from querybeat.sql.tokens import Kind, Token, TokenReader
+from querybeat.warehouse import hiveql
 from querybeat.warehouse.catalog import Name
+from querybeat.warehouse.hiveql.refusals import unsupported
 
 T = TypeVar("T")
 
@@ -29,6 +31,11 @@ class Reader(TokenReader):
     @property
     def sees_string(self) -> bool:
         return self.token.kind is Kind.STRING
+
+    def refuse(self, *phrases: str, within: str = "") -> None:
+        """If one of these comes next. `within` is the start of the statement, for the message."""
+        if phrase := next(filter(self.sees, phrases), None):
+            raise unsupported(f"{within} ... {phrase}" if within else phrase)
 
     def word(self, what: str) -> str:
         """A bare or quoted name, in lower case."""
@@ -70,6 +77,14 @@ class Reader(TokenReader):
         while not (self.at_end or self.sees(*phrases)):
             self.skip()
         return self._placed(start, self.token.start)
+
+    def expression(self, *stops: str) -> str:
+        """Like `up_to`, without the blanks and comments round it. It must be HiveQL."""
+        start = self.token.start
+        hiveql.parse(f"SELECT {self.up_to(*stops)}", Dialect.HIVE)
+        if self.read_to <= start:
+            raise self.unexpected("an expression")
+        return self.text[start : self.read_to]
 
     def rest(self) -> str:
         start = self.token.start

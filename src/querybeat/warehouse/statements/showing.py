@@ -1,28 +1,24 @@
 """SHOW: lists of what the user may see, under Hive's column names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from querybeat.engines.results import collect
-from querybeat.model.command import Dialect
-from querybeat.model.result import Column, Result
-from querybeat.warehouse import partitions
-from querybeat.warehouse.catalog import Kind, Name, Privilege, Table
-from querybeat.warehouse.files.locations import partition_name
-from querybeat.warehouse.hiveql.functions import LIBRARIES
-from querybeat.warehouse.partitions import Spec
+from querybeat.model.result import Result
+from querybeat.warehouse.catalog import Kind, Name, Table
 from querybeat.warehouse.statements.base import Statement, text_rows
-from querybeat.warehouse.statements.columns import optional_spec
-from querybeat.warehouse.statements.definitions import create_statement
+from querybeat.warehouse.statements.definitions import create_database_statement, create_statement
+from querybeat.warehouse.statements.functions import function_names
 from querybeat.warehouse.statements.granting import ShowGrant
 from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.statements.show_partitions import ShowPartitions
 from querybeat.warehouse.views.freshness import Freshness, freshness
 from querybeat.warehouse.work import Work
 
 _LISTS = {
     "TABLES": tuple(Kind),
+    "EXTENDED TABLES": tuple(Kind),
     "VIEWS": (Kind.VIEW,),
     "MATERIALIZED VIEWS": (Kind.MATERIALIZED_VIEW,),
 }
@@ -38,18 +34,27 @@ def read_show(reader: Reader) -> Statement:
         return ShowDatabases(_read_pattern(reader))
     if what := reader.accept(*_LISTS):
         database = reader.word("a database") if reader.accept("IN", "FROM") else None
-        return ShowTables(what, database, _read_pattern(reader))
+        kinds = _LISTS[what]
+        if reader.accept("WHERE TABLE_TYPE ="):
+            wanted = reader.string("a type of table").upper()
+            kinds = tuple(kind for kind in kinds if kind == wanted)
+        return ShowTables(what, kinds, database, _read_pattern(reader))
     if reader.accept("FUNCTIONS"):
-        return ShowFunctions(_read_pattern(reader))
+        is_bare = not (reader.at_end or reader.sees("LIKE") or reader.sees_string)
+        return ShowFunctions(
+            Pattern(str(reader.table_name())) if is_bare else _read_pattern(reader)
+        )
     if reader.accept("PARTITIONS"):
-        name, spec = reader.table_name(), optional_spec(reader)
-        return ShowPartitions(name, spec, reader.number() if reader.accept("LIMIT") else None)
-    if reader.accept("COLUMNS IN", "COLUMNS FROM"):
+        return ShowPartitions.read(reader)
+    if words := reader.accept("COLUMNS", "SORTED COLUMNS"):
+        reader.expect("IN", "FROM")
         name = reader.table_name()
         if reader.accept("IN", "FROM"):
             name = name.within(reader.word("a database"))
-        return ShowColumns(name, _read_pattern(reader))
-    if reader.accept("CREATE TABLE", "CREATE VIEW"):
+        return ShowColumns(name, _read_pattern(reader), is_sorted=words != "COLUMNS")
+    if reader.accept("CREATE DATABASE", "CREATE SCHEMA"):
+        return ShowCreateDatabase(reader.word("a database"))
+    if reader.accept("CREATE TABLE", "CREATE VIEW", "CREATE MATERIALIZED VIEW"):
         return ShowCreate(reader.table_name())
     if reader.accept("TBLPROPERTIES"):
         name = reader.table_name()
@@ -84,11 +89,14 @@ class ShowDatabases(Statement):
 @dataclass(frozen=True)
 class ShowTables(Statement):
     what: str
+    kinds: tuple[Kind, ...]
     database: str | None
     pattern: Pattern
 
     def run(self, work: Work) -> Result:
         tables = list(self._tables(work))
+        if self.what == "EXTENDED TABLES":
+            return text_rows("tab_name table_type", [(t.name.table, t.kind.value) for t in tables])
         if self.what != "MATERIALIZED VIEWS":
             return text_rows("tab_name", [(table.name.table,) for table in tables])
         rows = [
@@ -103,7 +111,7 @@ class ShowTables(Statement):
             work.rights,
         )
         for table in work.catalog.tables_in(database.name):
-            is_wanted = table.kind in _LISTS[self.what] and self.pattern.matches(table.name.table)
+            is_wanted = table.kind in self.kinds and self.pattern.matches(table.name.table)
             if is_wanted and rights.may_see(table):
                 yield table
 
@@ -113,31 +121,20 @@ class ShowFunctions(Statement):
     pattern: Pattern
 
     def run(self, work: Work) -> Result:
-        names = sorted(LIBRARIES[Dialect.HIVE].functions)
+        names = function_names()
         return text_rows("tab_name", [(name,) for name in names if self.pattern.matches(name)])
-
-
-@dataclass(frozen=True)
-class ShowPartitions(Statement):
-    name: Name
-    spec: Spec
-    limit: int | None
-
-    def run(self, work: Work) -> Result:
-        table = work.table(self.name)
-        work.rights.require(Privilege.SELECT, table, [c.name for c in table.partition_columns])
-        found = partitions.matching(work, table, self.spec)
-        names = sorted({partition_name(table, partition.key) for partition in found})
-        return collect([Column("partition")], ([n] for n in names[: self.limit]), work.execution)
 
 
 @dataclass(frozen=True)
 class ShowColumns(Statement):
     name: Name
     pattern: Pattern
+    is_sorted: bool
 
     def run(self, work: Work) -> Result:
-        names = visible_table(work, self.name).fields
+        names = list(visible_table(work, self.name).fields)
+        if self.is_sorted:
+            names.sort()
         return text_rows("field", [(name,) for name in names if self.pattern.matches(name)])
 
 
@@ -147,9 +144,26 @@ class ShowProperties(Statement):
     keys: list[str]
 
     def run(self, work: Work) -> Result:
-        properties = visible_table(work, self.name).properties
-        keys = self.keys or sorted(properties)
-        return text_rows("prpt_name prpt_value", [(key, properties.get(key)) for key in keys])
+        table = visible_table(work, self.name)
+        properties = properties_of(table)
+        rows = [
+            (key, properties[key])
+            if key in properties
+            else (f"Table {table.name} does not have property: {key}", None)
+            for key in self.keys or sorted(properties)
+        ]
+        return text_rows("prpt_name prpt_value", rows)
+
+
+@dataclass(frozen=True)
+class ShowCreateDatabase(Statement):
+    name: str
+
+    def run(self, work: Work) -> Result:
+        database = work.catalog.database(self.name)
+        work.rights.require_sight(database)
+        lines = create_database_statement(database).split("\n")
+        return text_rows("createdb_stmt", [(line,) for line in lines])
 
 
 @dataclass(frozen=True)
@@ -165,6 +179,11 @@ def visible_table(work: Work, name: Name) -> Table:
     table = work.table(name)
     work.rights.require_sight(table)
     return table
+
+
+def properties_of(table: Table) -> Mapping[str, str]:
+    external = {"EXTERNAL": "TRUE"} if table.kind is Kind.EXTERNAL else {}
+    return {**external, **table.properties}
 
 
 def _read_pattern(reader: Reader) -> Pattern:

@@ -50,7 +50,8 @@ class CreateView(OnTable):
         columns = reader.bracketed(column) if reader.sees("(") else []
         rewrite = heading.what != "VIEW" and not reader.accept("DISABLE REWRITE")
         clauses = read_clauses(reader)
-        if clauses.location or clauses.buckets or reader.sees("CLUSTERED ON", "DISTRIBUTED ON"):
+        reader.refuse("CLUSTERED ON", "DISTRIBUTED ON", "SORTED ON")
+        if clauses.location or clauses.buckets:
             raise unsupported("a LOCATION or buckets for a view")
         if clauses.partition_columns and heading.what == "VIEW":
             raise unsupported("partitioned views")
@@ -78,6 +79,7 @@ class CreateView(OnTable):
             return DONE
         plan = running.permitted_plan(work, self.query)
         view = self._define(work, plan)
+        work.notices += self.clauses.notices
         if old:
             work.rights.require(Privilege.ALTER, old)
             if not (old.kind is view.kind is Kind.VIEW):
