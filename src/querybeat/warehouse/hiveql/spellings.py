@@ -35,6 +35,8 @@ def _concatenation(node: exp.DPipe, dialect: Dialect) -> NameAndArguments:
 
 def _extract(node: exp.Extract, dialect: Dialect) -> NameAndArguments:
     field = node.name.lower()
+    if field.removesuffix("s") in (*_FIELDS, "week"):
+        field = field.removesuffix("s")
     if field in _FIELDS or (dialect is Dialect.PRESTO and field in _PRESTO_FIELDS):
         return field, [node.expression]
     if field not in _HIVE_FIELDS:

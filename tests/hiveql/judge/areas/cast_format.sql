@@ -1,0 +1,22 @@
+-- Printing
+CAST(moment AS STRING FORMAT 'YYYY-MM-DDTHH24:MI:SS.FF3Z')
+CAST(moment AS STRING FORMAT 'y yyy rr q ww w ddd d iyyy iw id sssss ff ff9')
+CAST(moment AS STRING FORMAT 'Month FMMONTH mon Day FMday DY FMdd FMhh12 a.m. PM "of 100%"')
+CAST(day_of AS CHAR(12) FORMAT 'dd.mm.yyyy')
+CAST(day_of AS VARCHAR(4) FORMAT 'FMMonth')
+CAST(NULL AS STRING FORMAT 'yyyy')
+-- Reading
+CAST(date_text AS DATE FORMAT 'yyyy-mm-dd')
+CAST(date_text AS TIMESTAMP FORMAT 'FXyyyy-mm-dd hh24:mi:ss')
+CAST(array('20200229', '2020229', '20201', '20210229')[id % 4] AS DATE FORMAT 'YYYYMMDD')
+CAST(array('3 feb 1999 12:05 a.m.', '31-DEC-2020 1.00 PM', '1 Jan 2020 0:00 am')[id % 3] AS TIMESTAMP FORMAT 'dd mon rrrr hh:mi am')
+CAST(array('1 May 49', '1 may 50')[id % 2] AS DATE FORMAT 'dd month rr')
+CAST(array('2020-53-Sun', '2021-53-Mon', '2020-01-mon')[id % 3] AS DATE FORMAT 'iyyy-iw-dy')
+CAST(array('2020 366 86399.5', '2021 366 0.5')[id % 2] AS TIMESTAMP FORMAT 'yyyy ddd sssss.ff')
+CAST('2020-01-02T03:04 -08:00' AS TIMESTAMP FORMAT 'yyyy-mm-ddThh24:mi tzh:tzm')
+-- What Hive refuses too
+CAST(date_text AS DATE FORMAT 'yyyy-mm')
+CAST(date_text AS TIMESTAMP FORMAT 'yyyy-mm-dd hh24 am')
+CAST(moment AS STRING FORMAT 'yyyy tzh')
+CAST(moment AS STRING FORMAT 'yyyy_mm')
+CAST(whole AS STRING FORMAT 'yyyy')

@@ -1,0 +1,47 @@
+-- Fields
+array(year(day_of), quarter(day_of), month(day_of), day(day_of), dayofmonth(moment))
+array(dayofweek(day_of), weekofyear(day_of), hour(moment), minute(moment), second(moment))
+array(EXTRACT(days FROM moment), EXTRACT(week FROM moment), EXTRACT(dayofweek FROM moment))
+array(hour('10:20:30'), minute('2020-03-04 10:20'), datediff('10:20:30', current_date))
+array(date_add('10:20:30', 1), to_date('2020-3-4 anything'), to_date('2020-03-045'))
+array(to_date(current_timestamp) = current_date, unix_timestamp() > 1700000000)
+if(id < 0, current_timestamp(), NULL)
+if(id < 0, current_date(), NULL)
+-- Steps and distances
+date_add(date_text, few)
+array(to_date('10:20:30') = current_date, weekofyear('10:20:30') = weekofyear(current_date))
+year(date_sub('0001-01-01', 400))
+date_sub(moment, small)
+CAST(date_add('9999-12-31', 1) AS STRING)
+add_months(day_of, few)
+last_day(day_of)
+next_day(day_of, array('mo', 'TUE', 'Sunday', 'thurs')[id % 4])
+months_between(moment, '2020-01-31 12:00:00')
+months_between(moment, day_of + 45, false)
+-- Truncation
+trunc(day_of, array('MM', 'Q', 'YEAR', 'mm', 'DD')[id % 5])
+array(floor_year(moment), floor_quarter(moment), floor_month(moment), floor_week(moment))[id % 4]
+array(floor_day(moment), floor_hour(moment), floor_minute(moment), floor_second(moment))[id % 4]
+FLOOR(moment + 1 day TO HOURS)
+trunc(price, 1)
+trunc(price, 4)
+trunc(price, coalesce(few, 0))
+trunc(whole, -2)
+array(trunc(0.3D, 1), trunc(-0.5D), trunc(1234.5D, -2), trunc(1.005D, 3))
+trunc(1e300)
+-- Seconds since 1970
+unix_timestamp(date_text)
+to_unix_timestamp(moment)
+to_epoch_milli(moment)
+from_unixtime(big % 4000000000000)
+from_unixtime(9223372036854775807)
+datetime_legacy_hybrid_calendar(array(DATE '0601-03-07', DATE '1582-10-14', DATE '1582-10-15')[id % 3])
+-- Zones
+from_utc_timestamp(moment, 'Europe/Berlin')
+to_utc_timestamp(moment, 'Europe/Berlin')
+to_utc_timestamp('2021-10-31 02:30:00', array('Europe/Berlin', 'PST', 'GMT-0330', 'europe/berlin')[id % 4])
+from_utc_timestamp('2021-07-01', array('GMT+8', 'UTC+8', '+08:00', 'Mars/Olympus', 'EST', NULL)[id % 6])
+from_utc_timestamp('1500-03-01', 'EST5EDT')
+-- In the clauses of a query
+SELECT trunc(hired, 'YY'), count(*), add_months(max(hired), 1) FROM staff GROUP BY trunc(hired, 'YY')
+SELECT id FROM sales WHERE dt = date_sub('2021-01-03', 1)
