@@ -49,3 +49,10 @@ def test_duckdbs_own_words_reach_only_those_who_wrote_its_sql(shared_rig, caplog
     assert "Could not convert string 'x'" in caplog.text
     assert message_of(shared_rig, "FROM broken", "duckdb").startswith("Conversion Error: Could not")
     assert message_of(shared_rig, "SELECT error('Mine')", "duckdb") == "Invalid Input Error: Mine"
+
+
+def test_a_message_can_be_raised_in_the_key_of_a_window(shared_rig):
+    key = "CASE WHEN i = 1 THEN steady_error('It''s one.') END"
+    query = f"SELECT rank() OVER (ORDER BY {key}) AS place FROM range(2) t(i)"
+    run(shared_rig, f"CREATE OR REPLACE VIEW ranked AS {query}", "duckdb")
+    assert message_of(shared_rig, "SELECT * FROM ranked") == "It's one."

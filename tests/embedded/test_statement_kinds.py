@@ -38,6 +38,7 @@ def test_what_is_not_done_is_said(engine, statement, notice):
         ("ALTER DATABASE default SET OWNER ROLE r", "SET OWNER ROLE"),
         ("CREATE TABLE u (n INT) USING delta", "DELTA"),
         ("CREATE TABLE u USING parquet LOCATION 'u'", "columns come from its files"),
+        ("CREATE TABLE u (n INT) USING csv LOCATION 'u'", "USING csv"),
         ("CREATE RESOURCE PLAN p", "RESOURCE PLAN"),
         ("GRANT DROP ON t TO USER ana", "grants of DROP"),
         ("SHOW TABLE EXTENDED LIKE 't'", "SHOW TABLE EXTENDED"),

@@ -8,6 +8,9 @@ import duckdb
 log = logging.getLogger(__name__)
 
 _RAISED = "\x1e"  # Stands on both sides of a message given to `error()`.
+_MESSAGE = re.compile(
+    f"(?:Invalid Input Error: |Could not convert string '){_RAISED}(.*?){_RAISED}", re.DOTALL
+)
 _PREFIX = re.compile(r"^[\w ]+ Error: ")
 _OVERFLOW = re.compile(
     r"Error: Overflow (?:in (?P<operation>\w+) of (?!DECIMAL)|on (?P<function>abs))"
@@ -27,6 +30,9 @@ def mark_raised_messages(root: duckdb.DuckDBPyConnection) -> None:
     """DuckDB gives what `error()` raises the class and the prefix of many errors of its own."""
     marked = f"'{_RAISED}' || message || '{_RAISED}'"
     root.execute(f"CREATE MACRO error(message) AS system.main.error({marked})")
+    # For the keys of a window, where DuckDB allows nothing volatile. It fails as a cast.
+    failing = f"list_extract([NULL], CAST({marked} AS INTEGER))"
+    root.execute(f"CREATE MACRO steady_error(message) AS {failing}")
 
 
 def unmarked(error: duckdb.Error) -> str:
@@ -35,9 +41,8 @@ def unmarked(error: duckdb.Error) -> str:
 
 def reworded(error: duckdb.Error, text: str) -> str:
     """`text` is the error without the SQL that it quotes."""
-    _, is_raised, message = str(error).partition(f"Invalid Input Error: {_RAISED}")
-    if is_raised:
-        return message.rpartition(_RAISED)[0]
+    if raised := _MESSAGE.search(str(error)):
+        return raised[1]
     if isinstance(error, duckdb.TransactionException | duckdb.IOException):
         return text
     if isinstance(error, duckdb.ConstraintException):

@@ -13,7 +13,7 @@ from querybeat.warehouse import bookkeeping
 from querybeat.warehouse.catalog import Catalog, CatalogChange, Entry, Name, Table
 from querybeat.warehouse.duck import Cursor, cancelled, unique_name
 from querybeat.warehouse.locks import Claim
-from querybeat.warehouse.queries.plan import Scope
+from querybeat.warehouse.queries.plan import NULLS_LAST, Scope
 from querybeat.warehouse.rights import Rights
 from querybeat.warehouse.views import changes
 from querybeat.warehouse.warehouse import Warehouse
@@ -71,7 +71,9 @@ class Work:
     @property
     def scope(self) -> Scope:
         session = self.session
-        return Scope(self.catalog, session.database, session.identity.user, self.warehouse.locate)
+        user, locate = session.identity.user, self.warehouse.locate
+        nulls_last = session.settings.get(NULLS_LAST, "").lower() == "true"
+        return Scope(self.catalog, session.database, user, locate, nulls_last)
 
     def name(self, name: Name) -> Name:
         return name.within(self.session.database)

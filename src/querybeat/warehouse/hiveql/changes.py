@@ -9,6 +9,7 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.hiveql import queries, sources
 from querybeat.warehouse.hiveql.casts import cast
 from querybeat.warehouse.hiveql.expressions import condition, translate
+from querybeat.warehouse.hiveql.placement import require_row_by_row
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope
 from querybeat.warehouse.hiveql.sources import Source
@@ -77,7 +78,7 @@ def change(node: exp.Expr, scope: Scope) -> str:
         allow_only(node, "this", "where", "with_")
         sql = f"DELETE FROM {source.sql}"
     if where := node.args.get("where"):
-        sql += f" WHERE {condition(where.this, scope).sql}{target.chosen}"
+        sql += f" WHERE {_test(where.this, 'WHERE', scope)}{target.chosen}"
     return prefix + sql
 
 
@@ -93,6 +94,11 @@ def _with_stand_ins(target: _Target, null_partition: NullPartition, scope: Scope
         test = condition(null_partition.choosing, scope.inner(target.source.fields))
         chosen = f" AND {test.sql}"
     return replace(target, source=replace(target.source, fields=fields), chosen=chosen)
+
+
+def _test(node: exp.Expr, clause: str, scope: Scope) -> str:
+    require_row_by_row(node, clause, scope)
+    return condition(node, scope).sql
 
 
 def _inserted(node: exp.Insert, target: _Target, scope: Scope) -> str:
@@ -117,6 +123,7 @@ def _row(
 
 
 def _stored(node: exp.Expr, column: str, target: _Target, scope: Scope) -> Value:
+    require_row_by_row(node, "a column's new value", scope)
     return cast(translate(node, scope), target.type_of(column), scope.dialect)
 
 
@@ -136,7 +143,7 @@ def _merge(node: exp.Merge, target: _Target, scope: Scope) -> str:
     allow_only(node, "this", "using", "on", "whens", "with_")
     source = sources.item(node.args["using"], scope)
     both = scope.inner([*target.source.fields, *source.fields])
-    on = condition(node.args["on"], both).sql + target.chosen
+    on = _test(node.args["on"], "ON", both) + target.chosen
     whens: list[exp.Expr] = node.args["whens"].expressions
     clauses = [f"MERGE INTO {target.source.sql} USING {source.sql} ON {on}"]
     matched = [when for when in whens if when.args.get("matched")]
@@ -150,7 +157,7 @@ def _merge(node: exp.Merge, target: _Target, scope: Scope) -> str:
         else:
             case, seen = "NOT MATCHED", scope.inner(source.fields)
         if further := when.args.get("condition"):
-            case += f" AND {condition(further, seen).sql}"
+            case += f" AND {_test(further, 'WHEN', seen)}"
         action = _action(when.args["then"], target, seen, scope.inner(source.fields))
         clauses.append(f"WHEN {case} THEN {action}")
     return " ".join(clauses)

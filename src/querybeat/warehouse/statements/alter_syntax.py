@@ -10,6 +10,7 @@ from querybeat.warehouse.statements.constraint_syntax import OF_A_TABLE, read_co
 from querybeat.warehouse.statements.creating import Heading
 from querybeat.warehouse.statements.partition_moves import ExchangePartitions, RenamePartition
 from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.statements.repairing import Repair
 from querybeat.warehouse.statements.storage import (
     Clauses,
     read_buckets,
@@ -104,7 +105,7 @@ def _on_partitions(reader: Reader, name: Name) -> Statement | None:
     if reader.accept("DROP"):
         return partitioning.DropPartitions.read(reader, name)
     if reader.accept("RECOVER PARTITIONS"):
-        return partitioning.Repair(name)
+        return Repair(name)
     if reader.accept("EXCHANGE PARTITION"):
         spec = read_spec(reader)
         reader.expect("WITH TABLE")

@@ -7,7 +7,7 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.warehouse.catalog import Constraint, Field, Kind, Name, Privilege, Table
-from querybeat.warehouse.files.formats import require_file_format
+from querybeat.warehouse.files.formats import SPARK_CSV, require_file_format
 from querybeat.warehouse.files.properties import review, with_properties
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.queries import running
@@ -154,7 +154,9 @@ class CreateTable(OnTable):
             model = work.table(self.like)
             work.rights.require(Privilege.SELECT, model, list(model.fields))
             # As in Hive, it takes no constraint.
-            columns = [replace(each, required=False, default=None) for each in model.columns]
+            columns = [
+                replace(each, required=False, default=None) for each in storable(model.columns)
+            ]
             inherited = with_properties(model.layout, clauses.properties)
             is_default = clauses.layout == with_properties(Clauses().layout, clauses.properties)
             clauses = replace(
@@ -167,10 +169,17 @@ class CreateTable(OnTable):
         table = with_clauses(self.heading.new(work, Kind.MANAGED, columns), clauses)
         if table.temporary and (table.partition_columns or self.is_external):
             raise unsupported("a temporary table that is partitioned or external")
-        table = self._externalise(work, table) if self.is_external else table
+        if self.is_external:
+            table = self._externalise(work, table)
+        elif table.layout.format == SPARK_CSV:  # It is only remembered, as the nearest of Hive's.
+            table = replace(table, layout=replace(table.layout, format="TEXTFILE"))
         return declared(work, table, clauses.constraints)
 
     def _externalise(self, work: Work, table: Table) -> Table:
+        if table.layout.format == SPARK_CSV:
+            raise unsupported(
+                "external tables USING csv (write ROW FORMAT SERDE with OpenCSVSerde)"
+            )
         require_file_format(table.layout)
         if table.properties.get("EXTERNAL", "true").lower() != "true":
             raise StatementFailed("EXTERNAL or a LOCATION contradicts the property 'EXTERNAL'.")

@@ -26,8 +26,8 @@ from querybeat.warehouse.statements.granting import ChangeGrants, refuse_roles
 from querybeat.warehouse.statements.insert_syntax import INSERTS, read_insert
 from querybeat.warehouse.statements.load_data import LoadData
 from querybeat.warehouse.statements.native import CreateNativeTable, Native
-from querybeat.warehouse.statements.partitioning import Repair
 from querybeat.warehouse.statements.reader import Reader
+from querybeat.warehouse.statements.repairing import Repair
 from querybeat.warehouse.statements.selecting import Explain, Select
 from querybeat.warehouse.statements.settings import Reset, Set
 from querybeat.warehouse.statements.showing import read_show

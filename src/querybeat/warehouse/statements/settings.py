@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.result import Result
 from querybeat.warehouse.hiveql.refusals import unsupported
+from querybeat.warehouse.queries.plan import NULLS_LAST
 from querybeat.warehouse.statements.base import DONE, Statement, notice, text_rows
 from querybeat.warehouse.statements.idle_settings import notice_for
 from querybeat.warehouse.statements.reader import Reader
@@ -22,6 +23,7 @@ _SUBSTITUTES = "hive.variable.substitute"
 _CHOICES = {
     REWRITING: ("true", "false"),
     INCREMENTAL: ("true", "false"),
+    NULLS_LAST: ("false", "true"),
     _DYNAMIC: ("true", "false"),
     _MODE: ("nonstrict", "strict"),
     _IGNORES_MISSING: ("true", "false"),

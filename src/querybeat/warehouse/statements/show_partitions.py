@@ -54,12 +54,20 @@ class ShowPartitions(Statement):
 
 
 def _chosen(work: Work, table: Table, choice: exp.Expr) -> list[Key]:
-    tree, listing = choice.copy(), partitions.typed(table)
-    where = tree.args.get("where")
+    listing = partitions.typed(table)
+    ordering = choice.copy()
+    ordering.set("where", None)
+    for key in ordering.find_all(exp.Ordered):  # The default partition counts as the greatest.
+        key.set("nulls_first", bool(key.args.get("desc")))
+    ordered = _keys(work, table, ordering, listing)
+    where = choice.args.get("where")
     if where and default_partition.is_plain(where):
         listing = default_partition.named(f"({listing})", table, Dialect.HIVE)
-    for key in tree.find_all(exp.Ordered):  # The default partition counts as the greatest.
-        key.set("nulls_first", bool(key.args.get("desc")))
+    wanted = set(_keys(work, table, choice, listing))
+    return [key for key in ordered if key in wanted]
+
+
+def _keys(work: Work, table: Table, tree: exp.Expr, listing: str) -> list[Key]:
     query = HiveQuery(tree, Dialect.HIVE, {_LISTING: [*table.partition_columns, _KEY]})
     sql = Binder(work.scope).plan(query).sql.replace(_LISTING, f"({listing})")
     return [tuple(key) for (key,) in work.ask(sql)]

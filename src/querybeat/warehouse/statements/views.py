@@ -97,7 +97,9 @@ class CreateView(OnTable):
     def _define(self, work: Work, plan: Plan) -> Table:
         if any(read.table.temporary for read in plan.reads):
             raise StatementFailed("A view cannot read a temporary table.")
-        found = storable(running.output_fields(work, plan))
+        found = running.output_fields(work, plan)
+        if self.kind is Kind.MATERIALIZED_VIEW:
+            found = storable(found)
         if self.columns and len(self.columns) != len(found):
             raise StatementFailed(
                 f"The view names {len(self.columns)} column(s), and its query has {len(found)}."
