@@ -1,16 +1,22 @@
-"""Functions of text. Positions start at 1, and a negative one counts from the end."""
+"""Functions of text. Positions start at 1, and a negative one counts from the end.
 
-import re
+Where Hive has a way of its own, another module's function hides the one here in that dialect.
+"""
 
+from dataclasses import replace
+
+from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import regexes
 from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.functions.bounded_literals import as_planned
 from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library
-from querybeat.warehouse.hiveql.refusals import unsupported
-from querybeat.warehouse.hiveql.types import BIGINT, BINARY, BOOLEAN, INT, STRING, Kind, array_of
-from querybeat.warehouse.hiveql.values import Value, build, fill, integer, listed
+from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN, INT, STRING, Kind, Type, array_of
+from querybeat.warehouse.hiveql.values import Value, build, fill, integer, listed, text
 
 STRINGS = Library()
 define, function = STRINGS.define, STRINGS.function
+
+_LONGEST = {Kind.CHAR: 255, Kind.VARCHAR: 65535}
 
 define("upper|ucase(string) -> string", "upper($1)")
 define("lower|lcase(string) -> string", "lower($1)")
@@ -30,7 +36,6 @@ define("translate(string, string, string) -> string", "translate($1, $2, $3)")
 define("ascii(string) -> int", "ascii($1)")
 define("chr(bigint) -> string", "if($1 < 0, '', chr(CAST($1 % 256 AS INTEGER)))")
 define("levenshtein(string, string) -> int", "levenshtein($1, $2)")
-define("octet_length(binary) -> int", "octet_length($1)")
 define("instr(string, string) -> int", "instr($1, $2)")
 define("locate|position(string, string) -> int", "instr($2, $1)")
 define(
@@ -57,11 +62,6 @@ for _side in ("lpad", "rpad"):
     define(f"{_side}(string, int, string) -> string", _padded)
     define(f"{_side}(string, int) -> string", f"{_side}($1, $2, ' ')")
 
-define("md5(binary) -> string", "md5($1)")
-define("sha1|sha(binary) -> string", "sha1($1)")
-define("base64(binary) -> string", "base64($1)")
-define("unbase64(string) -> binary", "from_base64($1)")
-define("unhex(string) -> binary", "if(regexp_full_match($1, '[0-9a-fA-F]*'), unhex($1), NULL)")
 define("uuid() -> string", "uuid()")
 
 
@@ -84,10 +84,24 @@ def _substring(call: Call) -> Value:
 
 def concat(call: Call) -> Value:
     """NULL if any part is."""
-    parts = call.args if all(part.type == BINARY for part in call.args) else call.all_as(STRING)
-    return Value(
-        f"CAST({' || '.join(part.sql for part in parts)} AS {parts[0].type.sql})", parts[0].type
-    )
+    call = as_planned(call)
+    of_bytes = call.dialect is not Dialect.HIVE and all(part.type == BINARY for part in call.args)
+    parts = call.args if of_bytes else call.all_as(STRING)
+    result = _bounded_sum([part.type for part in call.args]) or parts[0].type
+    if all(isinstance(part.literal, str) for part in parts):
+        return replace(text("".join(str(part.literal) for part in parts)), type=result)
+    return Value(f"CAST({' || '.join(part.sql for part in parts)} AS {result.sql})", result)
+
+
+def _bounded_sum(parts: list[Type]) -> Type | None:
+    """CHARs and VARCHARs make one that is as long as them all, if there is such a type."""
+    length, result = 0, Kind.CHAR
+    for part in parts:
+        length += part.precision
+        result = result if part.kind is Kind.CHAR else Kind.VARCHAR
+        if part.kind not in _LONGEST or length > _LONGEST[result]:
+            return None
+    return Type(result, length)
 
 
 @function("concat_ws", 2, MANY)
@@ -121,25 +135,6 @@ def _elt(call: Call) -> Value:
     return fill("if($1 > 0, list_extract($2, $1), NULL)", STRING, call.arg(0, INT), choices)
 
 
-@function("hex", 1)
-def _hex(call: Call) -> Value:
-    return fill("hex($1)", STRING, call.arg(0, BIGINT if call.args[0].type.is_number else BINARY))
-
-
-@function("sha2", 2)
-def _sha2(call: Call) -> Value:
-    if call.constant_int(1) not in (0, 256):
-        raise unsupported("sha2() with another length than 256 bits")
-    return fill("sha256($1)", STRING, call.arg(0, BINARY))
-
-
-@function("encode|decode", 2)
-def _recode(call: Call) -> Value:
-    if call.constant_text(1).upper() not in ("UTF-8", "UTF8"):
-        raise unsupported(f"{call.name}() with another character set than UTF-8")
-    return call.arg(0, BINARY if call.name == "encode" else STRING)
-
-
 def regex(call: Call, position: int = 1) -> Value:
     return regexes.pattern(call.arg(position, STRING))
 
@@ -163,10 +158,8 @@ def _regexp_extract(call: Call) -> Value:
 
 def group_number(call: Call, default: int) -> int:
     group, java = call.constant_int(2, default), call.args[1].literal
-    if isinstance(java, str):
-        bare = re.sub(r"\\.|\[(?:\\.|[^]\\])*\]", "", java)
-        if group > len(re.findall(r"\((?!\?[^<])", bare)):
-            raise call.failure(f"asks for group {group}, which {java!r} does not have")
+    if isinstance(java, str) and not 0 <= group <= regexes.read(java).groups:
+        raise call.failure(f"asks for group {group}, which {java!r} does not have")
     return group
 
 
