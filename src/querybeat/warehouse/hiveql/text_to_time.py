@@ -17,6 +17,7 @@ _DAY = r"-?\d{1,4}-\d\d?-\d\d?"
 _FULL_DAY = r"\d{4}-\d\d-\d\d"
 _HOUR_MINUTE = r"(?:[01]\d|2[0-3]):[0-5]\d"
 _CLOCK = rf"{_HOUR_MINUTE}:[0-5]\d(?:\.\d+)?"
+_ZONED_CLOCK = rf"(?:{_CLOCK}|24:00:00)"
 _OFFSET = r"[+-](?:0?\d|1[0-8]):[0-5]\d"
 _REGION = r"(?:A(?:frica|merica|ntarctica|sia|tlantic|ustralia)|E(?:urope|tc)|Indian|Pacific|US)"
 _ZONE = rf"Z|(?:UTC?|GMT)(?:{_OFFSET})?|{_OFFSET}|{_REGION}/[\w/+-]+|[CEMW]ET"
@@ -26,7 +27,7 @@ _USUAL = rf"{_FULL_DAY}(?: {_CLOCK})?"
 _LOOSE = r"(-?\d{1,6}-\d\d?-\d\d? (?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d(?:\.\d+)?)"
 _ISO = rf"({_FULL_DAY}[Tt]{_HOUR_MINUTE}(?::[0-5]\d(?:\.\d*)?)?)"
 _ISO_NANOSECONDS = rf"({_FULL_DAY}[Tt]{_HOUR_MINUTE}:[0-5]\d\.\d{{9}})\S+"
-_ZONED = rf"({_FULL_DAY} {_CLOCK}) ?(?:{_ZONE})"
+_ZONED = rf"({_FULL_DAY} {_ZONED_CLOCK}) ?(?:{_ZONE})"
 _TIME_ALONE = rf"({_HOUR_MINUTE}(?::[0-5]\d(?:\.\d{{2,}})?)?)"
 _LEADING_DAY = rf"({_DAY})(?:\D.*)?"
 
@@ -76,7 +77,7 @@ def _read(text: Value, to: Type, dialect: Dialect) -> Value:
     if to.is_local:
         return _instant(text, to)
     form = _first_form(_LOOSE, _ISO, _ISO_NANOSECONDS, _ZONED, _TIME_ALONE, _LEADING_DAY)
-    return _parsed(rf"regexp_replace({form}, '^\d\d:', current_date || ' \0')", text, to)
+    return _parsed(rf"regexp_replace({form}, '^\d\d:', today() || ' \0')", text, to)
 
 
 def _parsed(unusual: str, text: Value, to: Type) -> Value:
@@ -94,7 +95,7 @@ def _first_form(*forms: str) -> str:
 
 def _instant(text: Value, to: Type) -> Value:
     """Here a zone counts, where a plain timestamp drops it."""
-    pattern = rf"^{_BLANKS}(-?{_FULL_DAY})( {_CLOCK})? ?({_ZONE})?{_BLANKS}$"
+    pattern = rf"^{_BLANKS}(-?{_FULL_DAY})( {_ZONED_CLOCK})? ?({_ZONE})?{_BLANKS}$"
     day, clock, zone = (f"regexp_extract($1, '{pattern}', {group})" for group in (1, 2, 3))
     offset = rf"regexp_replace({zone}, '^(?:UTC?|GMT)?([+-])0?(\d):', '\10\2:')"
     for_duckdb = rf"regexp_replace(regexp_replace({offset}, '^(UTC?|GMT)', ''), '^\w\w', ' \0')"

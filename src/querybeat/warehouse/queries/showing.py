@@ -19,7 +19,8 @@ Printer = Callable[[Any], Any]
 Printers = Sequence[tuple[int, Printer]]  # For the columns that need one, with their places.
 
 _FLOAT = struct.Struct("f")
-_FLOAT_DIGITS = range(6, 10)  # Nine always tell a float from its neighbours.
+_MOST_DIGITS = 9  # They tell any float from its neighbours.
+_SMALLEST_NORMAL = 2.0**-126
 _FAR_TIME = re.compile(r"(?P<year>\d+)(?P<day>-\d\d-\d\d)(?P<bc> \(BC\))?(?P<clock>.*)")
 
 
@@ -70,7 +71,8 @@ def _float(single: float, dialect: Dialect) -> float:
     if whole := _large_whole(single, Kind.FLOAT, dialect):
         return float(whole)
     if math.isfinite(single):
-        for digits in _FLOAT_DIGITS:
+        # Below the normal floats there are so few that two digits may do.
+        for digits in range(6 if abs(single) > _SMALLEST_NORMAL else 2, _MOST_DIGITS + 1):
             candidate = float(f"{single:.{digits}g}")
             if _FLOAT.pack(candidate) == _FLOAT.pack(single):
                 return candidate

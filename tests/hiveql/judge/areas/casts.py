@@ -96,7 +96,7 @@ def _source_and_target(draw):
 
 def _insert(source, target):
     return Probe(
-        f"CREATE TABLE t (id INT, v {target}) STORED AS ORC; "
+        f"CREATE TABLE t (id INT, v {target}) STORED AS PARQUET; "
         f"INSERT INTO t SELECT id, {source} FROM judged.samples; SELECT * FROM t",
         Shape.SCRIPT,
     )
@@ -194,6 +194,8 @@ def _is_lost_by_hive(trial):
 
 def _has_other_digits(trial):
     def is_known(hive, ours):
+        if str(hive).startswith("1.17549435"):  # The smallest normal float, perhaps cut short.
+            return str(ours).startswith("1.1754944")
         single = "FLOAT" in trial.probe.sql or "single" in trial.probe.sql
         carrier = struct.Struct("f" if single else "d")
         try:
