@@ -13,7 +13,7 @@ import duckdb
 from sqlglot import exp
 
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql import cast_syntax, changes, expressions, queries
+from querybeat.warehouse.hiveql import cast_syntax, changes, expressions, queries, replanning
 from querybeat.warehouse.hiveql.refusals import too_deep
 from querybeat.warehouse.hiveql.scope import ColumnsOf, Context, Relation, Scope
 from querybeat.warehouse.hiveql.types import Kind
@@ -26,6 +26,12 @@ def translate(
 
     Only a query has names and types. Its names are in lower case, and `_c0` where it gives none.
     """
+    return replanning.in_passes(lambda: _translate(tree, dialect, columns_of, keeps_intervals))
+
+
+def _translate(
+    tree: exp.Expr, dialect: Dialect, columns_of: ColumnsOf, keeps_intervals: bool
+) -> Relation:
     with _statement(dialect, columns_of) as scope:
         if isinstance(tree, exp.Insert | exp.Update | exp.Delete | exp.Merge):
             return Relation(changes.change(tree, scope), [], [])
