@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql import bindings
 from querybeat.warehouse.hiveql.types import STRING, Kind
 from querybeat.warehouse.hiveql.values import Value, fill, typed
 
@@ -23,11 +24,20 @@ _DAY_TIME = """invoke(
 _YEAR_MONTH = """invoke(
     lambda months: if(months < 0, '-', '') || (abs(months) // 12) || '-' || (abs(months) % 12),
     year($1) * 12 + month($1))"""
-_TEMPLATES = {
-    Kind.DAY_TIME: _DAY_TIME,
-    Kind.YEAR_MONTH: _YEAR_MONTH,
-    Kind.BINARY: "decode($1, 'replace')",
-}
+_TEMPLATES = {Kind.DAY_TIME: _DAY_TIME, Kind.YEAR_MONTH: _YEAR_MONTH}
+
+# UTF-8 in hex digits. Java puts one U+FFFD for each bad byte, or for a character that breaks off.
+_MORE = "[89AB]."
+_TWO_OF_THREE = f"E0[AB].|ED[89].|E[1-CEF]{_MORE}"
+_TWO_OF_FOUR = f"F0[9AB].|F48.|F[1-3]{_MORE}"
+_CHARACTER = f"[0-7].|(?:C[2-F]|D.|{_TWO_OF_THREE}){_MORE}|(?:{_TWO_OF_FOUR}){_MORE}{_MORE}"
+_BROKEN = f"ED[AB].{_MORE}|{_TWO_OF_THREE}|ED[AB].|(?:{_TWO_OF_FOUR})(?:{_MORE})?|.."
+_MENDED = bindings.rewritten(
+    "hex($bytes)",
+    f"(?:{_CHARACTER})+|{_BROKEN}",
+    f"if(regexp_full_match(piece, '(?:{_CHARACTER})+'), piece, 'EFBFBD')",
+)
+_DECODED = f"coalesce(TRY(decode($bytes)), decode(unhex({_MENDED})))"
 
 # DuckDB would print the year 0 as 0001 (BC), and the year 10000 without a sign.
 _SIGNED_YEAR = "if(year($1) = 0, '0000', printf('%+05d', year($1)))"
@@ -45,6 +55,8 @@ def as_text(value: Value, dialect: Dialect) -> Value:
         return replace(value, type=STRING)
     if source.is_floating:
         return _floating(value, dialect)
+    if source.kind is Kind.BINARY:
+        return bindings.bind(_DECODED, STRING, bytes=value)
     if source.kind in _TEMPLATES:
         return fill(_TEMPLATES[source.kind], STRING, value)
     if source.kind is Kind.TIMESTAMP and dialect is Dialect.PRESTO:

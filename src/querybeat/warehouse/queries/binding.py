@@ -91,8 +91,8 @@ class Binder:
             if table.kind is Kind.VIEW:
                 self._scans += inner.scans
                 self.steady &= inner.steady
-                columns = zip(table.fields, inner.types, strict=False)
-                self._view_types[table] = {name: declared(of) for name, of in columns}
+                typed = zip(table.fields, inner.types, strict=False)
+                self._view_types[table] = {name: declared(of) for name, of in typed}
                 return f"({inner.sql})"
         return table.sql
 

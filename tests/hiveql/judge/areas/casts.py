@@ -4,6 +4,7 @@ import re
 import struct
 
 from tests.hiveql.judge.probes import NUMBERS, SCALARS, TEXTS, TIMES, Probe, Shape
+from tests.hiveql.judge.times import DATE_TEXT
 from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 400
@@ -41,6 +42,7 @@ TIME_TEXTS = r"""
     2020-07-01 10:20:30.25 Europe/Paris|2020-01-01 Asia/Tokyo|2020-01-01 10:20:30 x|2020-00-10
     0000-06-01 01:00:00|1500-03-01 12:00:00|\t2020-01-01 10:20:30\n|2020-01-01 10:20:30.000000000
 """
+BYTES = "41 00 80 BF C0 C3 C3A9 E282 E282AC E080 EDA080 EDA0 F09F F09F98 F09F9880 F490 F5 FF"
 EXTREMES = {
     "BIGINT": "-9223372036854775807|9223372036854775807|2147483648|-32769|255|253402300799999|-1",
     "DOUBLE": (
@@ -72,6 +74,11 @@ def _extreme(draw):
     )
 
 
+def _bytes(draw):
+    spelled = ["'" + "".join(draw.choices(BYTES.split(), k=3)) + "'" for _ in range(10)]
+    return f"unhex({draw.varying(*spelled)})"
+
+
 def _target(draw, *families):
     return draw.choice(TARGETS[draw.choice(families or list(TARGETS))])
 
@@ -88,6 +95,7 @@ def _source_and_target(draw):
             (_texts(draw, NUMBER_TEXTS), _target(draw, *counts)),
             (_texts(draw, NUMBER_TEXTS), _target(draw, *counts)),
             (_texts(draw, TIME_TEXTS), draw.choice(["DATE", "TIMESTAMP", "TIMESTAMP"])),
+            (_bytes(draw), _target(draw, "text")),
             (_extreme(draw), _target(draw, *counts, "text")),
             (_extreme(draw), _target(draw, *counts, "text")),
         ]
@@ -104,7 +112,7 @@ def _insert(source, target):
 
 def probe(draw):
     source, target = _source_and_target(draw)
-    chance = draw.random()
+    source, chance = source.replace("date_text", DATE_TEXT), draw.random()
     if chance < 0.02:
         return _insert(source, target)
     if chance < 0.06:
@@ -117,6 +125,7 @@ def probe(draw):
 _EXPRESSIONS = f"""
     CAST(padded AS BINARY)
     CAST(bounded AS CHAR(2))
+    CAST(unhex('41FFE28241C3A9') AS STRING)
     CAST(moment AS SMALLINT)
     CAST(moment AS DOUBLE)
     CAST(moment AS DECIMAL(18,6))
