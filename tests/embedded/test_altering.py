@@ -110,3 +110,12 @@ def test_buckets_are_kept_and_follow_their_column(engine):
     engine.run("""ALTER TABLE t CLUSTERED BY (a) INTO 2 BUCKETS; ALTER TABLE t INTO 4 BUCKETS;
         ALTER TABLE t RENAME COLUMN a TO z; CREATE TABLE u LIKE t""")
     assert ("CLUSTERED BY (`z`) INTO 4 BUCKETS",) in engine.rows("SHOW CREATE TABLE u")
+
+
+def test_a_struct_may_gain_fields_but_lose_no_value(engine):
+    engine.run("CREATE TABLE t AS SELECT named_struct('a', 1, 'b', 'x') AS s")
+    for kind in ("STRUCT<a: INT, b: INT>", "STRUCT<a: INT, c: STRING>", "STRUCT<z: INT>"):
+        with pytest.raises(StatementFailed, match="A value of s does not fit"):
+            engine.run(f"ALTER TABLE t CHANGE s s {kind}")
+    engine.run("ALTER TABLE t CHANGE s s STRUCT<a: BIGINT, b: STRING, c: DATE>")
+    assert engine.rows("SELECT s.a, s.b, s.c FROM t") == [(1, "x", None)]

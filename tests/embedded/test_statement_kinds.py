@@ -117,3 +117,20 @@ def test_a_merge_fails_only_where_its_outcome_would_be_chance(engine):
         engine.run(merge.format(""))
     engine.run(merge.format("AND s.v > 5"))
     assert engine.rows("SELECT v FROM t") == [(6,)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "complaint"),
+    [
+        ("UPDATE t SET n = 1, n = 2", "two values"),
+        ("UPDATE t SET n = sum(n)", "The aggregate sum"),
+        ("INSERT INTO t PARTITION (d = 'a', d = 'b') VALUES (1)", "gives d twice"),
+        (
+            "MERGE INTO t USING t s ON true WHEN MATCHED THEN DELETE WHEN MATCHED THEN DELETE",
+            "Only the last WHEN MATCHED",
+        ),
+    ],
+)
+def test_a_faulty_write_is_refused_in_our_words(engine, statement, complaint):
+    with pytest.raises(StatementFailed, match=complaint):
+        engine.run(f"{TABLE}; {statement}")

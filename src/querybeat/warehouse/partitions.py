@@ -114,6 +114,8 @@ def given_values(work: "Work", table: Table, spec: Spec) -> dict[str, str | None
             raise StatementFailed(f"Write {column.name} = value in this PARTITION clause.")
         if term.value is None:
             continue
+        if column.name in values:
+            raise StatementFailed(f"The PARTITION clause gives {column.name} twice. Remove one.")
         (values[column.name],) = canonical(work, column, [term.value])
         if not values[column.name] and term.value != NULL_PARTITION:
             raise _misfit(column, term.value)

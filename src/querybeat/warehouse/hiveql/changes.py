@@ -14,7 +14,7 @@ from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope
 from querybeat.warehouse.hiveql.sources import Source
 from querybeat.warehouse.hiveql.types import Type, quoted, type_of
-from querybeat.warehouse.hiveql.values import Value, fill, listed, text
+from querybeat.warehouse.hiveql.values import NULL, Value, fill, listed, text, typed
 
 NULL_PARTITION = "null_partition"  # The key in the `meta` of a change, for a NullPartition.
 _CARDINALITY = (
@@ -128,15 +128,17 @@ def _stored(node: exp.Expr, column: str, target: _Target, scope: Scope) -> Value
 
 
 def _assignments(items: list[exp.Expr], target: _Target, scope: Scope) -> str:
-    assignments = []
+    assignments: dict[str, str] = {}
     for item in items:
         if not isinstance(item, exp.EQ) or not isinstance(item.left, exp.Column):
             raise StatementFailed(f"SET takes `column = value`, not {item.sql('hive')[:80]}.")
         column = item.left.name.lower()
         if item.left.table.lower() not in ("", target.source.fields[0].qualifier):
             raise StatementFailed(f"{item.left.sql('hive')} is not a column of {target.name}.")
-        assignments.append(f"{quoted(column)} = {_stored(item.right, column, target, scope).sql}")
-    return ", ".join(assignments)
+        if column in assignments:
+            raise StatementFailed(f"SET gives the column {column} two values. Remove one.")
+        assignments[column] = _stored(item.right, column, target, scope).sql
+    return ", ".join(f"{quoted(column)} = {value}" for column, value in assignments.items())
 
 
 def _merge(node: exp.Merge, target: _Target, scope: Scope) -> str:
@@ -149,15 +151,23 @@ def _merge(node: exp.Merge, target: _Target, scope: Scope) -> str:
     matched = [when for when in whens if when.args.get("matched")]
     if any(isinstance(when.args["then"], exp.Update) for when in matched):
         clauses.append(_cardinality_check(matched, f"{source.sql} WHERE {on}", both))
+    absent = [
+        replace(f, value=typed(NULL, f.value.type), merged=True) for f in target.source.fields
+    ]
+    exhausted = set()
     for when in whens:
         if when.args.get("matched"):
             case, seen = "MATCHED", both
         elif when.args.get("source"):
             case, seen = "NOT MATCHED BY SOURCE", scope.inner(target.source.fields)
         else:
-            case, seen = "NOT MATCHED", scope.inner(source.fields)
+            case, seen = "NOT MATCHED", scope.inner([*absent, *source.fields])
+        if case in exhausted:
+            raise StatementFailed(f"Only the last WHEN {case} may lack a condition. Add AND.")
         if further := when.args.get("condition"):
             case += f" AND {_test(further, 'WHEN', seen)}"
+        else:
+            exhausted.add(case)
         action = _action(when.args["then"], target, seen, scope.inner(source.fields))
         clauses.append(f"WHEN {case} THEN {action}")
     return " ".join(clauses)

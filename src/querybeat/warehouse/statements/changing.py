@@ -17,7 +17,7 @@ from querybeat.warehouse.queries import default_partition, running, trees
 from querybeat.warehouse.queries.assigning import assigned
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.statements.base import DONE, Statement, on_table, require_kind
-from querybeat.warehouse.statements.columns import optional_spec
+from querybeat.warehouse.statements.columns import optional_spec, require_distinct
 from querybeat.warehouse.statements.constraints import enforce_checks
 from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.work import Work
@@ -126,6 +126,7 @@ def _fill_insert(insert: exp.Insert, table: Table) -> None:
         raise StatementFailed(
             f"The INSERT of this MERGE needs VALUES for: {', '.join(table.fields)}."
         )
+    require_distinct([_column(table, name) for name in names])
     given = {_column(table, name).name: value for name, value in zip(names, values, strict=True)}
     cells = [assigned(given.get(name), column) for name, column in table.fields.items()]
     for place, column in enumerate(table.partition_columns, len(table.columns)):

@@ -1,5 +1,6 @@
 """CREATE TABLE: from columns, like another table, or from a query."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -213,8 +214,11 @@ def with_clauses(table: Table, clauses: Clauses) -> Table:
 
 
 def storable(columns: Sequence[Field]) -> list[Field]:
-    """A column of bare NULLs becomes a string."""
-    return [replace(each, type="string") if each.type == "void" else each for each in columns]
+    """Bare NULLs and intervals become strings, at any depth."""
+    return [
+        replace(each, type=str(each.hive_type)) if re.search("void|interval", each.type) else each
+        for each in columns
+    ]
 
 
 def create_stored(work: Work, table: Table, body: str | None = None) -> None:

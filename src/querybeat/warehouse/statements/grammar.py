@@ -38,6 +38,10 @@ from querybeat.warehouse.work import Work
 Read = Callable[[Reader], Statement]
 
 _QUERIES = ("SELECT", "WITH", "FROM", "VALUES", "(")
+_OF_EXPLAIN = """
+    ANALYZE AST AUTHORIZATION CODEGEN COST DDL DEBUG DEPENDENCY JOINCOST LOCKS LOGICAL
+    REOPTIMIZATION VECTORIZATION
+"""
 _OF_WORKLOADS = (
     *("RESOURCE PLAN", "POOL", "TRIGGER"),
     *("USER MAPPING", "GROUP MAPPING", "APPLICATION MAPPING"),
@@ -160,6 +164,7 @@ def _read_create(reader: Reader) -> Statement:
 def _read_explain(reader: Reader) -> Statement:
     while reader.accept("EXTENDED", "FORMATTED", "CBO"):
         pass
+    reader.refuse(*_OF_EXPLAIN.split(), within="EXPLAIN")
     if not reader.sees(*_QUERIES) or _is_insert(reader):
         raise StatementFailed("The embedded engine explains queries alone. Write EXPLAIN SELECT.")
     return Explain(read_query(reader.rest(), reader.dialect))

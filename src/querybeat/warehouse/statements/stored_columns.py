@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 
+import duckdb
+
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.catalog import Field, Table
 from querybeat.warehouse.duck import literal
 from querybeat.warehouse.hiveql.casts import cast, try_cast
+from querybeat.warehouse.hiveql.types import Type
 from querybeat.warehouse.hiveql.values import Value, typed
 from querybeat.warehouse.statements.creating import create_stored
 from querybeat.warehouse.work import Work
@@ -47,20 +50,30 @@ def _converted(work: Work, table: Table, old: Field, new: Field) -> str:
     if not work.ask(f"{present} LIMIT 1"):
         return f"CAST(NULL AS {new.duckdb_type})"
     value = typed(Value(old.sql, before), before)
-    if before.parts and before.kind is after.kind:  # A struct may gain fields.
-        return typed(value, after).sql
-    converted = cast(value, after, Dialect.HIVE).sql
-    is_lost = f"{converted} IS NULL"
-    if after.is_integer and before.is_number:
-        is_lost = f"{try_cast(value, after).sql} IS NULL"
-    elif after.is_text and after.precision:
-        whole = cast(value, after.unbounded(), Dialect.HIVE).sql
-        is_lost = f"length(rtrim({whole}, ' ')) > {after.precision}"
-    if work.ask(f"{present} AND {is_lost} LIMIT 1"):
+    converted, is_lost = _conversion(value, after)
+    try:
+        loses = bool(work.ask(f"{present} AND {is_lost} LIMIT 1"))
+    except duckdb.BinderException:  # Two structs have no field in common.
+        loses = True
+    if loses:
         raise StatementFailed(
             f"A value of {old.name} does not fit {new.type}. Update it, or choose a wider type."
         )
-    return converted
+    return converted.sql
+
+
+def _conversion(value: Value, to: Type) -> tuple[Value, str]:
+    """The new value, and the condition under which it has lost something."""
+    if value.type.parts and value.type.kind is to.kind:  # DuckDB's cast lets a struct gain fields.
+        returned = try_cast(try_cast(value, to), value.type)
+        return typed(value, to), f"{returned.sql} IS DISTINCT FROM {value.sql}"
+    converted = cast(value, to, Dialect.HIVE)
+    if to.is_integer and value.type.is_number:
+        return converted, f"{try_cast(value, to).sql} IS NULL"
+    if to.is_text and to.precision:
+        whole = cast(value, to.unbounded(), Dialect.HIVE)
+        return converted, f"length(rtrim({whole.sql}, ' ')) > {to.precision}"
+    return converted, f"{converted.sql} IS NULL"
 
 
 def _require_plain(work: Work, table: Table) -> None:
