@@ -56,3 +56,8 @@ def test_a_message_can_be_raised_in_the_key_of_a_window(shared_rig):
     query = f"SELECT rank() OVER (ORDER BY {key}) AS place FROM range(2) t(i)"
     run(shared_rig, f"CREATE OR REPLACE VIEW ranked AS {query}", "duckdb")
     assert message_of(shared_rig, "SELECT * FROM ranked") == "It's one."
+
+
+def test_a_date_beyond_the_calendar_is_named(shared_rig):
+    query = "SELECT date_add('2027-01-04', n) FROM (SELECT explode(array(2147483647)) AS n) t"
+    assert "is out of range. They reach about" in message_of(shared_rig, query)

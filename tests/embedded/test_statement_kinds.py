@@ -76,7 +76,7 @@ def test_reset_takes_names_and_substitution_can_be_turned_off(engine):
 
 def test_functions_are_described(engine):
     assert engine.rows("DESCRIBE FUNCTION `ABS`") == [("abs(x1) - scalar function",)]
-    assert engine.rows("DESC FUNCTION EXTENDED <=>") == [("<=> - operator",)]
+    assert engine.rows("DESC FUNCTION EXTENDED ||") == [("|| - operator",)]
     assert engine.rows("SHOW FUNCTIONS explode") == [("explode",)]
 
 

@@ -15,6 +15,13 @@ _PREFIX = re.compile(r"^[\w ]+ Error: ")
 _OVERFLOW = re.compile(
     r"Error: Overflow (?:in (?P<operation>\w+) of (?!DECIMAL)|on (?P<function>abs))"
     r"|Error: Type INT128 with value \S+ can't be cast .* type INT64"
+    r"|Error: Type INT64 with value \S+ can't be cast .* type INT32"
+)
+_FAR_DATE = re.compile(
+    r"Error: (?:(?:Date|Timestamp|Interval value .*?) out of range"
+    r"|Date and time not in timestamp range"
+    r"|Type INT32 with value \d+-\d\d-\d\d|Overflow in (?:timestamp|interval))",
+    re.IGNORECASE,
 )
 _OPERANDS = re.compile(r"\((-?\d+ [-+*] -?\d+)\)")
 _CAUSES = (
@@ -47,9 +54,16 @@ def reworded(error: duckdb.Error, text: str) -> str:
         return text
     if isinstance(error, duckdb.ConstraintException):
         return _PREFIX.sub("", text)
+    if _FAR_DATE.search(text):
+        return (
+            "A date, a timestamp or an interval is out of range. "
+            "They reach about 290,000 years either way."
+        )
     if overflow := _OVERFLOW.search(text):
         operands = _OPERANDS.search(text)
-        what = operands[1] if operands else overflow["operation"] or overflow["function"] or "a sum"
+        what = (
+            operands[1] if operands else overflow["operation"] or overflow["function"] or "a number"
+        )
         return (
             f"Integer overflow in {what}: the result does not fit its type. Hive would wrap "
             "round in silence. Cast to a wider type, such as BIGINT or DECIMAL(38,0)."

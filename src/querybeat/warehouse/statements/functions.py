@@ -11,10 +11,7 @@ from querybeat.warehouse.statements.base import Statement, text_rows
 from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.work import Work
 
-_OPERATORS = """
-    ! != % & * + - / < <= <=> <> = == > >= ^ | || ~
-    and between case cast div in like not or regexp rlike when
-"""
+_KEYWORDS = ("||", "case", "cast", "when")  # The other operators can be called as functions.
 
 
 def function_names() -> list[str]:
@@ -48,7 +45,7 @@ class DescribeFunction(Statement):
             lines = [_signature(self.name, overload) for overload in overloads]
         elif self.name in GENERATORS:
             lines = [f"{self.name}(...) - table-generating function"]
-        elif self.name in _OPERATORS.split():
+        elif self.name in _KEYWORDS:
             lines = [f"{self.name} - operator"]
         else:
             lines = [f"Function '{self.name}' does not exist."]
