@@ -1,5 +1,7 @@
 """The arithmetic and bit operators."""
 
+from dataclasses import replace
+
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import decimals, intervals
@@ -56,7 +58,8 @@ def negate(value: Value, dialect: Dialect) -> Value:
         return value
     if not value.type.is_interval:
         value = numeric(value, dialect)
-    return fill("(- $1)", value.type, value)
+    opposite = fill("(- $1)", value.type, value)
+    return replace(opposite, literal=-value.literal) if type(value.literal) is int else opposite
 
 
 def bitwise(operator: str, operands: list[Value], dialect: Dialect) -> Value:

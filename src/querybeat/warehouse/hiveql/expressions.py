@@ -1,6 +1,7 @@
 """Translates an expression. A kind of node that is not listed here is refused."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 from sqlglot import exp
@@ -11,6 +12,7 @@ from querybeat.warehouse.hiveql import (
     arithmetic,
     calls,
     cast_syntax,
+    constants,
     intervals,
     literals,
     predicate_syntax,
@@ -113,10 +115,13 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Value:
 
 
 def _is_case(tested: Value, node: exp.Expr, scope: Scope) -> Value:
-    """Against text Hive reads a constant as text, which it does not do for `=`."""
+    """Hive casts a constant after WHEN to the type of what is tested, as it does not for `=`."""
     choice = translate(node, scope)
-    if scope.dialect is Dialect.HIVE and tested.type.is_text and not node.find(exp.Column):
-        choice = convert(choice, STRING, scope.dialect)
+    if scope.dialect is Dialect.HIVE:
+        if tested.type.is_text and not node.find(exp.Column):
+            choice = convert(choice, STRING, scope.dialect)
+        elif tested.type.is_integer and isinstance(constants.written(node), Decimal):
+            choice = convert(choice, tested.type, scope.dialect)
     return predicates.compare("=", tested, choice, scope.dialect)
 
 

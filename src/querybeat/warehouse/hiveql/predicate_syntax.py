@@ -122,15 +122,20 @@ def _among_rows(
 ) -> Value:
     _check_lengths(parts, rows)
     held = [translate(part, scope) for part in parts]
-    matches = []
+    matches, all_fit = [], True
     for row in rows:
         tests = []
         for part, value, node in zip(parts, held, row, strict=True):
             choice = translate(node, scope)
-            choice = _facing(part, value, node, choice, scope) or choice
-            tests.append(predicates.compare("=", value, choice, scope.dialect))
+            fitted = _facing(part, value, node, choice, scope)
+            all_fit &= fitted is not None
+            tests.append(predicates.compare("=", value, fitted or choice, scope.dialect))
         matches.append(predicates.joined("AND", tests))
-    return predicates.joined("OR", matches)
+    found = predicates.joined("OR", matches)
+    if all_fit or not any(node.find(exp.Column) for row in rows for node in row):
+        return found
+    # Hive's planner gives up on such a list, and its plain IN of structs is never NULL.
+    return predicates.has_truth(found, True, scope.dialect)
 
 
 def _check_lengths(parts: list[exp.Expr], rows: list[list[exp.Expr]]) -> None:

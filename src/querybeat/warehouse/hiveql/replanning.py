@@ -2,8 +2,8 @@
 
 At first `coalesce(price, 0)` has room for any int: decimal(12,2), if price is a decimal(7,2). Then
 constants are folded and written out with no more digits than they need, and the types are worked
-out afresh: now it is a decimal(7,2), and its sum a decimal(17,2). Only `*`, `/` and `%` keep the
-types that they had at first.
+out afresh: now it is a decimal(7,2), and its sum a decimal(17,2). Only `*`, `/`, `%` and avg()
+keep the types that they had at first.
 
 So a statement with such a constant is translated twice. Expressions are remembered by their form,
 which a copy of the tree shares.
@@ -12,6 +12,7 @@ which a copy of the tree shares.
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import TypeVar
 
 from sqlglot import exp
@@ -20,10 +21,8 @@ from querybeat.warehouse.hiveql import constants
 from querybeat.warehouse.hiveql.types import Kind, Type
 from querybeat.warehouse.hiveql.values import Value, try_cast
 
-_KEEPING_TYPES = (exp.Mul, exp.Div, exp.Mod)
 _SUMS = (exp.Add, exp.Sub)
-_COALESCING = ("coalesce", "nvl")
-
+_CHOOSING = ("coalesce", "nvl", "greatest", "least")
 Translation = TypeVar("Translation")
 _CURRENT: ContextVar["_Plan | None"] = ContextVar("plan", default=None)
 
@@ -70,22 +69,28 @@ class _Plan:
 
     def _revised(self, node: exp.Expr, holder: exp.Expr, value: Value) -> Value:
         planned = self._types.get(node)
-        if isinstance(holder, _KEEPING_TYPES):
+        if _keeps_type(holder):
             has_changed = planned and planned.kind is Kind.DECIMAL and planned != value.type
             return try_cast(value, planned) if planned and has_changed else value
         if holder in self._with_loose_constants and self._types.get(holder):
-            amount = constants.folded(node)
+            amount = self._amount(node, holder)
             return value if amount is None else constants.tightest(amount)
         return value
+
+    def _amount(self, operand: exp.Expr, holder: exp.Expr) -> Decimal | None:
+        """Of a constant that is a decimal, or that the first pass has made one."""
+        planned = self._types.get(operand)
+        is_decimal = planned and planned.kind is Kind.DECIMAL
+        return constants.folded(operand) if is_decimal or _casts_operands(holder) else None
 
     def _narrows(self, node: exp.Expr, operands: list[exp.Expr]) -> bool:
         if not node.find(exp.Column, exp.Star, exp.Subquery):
             return False  # It is folded as a whole, and keeps its type.
-        amounts = {each: constants.folded(each) for each in operands}
+        amounts = {each: self._amount(each, node) for each in operands}
         fixed = {each: amount for each, amount in amounts.items() if amount is not None}
         if isinstance(node, _SUMS):
             fixed = {each: amount for each, amount in fixed.items() if not each.is_int}
-        elif not self._are_branches_retyped(node, operands, list(fixed)):
+        elif _casts_operands(node) and not self._are_branches_retyped(node, operands, list(fixed)):
             return False
         return any(
             constants.tightest(amount).type != self._types.get(each)
@@ -116,7 +121,7 @@ def _operands(node: exp.Expr) -> list[exp.Expr]:
     """Of an expression whose type is worked out afresh. None of any other."""
     if isinstance(node, _SUMS):
         return [node.this, node.expression]
-    if isinstance(node, exp.Anonymous) and node.name.lower() in _COALESCING:
+    if _function(node) in _CHOOSING:
         return list(node.expressions)
     if not isinstance(node, exp.Case | exp.If):
         return []
@@ -135,6 +140,20 @@ def _holder(node: exp.Expr) -> exp.Expr | None:
         return parent.parent if node.arg_key == "true" else None
     if isinstance(parent, exp.If | exp.Case):
         return None if node.arg_key == "this" else parent
-    if isinstance(parent, exp.Anonymous):
-        return parent if parent.name.lower() in _COALESCING else None
-    return parent if isinstance(parent, _KEEPING_TYPES + _SUMS) else None
+    if parent is None:
+        return None
+    matters = isinstance(parent, _SUMS) or _function(parent) in _CHOOSING or _keeps_type(parent)
+    return parent if matters else None
+
+
+def _keeps_type(node: exp.Expr) -> bool:
+    is_average = _function(node) == "avg" and not isinstance(node.parent, exp.Window)
+    return is_average or isinstance(node, exp.Mul | exp.Div | exp.Mod)
+
+
+def _casts_operands(node: exp.Expr) -> bool:
+    return _function(node) in (None, "coalesce")
+
+
+def _function(node: exp.Expr) -> str | None:
+    return node.name.lower() if isinstance(node, exp.Anonymous) else None

@@ -14,7 +14,7 @@ PINNED = [
         *("price / wide", "wide % CAST(big AS DECIMAL(38,0))", "CAST(big AS DECIMAL(38,0)) % wide"),
         *("NULL + price", "NULL * NULL", "tiny % NULL", "-NULL", "~NULL", "-2147483648", "+word"),
         *("few + 2 ^ 3", "2 * few ^ 1", "1 | few & 6", "few || 2 + 3", "-few ^ 3", "! few = 2"),
-        *("few = 2 IS NULL", "flag = few < 2", "real_number / few", "whole DIV 7"),
+        *("few = 2 IS NULL", "flag = few < 2", "real_number / few", "whole DIV 7", "wide % -3L"),
         "`+`(`-`(few, 1), `*`(`/`(few, 2), `%`(`div`(few, 2), 3)))",
         "`&`(`|`(few, 8), `^`(`~`(few), 1))",
     )
