@@ -141,12 +141,13 @@ def _unsigned(amount: int | str) -> str:
 
 
 def _as_decimal(template: str, left: Value, right: Value, result: Type) -> Value:
-    digits = fill(template, BIGINT, _unscaled(left), _unscaled(right))
+    digits = fill(template, BIGINT, unscaled(left), unscaled(right))
     unit = f"CAST('{Decimal(1).scaleb(-result.scale):f}' AS DECIMAL(38,{result.scale}))"
     return try_cast(fill(f"(TRY_CAST($1 AS DECIMAL(38,0)) * {unit})", result, digits), result)
 
 
-def _unscaled(value: Value) -> Value:
+def unscaled(value: Value) -> Value:
+    """A decimal's digits and sign, as one whole number of 128 bits."""
     precision, scale = value.type.precision, value.type.scale
     if scale and precision + scale > MAX_PRECISION:
         return fill("CAST(replace(CAST($1 AS VARCHAR), '.', '') AS HUGEINT)", BIGINT, value)

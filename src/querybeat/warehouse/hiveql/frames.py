@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql.functions.numerals import unscaled
+from querybeat.warehouse.hiveql.digits import unscaled
 from querybeat.warehouse.hiveql.refusals import allow_only
 from querybeat.warehouse.hiveql.sorting import SortKey
 from querybeat.warehouse.hiveql.types import BIGINT, DATE, DOUBLE, TIMESTAMP, Kind

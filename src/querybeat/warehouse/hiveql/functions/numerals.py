@@ -1,6 +1,6 @@
 """A number's digits as text, without its sign, for the functions that print numbers."""
 
-from querybeat.warehouse.hiveql.types import BIGINT, BOOLEAN, INT, STRING
+from querybeat.warehouse.hiveql.types import BOOLEAN, INT, STRING
 from querybeat.warehouse.hiveql.values import Value, fill
 
 # DuckDB prints a double's shortest digits, as Java does: 12.5, 1e+22 or 1.25e-07.
@@ -51,11 +51,6 @@ def fraction(digits: Value, fewest: Value) -> Value:
     """Of `positional` digits, padded with zeros, and with the point unless it is empty."""
     bare = fill("rtrim(split_part($1, '.', 2), '0')", STRING, digits)
     return fill("rtrim('.' || $1 || repeat('0', $2 - length($1)), '.')", STRING, bare, fewest)
-
-
-def unscaled(value: Value) -> Value:
-    """A decimal's digits and sign, as one whole number of 128 bits."""
-    return fill("CAST(replace(CAST($1 AS VARCHAR), '.', '') AS HUGEINT)", BIGINT, value)
 
 
 def is_negative(value: Value) -> Value:

@@ -6,8 +6,8 @@ from decimal import Decimal
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import decimals
 from querybeat.warehouse.hiveql.casts import convert, try_cast
+from querybeat.warehouse.hiveql.digits import unscaled
 from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library, Role
-from querybeat.warehouse.hiveql.functions.numerals import unscaled
 from querybeat.warehouse.hiveql.types import (
     BIGINT,
     BOOLEAN,
