@@ -1,6 +1,7 @@
 """OVER (...), and the ORDER BY that it shares with queries."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from sqlglot import exp
@@ -9,10 +10,11 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import sorting
 from querybeat.warehouse.hiveql.frames import frame_of
+from querybeat.warehouse.hiveql.functions.arrays import sort_key
 from querybeat.warehouse.hiveql.refusals import allow_only
 from querybeat.warehouse.hiveql.scope import Scope, Translate
 from querybeat.warehouse.hiveql.types import VOID
-from querybeat.warehouse.hiveql.values import Value, listed
+from querybeat.warehouse.hiveql.values import Value, fill, listed
 
 
 def order_by(keys: list[exp.Expr], sql_of: Callable[[exp.Expr], str]) -> str:
@@ -27,25 +29,21 @@ def definition(window: exp.Expr, scope: Scope, translate: Translate) -> str:
     if partition := parts.get("partition_by"):
         clauses.append(f"PARTITION BY {listed(*map(value_of, partition))}")
     order = parts["order"].expressions if "order" in parts else []
-    keys = sorting.sort_keys(
-        _unwrapped(order) if scope.dialect is Dialect.HIVE else order, value_of
-    )
+    keys = sorting.sort_keys(order, value_of)
     frame = frame_of(parts["spec"], keys, value_of, scope.dialect) if "spec" in parts else None
     if keys:
-        clauses.append(sorting.clause(frame.keys if frame else keys))
+        sorted_by = frame.keys if frame else keys
+        clauses.append(sorting.clause([_sortable(key, scope.dialect) for key in sorted_by]))
     if frame:
         clauses.append(frame.sql)
     return " ".join(clauses)
 
 
-def _unwrapped(order: list[exp.Expr]) -> list[exp.Expr]:
-    """Hive allows parentheses round the keys, which makes no struct of them."""
-    if len(order) != 1 or not isinstance(order[0].this, exp.Tuple) or order[0].args.get("desc"):
-        return order
-    keys = [order[0].copy() for _ in order[0].this.expressions]
-    for place, key in enumerate(keys):
-        key.set("this", key.this.expressions[place])
-    return keys
+def _sortable(key: sorting.SortKey, dialect: Dialect) -> sorting.SortKey:
+    if dialect is not Dialect.HIVE or not key.value.type.parts:
+        return key
+    template = "CASE WHEN $1 IS NOT NULL THEN $2 END"
+    return replace(key, value=fill(template, key.value.type, key.value, sort_key(key.value)))
 
 
 def _with_inherited(window: exp.Expr, scope: Scope) -> dict[str, Any]:

@@ -162,6 +162,10 @@ def is_estimated_among_nans(cell):
     return cell.call.startswith("percentile_approx(real_number") and "WHERE" not in cell.rest
 
 
+def has_too_few_bins(cell):
+    return bool(re.fullmatch(r"percentile_approx\(.*, \d\)", cell.call))
+
+
 def is_wrapped_average(cell):
     return bool(re.match(r"avg\((DISTINCT )?(big|9223372036854775807)\)", cell.call))
 
@@ -170,7 +174,12 @@ def counts_a_rank_twice(cell):
     return cell.call.startswith("dense_rank") and "WITHIN" in cell.call and cell.hive > cell.ours
 
 
-DEPENDS_ON_ORDER = (is_in_another_order, is_rounded_otherwise, is_estimated_among_nans)
+DEPENDS_ON_ORDER = (
+    is_in_another_order,
+    is_rounded_otherwise,
+    is_estimated_among_nans,
+    has_too_few_bins,
+)
 FAULTS_OF_HIVE = (is_wrapped_average, counts_a_rank_twice)
 KNOWN = [
     Known("What depends on the order of rows", all_differing_cells(*DEPENDS_ON_ORDER)),

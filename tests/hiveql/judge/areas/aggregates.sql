@@ -31,3 +31,4 @@ FROM nothing;
 SELECT team, grade, grouping(team) AS a1, grouping(grade, team) AS a2, grouping__id
 FROM staff GROUP BY team, grade WITH CUBE;
 SELECT percentile(id, -0.5) AS a1 FROM staff;
+SELECT count(*) AS n, percentile_approx(whole, 0.4, 3) AS a1 FROM samples;

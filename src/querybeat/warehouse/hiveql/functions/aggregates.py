@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from querybeat.model.command import Dialect
+from querybeat.warehouse.hiveql.functions.arrays import sort_key
 from querybeat.warehouse.hiveql.functions.library import Call, Library, Role
 from querybeat.warehouse.hiveql.functions.percentiles import PERCENTILES
 from querybeat.warehouse.hiveql.functions.statistics import STATISTICS
 from querybeat.warehouse.hiveql.functions.totals import TOTALS, is_window
 from querybeat.warehouse.hiveql.functions.window_functions import WINDOW_FUNCTIONS
-from querybeat.warehouse.hiveql.scope import member
-from querybeat.warehouse.hiveql.types import BOOLEAN, Kind, array_of, struct_of
+from querybeat.warehouse.hiveql.types import BOOLEAN, array_of
 from querybeat.warehouse.hiveql.values import Value, build, fill
 
 AGGREGATES = Library(TOTALS, STATISTICS, PERCENTILES, WINDOW_FUNCTIONS)
@@ -35,31 +35,12 @@ def _choice(call: Call) -> Value:
     value = call.args[0]
     if name != "max" or call.dialect is not Dialect.HIVE or not value.type.parts:
         return call.aggregate(name, value.type, *call.args)
+    # A NULL inside a container loses in Hive: it is least to `max`, and greatest to `min`.
     template = "CASE WHEN $1 IS NOT NULL THEN struct_pack(place := $2, chosen := $1) END"
-    ranked = fill(template, value.type, value, _with_null_least(value))
+    ranked = fill(template, value.type, value, sort_key(value))
     return fill(
         "struct_extract($1, 'chosen')", value.type, call.aggregate(name, value.type, ranked)
     )
-
-
-def _with_null_least(value: Value) -> Value:
-    """What sorts as Hive's `max` sorts a container. To DuckDB a NULL inside one is greatest."""
-    if value.type.kind is Kind.ARRAY:
-        element = _with_null_least(Value("compared", value.type.parts[0]))
-        key = fill("list_transform($1, lambda compared: $2)", value.type, value, element)
-    elif value.type.kind is Kind.STRUCT:
-        fields = [_with_null_least(member(value, name)) for name in value.type.names]
-        key = _in_turn(fields)
-    else:
-        key = value
-    return _in_turn([fill("($1 IS NOT NULL)", BOOLEAN, value), key])
-
-
-def _in_turn(keys: list[Value]) -> Value:
-    named = {f"key{place}": key for place, key in enumerate(keys)}
-    fields = ", ".join(f"{name} := {key.sql}" for name, key in named.items())
-    result = struct_of([(name, key.type) for name, key in named.items()])
-    return Value(f"struct_pack({fields})", result)
 
 
 @function("first|last", 1, 2, Role.AGGREGATE)
@@ -83,7 +64,8 @@ def _collect(call: Call) -> Value:
     """Without NULLs, and empty for no rows."""
     value, as_set = call.args[0], call.name == "collect_set"
     result = array_of(value.type)
-    if as_set and call.dialect is Dialect.HIVE and not call.distinct and not is_window(call):
+    keeps_order = call.order or (call.dialect is Dialect.HIVE and not is_window(call))
+    if as_set and keeps_order and not call.distinct:
         template = f"invoke(lambda collected: coalesce({_IN_ORDER_OF_COMING}, []), $1)"
         return build(template, result, call.aggregate("list", result, value))
     found = replace(call, distinct=call.distinct or as_set).aggregate("list", result, value)

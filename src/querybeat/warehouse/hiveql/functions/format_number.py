@@ -47,6 +47,8 @@ def _format_number(call: Call) -> Value:
         return fill("invoke(lambda number: $1, $2)", STRING, body, value)
     places = Value("places", INT, call.args[1].literal)
     body = _printed(number, _Layout(places, places))
+    if number.type.is_floating and isinstance(places.literal, int) and places.literal >= 0:
+        body = numerals.unless_short(number, places.literal, ",", body)
     checked = f"""CASE
         WHEN number IS NULL OR places IS NULL THEN NULL
         WHEN places NOT BETWEEN 0 AND {_MOST_PLACES}

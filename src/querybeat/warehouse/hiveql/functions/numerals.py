@@ -56,3 +56,9 @@ def fraction(digits: Value, fewest: Value) -> Value:
 def is_negative(value: Value) -> Value:
     """Also -0.0."""
     return fill("signbit($1)" if value.type.is_floating else "($1 < 0)", BOOLEAN, value)
+
+
+def unless_short(number: Value, places: int, flags: str, otherwise: Value) -> Value:
+    """C's printf is far quicker, and prints a double as Java does up to 15 digits."""
+    template = f"if(abs($1) < 1e{15 - places}, printf('%{flags}.{places}f', $1), $2)"
+    return fill(template, STRING, number, otherwise)

@@ -121,6 +121,9 @@ def _justified(printed: Value, specifier: _Specifier) -> Value:
 
 
 def _integer(value: Value, specifier: _Specifier) -> Value:
+    if specifier.letter == "d" and specifier.flags in ("", "-", "0"):
+        width = f"0{specifier.width}" if specifier.flags == "0" else ""
+        return fill(f"printf('%{width}d', $1)", STRING, value)
     if specifier.letter == "d":
         number = Value("number", value.type)
         magnitude = fill("ltrim(CAST($1 AS VARCHAR), '-')", STRING, number)
@@ -165,12 +168,16 @@ def _floating(value: Value, specifier: _Specifier) -> Value:
 
 
 def _fixed(number: Value, places: Value, specifier: _Specifier) -> Value:
-    kept = Value("kept", STRING)
+    near, kept = Value("near", DOUBLE), Value("kept", STRING)
     whole = numerals.whole_part(kept, 1, _group_size(specifier))
+    parts = whole, numerals.fraction(kept, places), numerals.positional(near)
+    printed = fill("invoke(lambda kept: $1 || $2, $3)", STRING, *parts)
+    if isinstance(places.literal, int):
+        flags = "," if _group_size(specifier) else ""
+        printed = numerals.unless_short(near, places.literal, flags, printed)
     point = "|| '.'" if "#" in specifier.flags and places.literal == 0 else ""
-    printed = numerals.positional(rounded_as_printed(number, places))
-    template = f"invoke(lambda kept: $1 || $2 {point}, $3)"
-    return fill(template, STRING, whole, numerals.fraction(kept, places), printed)
+    template = f"invoke(lambda near: $1 {point}, abs($2))"
+    return fill(template, STRING, printed, rounded_as_printed(number, places))
 
 
 def _leading(number: Value, count: int) -> Value:

@@ -19,6 +19,7 @@ ROUNDING = Library()
 function = ROUNDING.function
 
 _MOST_PLACES = 400  # No double has a digit this far from the point, on either side.
+_MOST_QUICK_PLACES = 22  # Up to here a power of ten is exact as a double.
 
 
 @function("floor|ceil|ceiling", 1)
@@ -112,5 +113,12 @@ def rounded_as_printed(value: Value, places: Value, method: str = "round") -> Va
     moved_back = f"CAST({whole} || 'e' || -places AS DOUBLE)"
     # Where the digits overflow, none lies so far behind the point. NaN and infinity stay too.
     result = f"if(places IS NULL, NULL, coalesce({moved_back}, CAST(printed AS DOUBLE)))"
-    template = f"invoke(lambda printed, places: {result}, CAST($1 AS VARCHAR), $2)"
-    return fill(template, DOUBLE, value, _within_reach(places))
+    in_text = f"invoke(lambda printed, places: {result}, CAST($1 AS VARCHAR), $2)"
+    is_usual = isinstance(places.literal, int) and 0 < places.literal <= _MOST_QUICK_PLACES
+    if not is_usual or value.type != DOUBLE or method == "trunc":
+        return fill(in_text, DOUBLE, value, _within_reach(places))
+    # Arithmetic is far quicker, and gives the same unless the value is great or close to a half.
+    scaled = f"$1 * 1e{places.literal}"
+    is_clear = f"abs({scaled}) < 1e12 AND abs({scaled} - round({scaled})) < 0.499"
+    template = f"if({is_clear}, round({scaled}) / 1e{places.literal} + 0, {in_text})"
+    return fill(template, DOUBLE, value, places)
