@@ -88,7 +88,8 @@ def _within_group(
 
 
 def _check_fraction(name: str, fraction: exp.Expr) -> None:
-    if fraction.find(exp.Column, exp.Query):
+    calls = {call.name.lower() for call in fraction.find_all(exp.Anonymous)}
+    if fraction.find(exp.Column, exp.Query) or calls & functions.RANDOM:
         raise unsupported(f"{name}() with a fraction that is no constant")
 
 
@@ -137,19 +138,22 @@ def _with_clauses(call: Call, clauses: _Clauses, scope: Scope, translate_part: T
     order = suffix = ""
     if written := clauses.get(exp.Order):
         keys = sorting.sort_keys(written.expressions, lambda key: translate_part(key, scope))
+        if exp.Distinct in clauses and any(key.value not in call.args for key in keys):
+            raise call.failure("can sort DISTINCT values only by those values")
         order = " " + sorting.clause(keys)
     if only := clauses.get(exp.Filter):
         wanted = convert(translate_part(only.expression.this, scope), BOOLEAN, scope.dialect)
         suffix += f" FILTER (WHERE {wanted.sql})"
-    if window := clauses.get(exp.Window):
-        suffix += f" OVER ({windows.definition(window, scope, translate_part)})"
-    return replace(
+    call = replace(
         call,
         distinct=exp.Distinct in clauses,
         ignore_nulls=exp.IgnoreNulls in clauses,
         order=order,
         suffix=suffix,
     )
+    if window := clauses.get(exp.Window):
+        return windows.applied(call, windows.translate(window, scope, translate_part))
+    return call
 
 
 def higher_order(name: str, arguments: list[exp.Expr], scope: Scope, translate: Translate) -> Value:

@@ -11,7 +11,7 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.digits import unscaled
 from querybeat.warehouse.hiveql.refusals import allow_only
 from querybeat.warehouse.hiveql.sorting import SortKey
-from querybeat.warehouse.hiveql.types import BIGINT, DATE, DOUBLE, TIMESTAMP, Kind
+from querybeat.warehouse.hiveql.types import BIGINT, DATE, DOUBLE, TIMESTAMP, Kind, Type
 from querybeat.warehouse.hiveql.values import Value, fill, typed
 
 _MICROSECONDS = 1_000_000
@@ -63,6 +63,8 @@ def frame_of(
         raise StatementFailed(f"The frame {node.sql('hive')} ends before it starts.")
     frame = Frame(keys, node.text("kind").upper(), start, end)
     distances = [bound.distance for bound in (start, end) if bound.distance]
+    if frame.unit != "RANGE" and any(each.type.is_interval for each in distances):
+        raise StatementFailed(f"{frame.unit} takes a count, and no interval. Use RANGE.")
     if frame.unit != "RANGE" or not distances:
         return frame
     if len(keys) != 1 or keys[0].value.type.parts:
@@ -71,7 +73,18 @@ def frame_of(
         )
     if dialect is Dialect.HIVE and all(isinstance(each.literal, int) for each in distances):
         return _as_hive_measures(frame)
+    for distance in distances:
+        if not _measures(distance.type, keys[0].value.type):
+            raise StatementFailed(
+                f"RANGE cannot measure {keys[0].value.type} by a distance of type {distance.type}."
+            )
     return frame
+
+
+def _measures(distance: Type, key: Type) -> bool:
+    if distance.is_interval:
+        return key.is_time or key.is_interval
+    return key.is_number or (key == DATE and distance.is_integer and distance != BIGINT)
 
 
 def _bound(node: exp.Expr, edge: str, value_of: Callable[[exp.Expr], Value]) -> _Bound:
@@ -88,6 +101,10 @@ def _bound(node: exp.Expr, edge: str, value_of: Callable[[exp.Expr], Value]) -> 
     is_negative = not isinstance(distance.literal, str | None) and distance.literal < 0
     if is_negative or not (distance.type.is_number or distance.type.is_interval):
         raise StatementFailed(f"A frame's distance is 0 or more, not {written.sql('hive')}.")
+    if distance.type.is_number and written.find(exp.Column):
+        complaint = "error('The distance in a frame is NULL, negative or too great.')"
+        template = f"if($1 >= 0 AND CAST($1 AS DOUBLE) < 1e18, $1, {complaint})"
+        distance = fill(template, distance.type, distance)
     return _Bound(_Side[side], distance)
 
 

@@ -69,5 +69,4 @@ def _in_order(item: exp.Expr) -> list[exp.Window]:
 
 
 def _sort_of(call: exp.Window, scope: Scope) -> str:
-    definition = windows.definition(call, scope, translate)
-    return definition.partition("ROWS BETWEEN")[0].partition("RANGE BETWEEN")[0].strip()
+    return windows.translate(call, scope, translate).sorting

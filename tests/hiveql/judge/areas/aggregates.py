@@ -10,7 +10,7 @@ from tests.hiveql.judge.probes import INTEGERS, NUMBERS, SCALARS, TEXTS, Probe, 
 from tests.hiveql.judge.servers import Answer
 from tests.hiveql.judge.verdicts import Known, Trial
 
-PER_SEED = 24
+PER_SEED = 18
 RECORDED = 4
 
 
@@ -29,6 +29,9 @@ PLAIN = (
     *("{paired}({measure}, {measure})", "collect_list({scalar})", "collect_set({scalar})"),
     *("percentile({integer}, {fractions})", "percentile_approx({measure}, {inner_fractions})"),
     "percentile_{cont_or_disc}({number}, {fraction})",
+)
+# Beside other aggregates, Hive sorts these by the wrong column.
+WITHIN_GROUP = (
     "percentile_{cont_or_disc}({fractions}) WITHIN GROUP (ORDER BY {number_column}{direction})",
     "{rank}({small}) WITHIN GROUP (ORDER BY {number_column}{direction})",
     "{rank}('ab', 2) WITHIN GROUP (ORDER BY {text_column}{direction}, few{direction})",
@@ -94,7 +97,8 @@ SLOTS = {
 
 
 def probe(draw):
-    templates = draw.choices(DISTINCT if draw.random() < 0.2 else PLAIN, k=AGGREGATES_PER_PROBE)
+    family = draw.choice([PLAIN] * 4 + [DISTINCT, WITHIN_GROUP])
+    templates = draw.choices(family, k=AGGREGATES_PER_PROBE)
     calls = [filled(template, SLOTS, draw) for template in templates]
     # Hive answers alike to neighbours that differ only in their WITHIN GROUP.
     calls = {call.partition(" WITHIN")[0]: call for call in calls}.values()

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from tests.hiveql.judge.probes import INTEGERS, NUMBERS, SCALARS, TEXTS, Probe
+from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 500
 RECORDED = 50
 PINNED = [Probe(line) for line in Path(__file__).with_suffix(".sql").read_text().splitlines()]
-KNOWN = []
 
 OF_ONE = """abs acos asin atan cbrt ceil ceiling cos cosh degrees exp floor ln log log10 log2
     negative positive radians round bround sign sin sinh sqrt tan tanh""".split()  # noqa: SIM905
@@ -112,3 +112,24 @@ def probe(draw):
 
 def filled(template, slots, draw):
     return re.sub(r"\{(\w+)\}", lambda slot: slots[slot[1]](draw), template)
+
+
+def is_hives_fault(trial):
+    """conv() writes NUL for a digit, or pmod() rounds a sum that needs a 39th digit."""
+    cells = [(str(hive[0]), str(ours[0])) for _, hive, ours in trial.differing_rows()]
+    if trial.hive.types != trial.ours.types or not cells:
+        return False
+    if trial.probe.sql.startswith("conv("):
+        return all("\0" in hive for hive, _ in cells)
+    is_widest = trial.probe.sql.startswith("pmod(") and trial.hive.types[0].startswith("decimal(38,")
+    return is_widest and all(is_one_digit_off(hive, ours) for hive, ours in cells)
+
+
+def is_one_digit_off(hive, ours):
+    if "None" in (hive, ours):
+        return False
+    return abs(int(hive.replace(".", "")) - int(ours.replace(".", ""))) <= 5
+
+
+HIVES_FAULTS = "Hive's faults in totals, frames and `conv`"
+KNOWN = [Known(HIVES_FAULTS, is_hives_fault)]

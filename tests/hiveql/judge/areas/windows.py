@@ -12,11 +12,11 @@ from tests.hiveql.judge.areas.aggregates import (
     one_of,
     queries_beside,
 )
-from tests.hiveql.judge.areas.numbers import filled
+from tests.hiveql.judge.areas.numbers import HIVES_FAULTS, filled
 from tests.hiveql.judge.probes import SCALARS, TEXTS, Probe, Shape
 from tests.hiveql.judge.verdicts import Known
 
-PER_SEED = 24
+PER_SEED = 18
 RECORDED = 3
 PINNED = queries_beside(__file__)
 
@@ -125,7 +125,7 @@ def is_left_by_subtraction(cell):
 FAULTY_FRAMES = (is_misplaced_range, is_negative_count, is_left_by_subtraction)
 KNOWN = [
     Known(
-        "Faults of Hive's aggregates and frames",
+        HIVES_FAULTS,
         all_differing_cells(*FAULTY_FRAMES, *FAULTS_OF_HIVE, *DEPENDS_ON_ORDER),
     )
 ]

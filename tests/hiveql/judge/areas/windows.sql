@@ -22,3 +22,9 @@ SELECT item, sum(sum(amount)) OVER (ORDER BY item) AS w1, avg(avg(amount)) OVER 
 FROM sales GROUP BY item;
 SELECT id, sum(id) OVER (ORDER BY id ROWS BETWEEN 1 FOLLOWING AND 1 PRECEDING) AS w1 FROM staff;
 SELECT id, sum(id) OVER (ORDER BY id, team RANGE 1 PRECEDING) AS w1 FROM staff;
+SELECT min(place) AS w1, max(place) AS w2, count(DISTINCT place) AS w3, max(half) AS w4
+FROM (
+    SELECT row_number() OVER (ORDER BY rand()) AS place,
+        ntile(2) OVER (PARTITION BY team ORDER BY rand()) AS half
+    FROM staff
+) AS shuffled;

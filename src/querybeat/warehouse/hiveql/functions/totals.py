@@ -118,11 +118,23 @@ def average(call: Call, as_sums: bool = True) -> Value:
         more = min(more, MAX_PRECISION - precision)
     result = decimal(precision + more, scale + more)
     total, count = _sum(call), typed(call.aggregate("count", BIGINT, value), decimal(19, 0))
+    if call.dialect is not Dialect.HIVE:
+        return decimals.divide(total, count, result)
+    if is_window(call) or not as_sums:
+        return decimals.divide(_unless_overflowed(call, total, count), count, result)
     # Hive's planner divides the sum, keeping all of its whole digits and what places remain.
     places = MAX_PRECISION - (total.type.precision - scale)
-    if call.dialect is Dialect.HIVE and as_sums and not is_window(call) and places < result.scale:
+    if places < result.scale:
         return try_cast(decimals.divide(total, count, decimal(MAX_PRECISION, places)), result)
     return decimals.divide(total, count, result)
+
+
+def _unless_overflowed(call: Call, total: Value, count: Value) -> Value:
+    """Here Hive goes on, by dropping the last places of its running total."""
+    if call.args[0].type.precision + _SUM_DIGITS <= MAX_PRECISION:
+        return total
+    complaint = f"The sum inside {call.name}() needs over 38 digits. Cast to fewer places."
+    return fill(f"if($1 IS NULL AND $2 > 0, error('{complaint}'), $1)", total.type, total, count)
 
 
 function("avg|mean", 1, role=Role.AGGREGATE)(average)
