@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
-from querybeat.warehouse.hiveql import functions, hypothetical, sorting, windows
+from querybeat.warehouse.hiveql import constants, functions, hypothetical, sorting, windows
 from querybeat.warehouse.hiveql.casts import convert
 from querybeat.warehouse.hiveql.functions import percentiles
 from querybeat.warehouse.hiveql.functions.aggregates import SKIPPING_NULLS
@@ -59,8 +59,17 @@ def translate(node: exp.Expr, scope: Scope, translate_part: Translate) -> Value:
     _check_clauses(name, overload.role, clauses)
     if overload.role is Role.AGGREGATE and exp.Window not in clauses:
         scope = scope.without_outputs()
-    call = Call(name, [translate_part(argument, scope) for argument in arguments], scope.dialect)
+    values = [translate_part(argument, scope) for argument in arguments]
+    if name in ("round", "bround") and len(values) == 2:
+        values[1] = _folded(arguments[1], values[1])
+    call = Call(name, values, scope.dialect)
     return overload.builder(_with_clauses(call, clauses, scope, translate_part))
+
+
+def _folded(node: exp.Expr, value: Value) -> Value:
+    """A rounded decimal's type depends on its places, so `1 + 1` has to be known for 2."""
+    amount = constants.folded(node) if value.type.is_integer else None
+    return value if amount is None else replace(value, literal=int(amount))
 
 
 def _within_group(

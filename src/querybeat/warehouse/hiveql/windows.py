@@ -66,7 +66,14 @@ def applied(call: Call, window: Window) -> Call:
             f"The window of {call.name}() cannot have a random key. "
             "Select the key in a subquery, and use its alias."
         )
-    return replace(call, suffix=f"{call.suffix} OVER ({window.sql})")
+    return replace(call, suffix=f"{call.suffix} OVER ({_steady(window.sql)})")
+
+
+def _steady(sql: str) -> str:
+    """DuckDB's `error` is volatile too."""
+    return _QUOTED_OR_CALL.sub(
+        lambda found: "steady_error(" if found["name"] == "error" else found[0], sql
+    )
 
 
 def _is_random(sql: str) -> bool:

@@ -121,7 +121,9 @@ def is_hives_fault(trial):
         return False
     if trial.probe.sql.startswith("conv("):
         return all("\0" in hive for hive, _ in cells)
-    is_widest = trial.probe.sql.startswith("pmod(") and trial.hive.types[0].startswith("decimal(38,")
+    is_widest = trial.probe.sql.startswith("pmod(") and trial.hive.types[0].startswith(
+        "decimal(38,"
+    )
     return is_widest and all(is_one_digit_off(hive, ours) for hive, ours in cells)
 
 

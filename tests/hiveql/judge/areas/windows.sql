@@ -28,3 +28,6 @@ FROM (
         ntile(2) OVER (PARTITION BY team ORDER BY rand()) AS half
     FROM staff
 ) AS shuffled;
+SELECT team, rank() OVER (ORDER BY percentile(id, 0.5)) AS w1,
+    count(*) OVER (PARTITION BY width_bucket(team, 0, 4, team)) AS w2
+FROM staff GROUP BY team;

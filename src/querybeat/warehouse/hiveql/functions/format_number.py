@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.hiveql.functions import numerals
 from querybeat.warehouse.hiveql.functions.library import Call, Library
-from querybeat.warehouse.hiveql.functions.rounding import rounded
+from querybeat.warehouse.hiveql.functions.rounding import rounded_decimal
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.hiveql.types import DOUBLE, INT, STRING, Kind
 from querybeat.warehouse.hiveql.values import Value, fill, integer, text, typed
@@ -123,13 +123,13 @@ def _rounded_digits(number: Value, layout: _Layout) -> Value:
         return fill(template, STRING, numerals.positional(number), layout.most_places, number)
     printed = typed(number, STRING)
     if number.type.kind is Kind.DECIMAL:
-        printed = _rounded_decimal(number, layout)
+        printed = _decimal_as_text(number, layout)
     return numerals.positional(fill(f"($1 || 'e{layout.shift}')", STRING, printed))
 
 
-def _rounded_decimal(number: Value, layout: _Layout) -> Value:
+def _decimal_as_text(number: Value, layout: _Layout) -> Value:
     def at(places: int) -> Value:
-        return typed(rounded(number, places + layout.shift, "round_even"), STRING)
+        return typed(rounded_decimal(number, places + layout.shift, "round_even"), STRING)
 
     most, scale = layout.most_places, number.type.scale
     if isinstance(most.literal, int):

@@ -4,18 +4,17 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import arithmetic
 from querybeat.warehouse.hiveql.casts import convert, low_bits, try_cast
 from querybeat.warehouse.hiveql.coercion import common_type, unify
-from querybeat.warehouse.hiveql.functions import rounding
 from querybeat.warehouse.hiveql.functions.format_number import FORMAT_NUMBER
 from querybeat.warehouse.hiveql.functions.library import Call, Library
 from querybeat.warehouse.hiveql.functions.printf import PRINTF
 from querybeat.warehouse.hiveql.functions.radixes import RADIXES
+from querybeat.warehouse.hiveql.functions.rounding import ROUNDING
 from querybeat.warehouse.hiveql.refusals import unsupported
-from querybeat.warehouse.hiveql.types import BIGINT, DOUBLE, INT, MAX_PRECISION, Kind, decimal
+from querybeat.warehouse.hiveql.types import BIGINT, DOUBLE, INT, MAX_PRECISION, Kind, Type, decimal
 from querybeat.warehouse.hiveql.values import Value, build, fill, typed
 
-NUMBERS = Library(rounding.ROUNDING, RADIXES, FORMAT_NUMBER, PRINTF)
+NUMBERS = Library(ROUNDING, RADIXES, FORMAT_NUMBER, PRINTF)
 define, function = NUMBERS.define, NUMBERS.function
-rounded = rounding.rounded
 
 define("cbrt(double) -> double", "if(pow(round(cbrt($1)), 3) = $1, round(cbrt($1)), cbrt($1))")
 define("atan2(double, double) -> double", "atan2($1, $2)")
@@ -123,7 +122,7 @@ def _pmod(call: Call) -> Value:
         rest, divisor = unify([rest, call.number(1)], call.dialect)
         return build("if($1 < 0, ($1 + $2) % $2, $1)", rest.type, rest, divisor)
     if rest.type.kind is Kind.DECIMAL:
-        result = common_type([value.type for value in call.args])
+        result = common_type([_type_beside_a_decimal(value) for value in call.args])
         rest, divisor = try_cast(rest, result), call.arg(1, result)
         return build("if(sign($1) = -sign($2), $1 + $2, $1)", result, rest, divisor)
     divisor = call.arg(1, rest.type)
@@ -132,6 +131,12 @@ def _pmod(call: Call) -> Value:
     total = fill("(CAST($1 AS HUGEINT) + $2)", BIGINT, rest, divisor)
     total = low_bits(total, BIGINT if rest.type == BIGINT else INT)
     return build("($1 % $2)", rest.type, total, divisor)
+
+
+def _type_beside_a_decimal(value: Value) -> Type:
+    """A written integer has no more digits than it needs."""
+    is_written = isinstance(value.literal, int)
+    return decimal(len(str(value.literal).lstrip("-")), 0) if is_written else value.type
 
 
 @function("width_bucket", 4)

@@ -53,7 +53,7 @@ def _round(call: Call) -> Value:
         if not isinstance(places.literal, int):
             raise call.failure("needs a written number of places for a decimal, to know its type")
         result = (_hive_type if is_hive else _spark_type)(source, places.literal)
-        return try_cast(rounded(value, places.literal, method), result)
+        return try_cast(rounded_decimal(value, places.literal, method), result)
     if source.is_integer:
         return _rounded_integer(value, places, method, call.dialect)
     widened = typed(value, DOUBLE) if is_hive else value
@@ -71,13 +71,9 @@ def _spark_type(source: Type, places: int) -> Type:
     return decimal(source.precision - source.scale + 1 + scale, scale)
 
 
-def rounded(value: Value, places: int, method: str = "round") -> Value:
-    """By DuckDB's `round`, `round_even` or `trunc`."""
+def rounded_decimal(value: Value, places: int, method: str) -> Value:
+    """By DuckDB's `round` or `round_even`."""
     source, distance = value.type, _within_reach(integer(places)).sql
-    if source.is_floating:
-        return typed(rounded_as_printed(value, integer(places), method), source)
-    if source.is_integer:
-        return build(f"{method}($1, {distance})", source, value)
     template = f"{method}($1, {distance})"
     if source == decimal(MAX_PRECISION, 0):  # The result may need a 39th digit.
         template = f"invoke(lambda exact: TRY({method}(exact, {distance})), $1)"
@@ -115,7 +111,7 @@ def rounded_as_printed(value: Value, places: Value, method: str = "round") -> Va
     result = f"if(places IS NULL, NULL, coalesce({moved_back}, CAST(printed AS DOUBLE)))"
     in_text = f"invoke(lambda printed, places: {result}, CAST($1 AS VARCHAR), $2)"
     is_usual = isinstance(places.literal, int) and 0 < places.literal <= _MOST_QUICK_PLACES
-    if not is_usual or value.type != DOUBLE or method == "trunc":
+    if not is_usual or value.type != DOUBLE:
         return fill(in_text, DOUBLE, value, _within_reach(places))
     # Arithmetic is far quicker, and gives the same unless the value is great or close to a half.
     scaled = f"$1 * 1e{places.literal}"
