@@ -21,6 +21,7 @@ RECORDED = 3
 PINNED = queries_beside(__file__)
 
 WINDOWS_PER_PROBE = 12
+ROW_WITH_NAN = 8
 RANKS = ("rank()", "dense_rank()", "percent_rank()", "cume_dist()")
 # These need an order without ties.
 BY_POSITION = (
@@ -103,10 +104,12 @@ def probe(draw):
 
 
 def is_misplaced_range(cell):
-    """Hive loses its way at a NULL that is out of its default place, or is no number."""
+    """Hive loses its way at NaN, and at a NULL that is out of its default place or no number."""
     order = cell.rest.rpartition(" BY ")[2]
     has_odd_nulls = re.search("NULLS|word|_text|bounded|padded|flag", order)
     overflows = re.match("big|wide|real_number", order)
+    if order.startswith("real_number") and cell.id == ROW_WITH_NAN:
+        return not re.match(r"\w+\(\) |.* ROWS ", cell.call)
     return bool(re.search(r"RANGE .*\d (PREC|FOLL)", cell.call) and (has_odd_nulls or overflows))
 
 

@@ -3,7 +3,7 @@
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import arithmetic
 from querybeat.warehouse.hiveql.casts import convert, low_bits, try_cast
-from querybeat.warehouse.hiveql.coercion import common_type, unify
+from querybeat.warehouse.hiveql.coercion import as_decimal, common_type, unify
 from querybeat.warehouse.hiveql.functions.format_number import FORMAT_NUMBER
 from querybeat.warehouse.hiveql.functions.library import Call, Library
 from querybeat.warehouse.hiveql.functions.printf import PRINTF
@@ -122,9 +122,7 @@ def _pmod(call: Call) -> Value:
         rest, divisor = unify([rest, call.number(1)], call.dialect)
         return build("if($1 < 0, ($1 + $2) % $2, $1)", rest.type, rest, divisor)
     if rest.type.kind is Kind.DECIMAL:
-        result = common_type([_type_beside_a_decimal(value) for value in call.args])
-        rest, divisor = try_cast(rest, result), call.arg(1, result)
-        return build("if(sign($1) = -sign($2), $1 + $2, $1)", result, rest, divisor)
+        return _positive_decimal(rest, call)
     divisor = call.arg(1, rest.type)
     if rest.type.is_floating:
         return build("(($1 + $2) % $2)", rest.type, rest, divisor)
@@ -133,10 +131,23 @@ def _pmod(call: Call) -> Value:
     return build("($1 % $2)", rest.type, total, divisor)
 
 
+def _positive_decimal(rest: Value, call: Call) -> Value:
+    sides = [_type_beside_a_decimal(value) for value in call.args]
+    scale = max(side.scale for side in sides)
+    result = decimal(max(side.precision - side.scale for side in sides) + scale, scale)
+    remainder, divisor = Value("remainder", rest.type), Value("divisor", call.args[1].type)
+    moved = arithmetic.calculate("+", remainder, divisor, call.dialect)
+    body = "if(sign(remainder) = -sign(divisor), $1, $2)"
+    results = try_cast(moved, result), try_cast(remainder, result)
+    template = f"invoke(lambda remainder, divisor: {body}, $3, $4)"
+    return fill(template, result, *results, rest, call.args[1])
+
+
 def _type_beside_a_decimal(value: Value) -> Type:
     """A written integer has no more digits than it needs."""
-    is_written = isinstance(value.literal, int)
-    return decimal(len(str(value.literal).lstrip("-")), 0) if is_written else value.type
+    if isinstance(value.literal, int):
+        return decimal(len(str(abs(value.literal))), 0)
+    return as_decimal(value.type)
 
 
 @function("width_bucket", 4)
@@ -151,7 +162,9 @@ def _width_bucket(call: Call) -> Value:
     elif shared.is_floating:
         inside = fill(f"floor({share} / {width} + 1)", shared)
     else:  # DuckDB divides decimals as doubles, which is exact enough once nothing remains.
-        inside = fill(f"(round(({share} - {share} % {width}) / {width}) + 1)", DOUBLE)
+        exact = f"round(({share} - {share} % {width}) / {width})"
+        rough = "floor(buckets * (CAST(amount AS DOUBLE) - low) / (CAST(high AS DOUBLE) - low))"
+        inside = fill(f"(coalesce(TRY({exact}), least({rough}, buckets - 1)) + 1)", DOUBLE)
     incomparable = "WHEN isnan(amount) OR isnan(high) THEN 0" if shared.is_floating else ""
     body = f"""CASE
         WHEN amount IS NULL OR low IS NULL OR high IS NULL OR buckets IS NULL THEN NULL

@@ -15,6 +15,12 @@ _MOST_LISTED_IN_A_WINDOW = 500
 
 # These read the sorted values as `ranked`, and the fraction as `part`.
 _DISCRETE = "ranked[CAST(ceil((len(ranked) - 1) * part) AS BIGINT) + 1]"
+_CONTINUOUS = """invoke(
+    lambda place: invoke(
+        lambda before, after: if(before = after, before,
+            (ceil(place) - place) * before + (place - floor(place)) * after),
+        ranked[CAST(floor(place) AS BIGINT) + 1], ranked[CAST(ceil(place) AS BIGINT) + 1]),
+    (len(ranked) - 1) * part)"""
 _FIRST_TO_REACH = """invoke(
     lambda place: ranked[greatest(if((place - 1) / len(ranked) >= part, place - 1, place), 1)],
     CAST(ceil(len(ranked) * part) AS BIGINT))"""
@@ -33,12 +39,11 @@ def ordered(call: Call, descending: bool = False) -> Value:
     if is_discrete and call.dialect is Dialect.HIVE:
         # Hive takes the value after the place where `percentile_cont` interpolates.
         return _checked(call, _from_list(call, _DISCRETE, _ranked(call, descending)))
+    if descending:
+        formula = _FIRST_TO_REACH if is_discrete else _CONTINUOUS
+        return _checked(call, _from_list(call, formula, _ranked(call, descending)))
     name = "quantile_disc" if is_discrete else "quantile_cont"
-    if not descending:
-        return _checked(call, _quantile(call, name, value))
-    opposite = _quantile(call, name, fill("(- $1)", DOUBLE, value))
-    template = "list_transform($1, lambda found: 0 - found)" if _wants_several(call) else "(0 - $1)"
-    return _checked(call, fill(template, opposite.type, opposite))
+    return _checked(call, _quantile(call, name, value))
 
 
 function("percentile|percentile_cont|percentile_disc", 2, role=Role.AGGREGATE)(ordered)

@@ -2,9 +2,10 @@
 
 from string import ascii_lowercase, digits
 
+from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.casts import low_bits
 from querybeat.warehouse.hiveql.functions.library import Call, Library
-from querybeat.warehouse.hiveql.types import BIGINT, INT, INTEGER_BITS, STRING
+from querybeat.warehouse.hiveql.types import BIGINT, INT, INTEGER_BITS, STRING, VOID
 from querybeat.warehouse.hiveql.values import Value, build, fill
 
 RADIXES = Library()
@@ -15,7 +16,9 @@ define("bin(bigint) -> string", "bin($1)")
 
 @function("shiftleft|shiftright|shiftrightunsigned", 2)
 def _shift(call: Call) -> Value:
-    result = BIGINT if call.args[0].type == BIGINT else INT
+    source = call.args[0].type
+    is_long = source == BIGINT or (source == VOID and call.dialect is Dialect.HIVE)
+    result = BIGINT if is_long else INT
     bits, operands = INTEGER_BITS[result.kind], (call.arg(0, result), call.arg(1, INT))
     distance = f"($2 & {bits - 1})"
     if call.name == "shiftright":
