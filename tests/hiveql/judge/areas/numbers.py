@@ -1,6 +1,7 @@
 """Functions of numbers, and those that print them."""
 
 import re
+from fractions import Fraction
 from pathlib import Path
 
 from tests.hiveql.judge.probes import INTEGERS, NUMBERS, SCALARS, TEXTS, Probe
@@ -115,7 +116,7 @@ def filled(template, slots, draw):
 
 
 def is_hives_fault(trial):
-    """conv() writes NUL for a digit, or pmod() rounds a sum that needs a 39th digit."""
+    """conv() writes NUL for a digit, or pmod() rounds a sum that needs over 38 digits."""
     cells = [(str(hive[0]), str(ours[0])) for _, hive, ours in trial.differing_rows()]
     if trial.hive.types != trial.ours.types or not cells:
         return False
@@ -124,13 +125,11 @@ def is_hives_fault(trial):
     is_widest = trial.probe.sql.startswith("pmod(") and trial.hive.types[0].startswith(
         "decimal(38,"
     )
-    return is_widest and all(is_one_digit_off(hive, ours) for hive, ours in cells)
+    return is_widest and all(differs_in_last_places(hive, ours) for hive, ours in cells)
 
 
-def is_one_digit_off(hive, ours):
-    if "None" in (hive, ours):
-        return False
-    return abs(int(hive.replace(".", "")) - int(ours.replace(".", ""))) <= 5
+def differs_in_last_places(hive, ours):
+    return "None" not in (hive, ours) and abs(Fraction(hive) - Fraction(ours)) < 1e-17
 
 
 HIVES_FAULTS = "Hive's faults in totals, frames and `conv`"
