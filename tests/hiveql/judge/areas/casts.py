@@ -169,21 +169,22 @@ PINNED = [
 
 
 def _each_difference(trial, is_known):
+    if trial.hive.types != trial.ours.types or len(trial.hive.rows) != len(trial.ours.rows):
+        return False
     pairs = [
         pair
         for _, hive, ours in trial.differing_rows()
         for pair in zip(hive, ours, strict=True)
         if pair[0] != pair[1]
     ]
-    is_alike = trial.hive.types == trial.ours.types and len(trial.hive.rows) == len(trial.ours.rows)
-    return is_alike and bool(pairs) and all(is_known(*pair) for pair in pairs)
+    return bool(pairs) and all(is_known(*pair) for pair in pairs)
 
 
 def _is_beyond_our_timestamps(trial):
     def is_known(hive, ours):
         if ours is None:  # Past the year 294,246.
             return bool(re.match(r"[+-](\d{6}|\d*$)", str(hive)))
-        is_far = re.match(r"[+-]\d|0000", str(ours))  # Hive garbles these.
+        is_far = re.match(r"[+-]\d|0000|1582-10", str(ours))  # Hive garbles these.
         cut = re.sub(r"(:\d\d\.\d{6})\d+", r"\1", str(hive)).rstrip("0 ").rstrip(".")
         return bool(is_far) or cut.rstrip("0") == str(ours).rstrip("0 ")
 
@@ -195,10 +196,18 @@ def _is_beyond_our_timestamps(trial):
 
 def _is_lost_by_hive(trial):
     """Row by row, Hive passes a decimal through DECIMAL(38,18). Its vectorised casts do not."""
+    # Its planner also drops the inner of two casts, where that cuts a number's text short.
+    if re.search(r"VARCHAR\(\d\)\) AS (STRING|VARCHAR|CHAR)", trial.probe.sql):
+        return _each_difference(trial, _is_cut_number)
     nested = r"AS (ARRAY|MAP|STRUCT)<"
     wide = r"(AS DECIMAL\(38,\d+\)\)|\d{21}) AS (FLOAT|DOUBLE|BOOLEAN)"
     is_such = re.search(f"{nested}|{wide}", trial.probe.sql)
     return bool(is_such) and _each_difference(trial, lambda hive, ours: hive is None)
+
+
+def _is_cut_number(hive, ours):
+    is_number = re.fullmatch(r"-?([\d.E-]+|NaN|Infinity) *", str(hive))
+    return bool(is_number and ours) and hive.startswith(ours.rstrip())
 
 
 def _has_other_digits(trial):
@@ -221,6 +230,6 @@ def _has_other_digits(trial):
 _PRINTED = ("string", "varchar", "char", "float")
 KNOWN = [
     Known("A timestamp with nanoseconds, a far year or a zone", _is_beyond_our_timestamps),
-    Known("`CAST` of a container, or of a decimal past 10^20 to `DOUBLE`", _is_lost_by_hive),
+    Known("`CAST` of a container, a wide decimal or another `CAST`", _is_lost_by_hive),
     Known("The digits of a very large or small `FLOAT` or `DOUBLE`", _has_other_digits),
 ]
