@@ -1,0 +1,74 @@
+"""Arrays, maps and structs."""
+
+from tests.hiveql.judge.phrases import listed_beside, phrase
+from tests.hiveql.judge.probes import SCALARS, Probe
+from tests.hiveql.judge.verdicts import Known
+
+PER_SEED = 250
+RECORDED = 60
+PINNED = listed_beside(__file__)
+
+
+def _has_null_key(trial):
+    """A DuckDB map cannot hold one."""
+    rows = [hive for _, hive, _ in trial.differing_rows()]
+    is_printed = all("{null:" in str(row) or ",null:" in str(row) for row in rows)
+    is_taken_apart = trial.probe.sql.startswith(("size(map(", "map_keys(map(", "map_values(map("))
+    return trial.hive.types == trial.ours.types and bool(rows) and (is_printed or is_taken_apart)
+
+
+KNOWN = [Known("A NULL key in `map()`", _has_null_key)]
+
+# {same} is a value of one type throughout a probe.
+GRAMMAR = {
+    "expression": [
+        *("{array}", "{array}", "{array}", "{map}", "{struct}", "{structs}", "{other}"),
+        *("{array}[{place}]", "index({array}, {place})", "{map}[{same}]", "size({array})"),
+        *("size({map})", "map_keys({map})", "map_values({map})", "scores[{name}]"),
+        *("array_contains({array}, {same})", "array_min({array})", "array_max({array})"),
+        *("array_join({array}, {separator})", "array_join({array}, '-', {separator})"),
+        *("{struct}.a", "{structs}.b", "{structs}[{place}].a", "sort_array({structs})"),
+        *("array({any}, {any})", "map({any}, {any}, {any}, {any})", "struct({any}, {any})"),
+        "sort_array(array({array}, {array}, {array}))",
+        "sort_array(array(map(1, {same}), map(1, {same}, 0, {same}), map(1, {same})))",
+    ],
+    "array": [
+        *("{plain}", "{plain}", "{plain}", "{plain}", "sort_array({plain})"),
+        *("array_distinct({array})", "array_remove({array}, {same})"),
+        "array_slice({array}, {start}, {start})",
+        "{combine}({plain}, {array})",
+    ],
+    "plain": [
+        *("array({same})", "array({same}, {same}, NULL, {same})", "array({same}, {same})"),
+        "if(id % 3 = 0, NULL, array({same}, {same}, {same}))",
+    ],
+    "combine": ["array_union", "array_intersect", "array_except"],
+    "map": ["map({same}, {any})", "map({same}, 1, {same}, few, {same}, 3)"],
+    "struct": ["named_struct('a', {same}, 'B', {any})"],
+    "structs": ["{rows}", "sort_array_by({rows}, {fields})"],
+    "rows": ["array({row}, {row}, {row})"],
+    "row": ["named_struct('a', {same}, 'b', {place})"],
+    "fields": ["'a'", "'b', 'A'", "'a', 'DESC'", "'a', 'b', 'asc'", "'b', 'desc'"],
+    "other": [
+        *("size({stored})", "map_keys(scores)", "map_values(scores)", "counts[{place}]"),
+        *("array_distinct(words)", "{combine}(counts, array(3, few))", "array_max(words)"),
+        *("array_join(words, {separator})", "array_contains(counts, few)", "array(pair).s"),
+        *("array_remove(counts, few)", "array_slice(counts, {start}, {start})", "size(NULL)"),
+        *("array({stored})", "struct({stored}).col1", "map(id, {stored})[{place}]"),
+    ],
+    "stored": ["counts", "words", "scores"],
+    "place": ["0", "1", "2", "-1", "9", "few", "id % 3", "tiny"],
+    "start": ["0", "1", "2", "5", "id % 3"],
+    "name": ["'a'", "'b'", "'A'", "word", "padded", "bounded"],
+    "separator": ["','", "''", "' and '"],
+}
+
+
+def probe(draw):
+    kind = draw.choice(SCALARS)
+    column = draw.column(kind)
+    same = [column, column, f"if(id % 2 = 0, {column}, NULL)"]
+    if kind not in ("decimal", "varchar", "char"):  # Their literals have other sizes.
+        same += [draw.literal(kind), draw.literal(kind)]
+    operands = {"same": same, "any": [draw.operand() for _ in range(3)]}
+    return Probe(phrase(draw, GRAMMAR | operands, "expression"))
