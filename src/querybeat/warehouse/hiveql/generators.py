@@ -106,8 +106,10 @@ def unnested(columns: Columns, names: list[str], outer: bool) -> Columns:
             f"{len(names)} name(s) are given to {len(columns)} generated column(s): "
             f"{', '.join(names)}."
         )
-    template = "unnest(if(len($1) > 0, $1, [NULL]))" if outer else "unnest($1)"
+    if outer:
+        template = "if(len($1) > 0, $1, [NULL])"
+        columns = [(name, fill(template, whole.type, whole)) for name, whole in columns]
     return [
-        (names[position] if names else name, fill(template, whole.type.parts[0], whole))
+        (names[position] if names else name, fill("unnest($1)", whole.type.parts[0], whole))
         for position, (name, whole) in enumerate(columns)
     ]

@@ -162,9 +162,11 @@ def _array_join(call: Call) -> Value:
 def _as_java_prints(call: Call) -> Value:
     whole = call.container(0, Kind.ARRAY)
     item = Value("item", whole.type.parts[0])
-    if item.type.parts or item.type.kind is Kind.BINARY:
-        raise call.failure(f"takes an array of numbers, texts or times, not {whole.type}")
+    if item.type.parts:
+        raise call.failure(f"takes an array of plain values, not {whole.type}")
     printed = padded(item) if item.type.kind is Kind.CHAR else convert(item, STRING, call.dialect)
+    if item.type.kind is Kind.BINARY:
+        printed = fill(r"trim(regexp_replace(lower(hex($1)), '..', '\0 ', 'g'))", STRING, item)
     if item.type == BOOLEAN:
         printed = fill("lower($1)", STRING, printed)
     if item.type.kind is Kind.DECIMAL and item.type.scale:

@@ -2,8 +2,8 @@
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql.casts import convert
-from querybeat.warehouse.hiveql.coercion import unify
+from querybeat.warehouse.hiveql.casts import convert, padded
+from querybeat.warehouse.hiveql.coercion import common_type, unify
 from querybeat.warehouse.hiveql.functions import strings
 from querybeat.warehouse.hiveql.functions.arrays import ARRAYS, element_of
 from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library
@@ -25,6 +25,9 @@ function = CONTAINERS.function
 
 
 def array(elements: list[Value], dialect: Dialect) -> Value:
+    if common_type([each.type for each in elements]).kind in (Kind.STRING, Kind.VARCHAR):
+        # Among other texts, a CHAR keeps its spaces.
+        elements = [padded(each) if each.type.kind is Kind.CHAR else each for each in elements]
     elements = unify(elements, dialect)
     result = array_of(elements[0].type if elements else VOID)
     return typed(Value(f"[{listed(*elements)}]", result), result)

@@ -76,6 +76,21 @@ class HiveClauseGrammar(ClauseGrammar):
             self._advance()
         return super()._parse_table(*args, **kwargs)
 
+    def _parse_select(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        starts_with_from = self._curr.token_type is TokenType.FROM
+        query = super()._parse_select(*args, **kwargs)
+        if starts_with_from and query and self._is_script():
+            raise unsupported("MAP and REDUCE ... USING")
+        return query
+
+    def _is_script(self) -> bool:
+        """In `FROM src MAP a USING 'cat'` the keyword may have been read as the table's alias."""
+        words = {self._curr.text.upper(), self._prev.text.upper()}
+        rest = self._tokens[self._index :]
+        return bool(words & {"MAP", "REDUCE"}) and any(
+            token.token_type is TokenType.USING for token in rest
+        )
+
     def _sees(self, ahead: int, kind: TokenType) -> bool:
         tokens = self._tokens[self._index + ahead : self._index + ahead + 1]
         return any(token.token_type is kind for token in tokens)
