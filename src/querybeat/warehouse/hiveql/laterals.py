@@ -2,7 +2,9 @@
 
 from sqlglot import exp
 
+from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import expressions, generators
+from querybeat.warehouse.hiveql.functions import containers
 from querybeat.warehouse.hiveql.functions.library import Call
 from querybeat.warehouse.hiveql.generators import GENERATORS, Columns
 from querybeat.warehouse.hiveql.refusals import unsupported
@@ -20,9 +22,20 @@ def generate(call: exp.Expr, names: list[str], outer: bool, scope: Scope) -> Col
     if not is_generator(call):
         raise unsupported(f"the table function {call.name or call.key}()")
     name = call.name.lower()
-    arguments = [expressions.translate(argument, scope) for argument in call.expressions]
+    arguments = [_argument(argument, scope) for argument in call.expressions]
     columns = GENERATORS[name](Call(name, arguments, scope.dialect))
     return generators.unnested(columns, names, outer or name.endswith("_outer"))
+
+
+def _argument(node: exp.Expr, scope: Scope) -> Value:
+    """Here a constant CHAR or VARCHAR keeps its type inside array() and map()."""
+    name = node.name.lower() if isinstance(node, exp.Anonymous) else ""
+    if scope.dialect is not Dialect.HIVE or name not in ("array", "map"):
+        return expressions.translate(node, scope)
+    parts = [expressions.translate(part, scope) for part in node.expressions]
+    if name == "array":
+        return containers.array(parts, scope.dialect)
+    return containers.paired(Call(name, parts, scope.dialect))
 
 
 def unnest(node: exp.Unnest, names: list[str], outer: bool, scope: Scope) -> Columns:

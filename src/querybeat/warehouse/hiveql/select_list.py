@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql import headings, laterals
+from querybeat.warehouse.hiveql import headings, laterals, placement
 from querybeat.warehouse.hiveql.expressions import translate
 from querybeat.warehouse.hiveql.refusals import allow_only
 from querybeat.warehouse.hiveql.scope import Field, Scope
@@ -111,6 +111,33 @@ def star(node: exp.Expr, scope: Scope) -> list[Field]:
         columns = [field for _, fields in tables for field in _told_apart(list(fields))]
     unwanted = [translate(column, scope) for column in asterisk.args.get("except_") or ()]
     return [field for field in columns if field.value not in unwanted]
+
+
+def with_stars_spelled_out(select: exp.Select, scope: Scope) -> exp.Select:
+    """In the likes of `hash(*)` and `struct(t.*)`, a star stands for that many arguments."""
+    if not _calls_with_a_star(select):
+        return select
+    select = select.copy()
+    for call in _calls_with_a_star(select):
+        arguments = []
+        for argument in call.expressions:
+            fields = star(argument, scope) if is_star(argument) else []
+            columns = [exp.column(each.name, each.qualifier or None) for each in fields]
+            arguments += columns or [argument]
+        call.set("expressions", arguments)
+    return select
+
+
+def _calls_with_a_star(select: exp.Select) -> list[exp.Anonymous]:
+    clauses = [*select.expressions, *filter(None, [select.args.get("where")])]
+    calls = (part for clause in clauses for part in placement.parts(clause))
+    return [
+        call
+        for call in calls
+        if isinstance(call, exp.Anonymous)
+        and call.name.lower() != "count"
+        and any(map(is_star, call.expressions))
+    ]
 
 
 def _told_apart(fields: list[Field]) -> list[Field]:

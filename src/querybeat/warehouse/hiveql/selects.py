@@ -18,7 +18,8 @@ _CLAUSES = ("expressions", "from_", "joins", "laterals", "where", "group", "havi
 def select(node: exp.Select, outer: Scope) -> Relation:
     # Hints steer a cluster's planner, and cannot change a result.
     allow_only(node, *_CLAUSES, *ordering.ENDING, "with_", "distinct", "windows", "hint")
-    rows_from, scope = _from_and_where(node, outer)
+    rows_from, scope = _from(node, outer)
+    node = select_list.with_stars_spelled_out(node, scope)
     groups = grouping.Grouping()
     if group := node.args.get("group"):
         groups = grouping.group_by(group, node, scope)
@@ -33,6 +34,7 @@ def select(node: exp.Select, outer: Scope) -> Relation:
     clauses = [
         f"{_opening(node)} {projection(columns)}",
         rows_from,
+        _where(node, scope),
         groups.clause,
         f"HAVING {' AND '.join(filter(None, having))}" if any(having) else "",
         f"QUALIFY {qualify}" if qualify else "",
@@ -58,19 +60,23 @@ def _opening(node: exp.Select) -> str:
     return "SELECT"
 
 
-def _from_and_where(node: exp.Select, outer: Scope) -> tuple[str, Scope]:
-    clauses, fields = [], []
+def _from(node: exp.Select, outer: Scope) -> tuple[str, Scope]:
+    clause, fields = "", []
     if from_ := node.args.get("from_"):
         source = sources.from_clause(from_.this, node, outer)
-        clauses, fields = [f"FROM {source.sql}"], source.fields
+        clause, fields = f"FROM {source.sql}", source.fields
     elif node.args.get("laterals") or node.args.get("joins"):
         raise StatementFailed("A join or a LATERAL VIEW needs a FROM clause before it.")
     named = {window.name.lower(): window for window in node.args.get("windows") or ()}
-    scope = replace(outer.inner(fields), windows=named)
-    if where := node.args.get("where"):
-        placement.require_row_by_row(where, "WHERE", scope)
-        clauses.append(f"WHERE {condition(where.this, scope).sql}")
-    return " ".join(clauses), scope
+    return clause, replace(outer.inner(fields), windows=named)
+
+
+def _where(node: exp.Select, scope: Scope) -> str:
+    where = node.args.get("where")
+    if not where:
+        return ""
+    placement.require_row_by_row(where, "WHERE", scope)
+    return f"WHERE {condition(where.this, scope).sql}"
 
 
 def _late_parts(node: exp.Select) -> list[exp.Expr]:

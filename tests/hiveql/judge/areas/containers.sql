@@ -33,3 +33,4 @@ array_join(array(price), '-')
 sort_array(array(few, id, NULL))
 sort_array(array(array(id, NULL), array(id, few), array(few)))
 sort_array_by(array(struct(few, 1), struct(2, 2), struct(few, 3)), 'col1', 'DESC')
+array(CAST('a' AS CHAR(5)), padded)[0]

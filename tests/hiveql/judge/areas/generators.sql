@@ -5,6 +5,9 @@ SELECT explode(collect_list(id)) FROM staff WHERE id < 3
 SELECT posexplode(array('a', NULL))
 SELECT json_tuple('{"a":1.50,"b":1e2,"c":[1.0, {"x": null}],"d":null,"e":true,"a b":"x\\ty","f":1,"f":2,"g":12345678901234567890}', 'a','b','c','d','e','a b','f','g', '')
 SELECT parse_url_tuple('http://me@example.com:80/p?k=1&x=2#top', 'HOST', 'QUERY:x', 'query', 'AUTHORITY')
+SELECT stack(1, *) FROM teams
+SELECT explode(array(CAST('a' AS CHAR(3)), CAST('b' AS CHAR(3))))
+SELECT id, t.* FROM samples LATERAL VIEW OUTER inline(array(struct(price, padded))) t
 SELECT stack(3, 1, 2)
 SELECT stack(2, NULL, 1, NULL, 2)
 SELECT replicate_rows(2L, 'a', array(1))

@@ -26,6 +26,7 @@ SELECT id FROM staff TABLESAMPLE (BUCKET 1 OUT OF 2)
 SELECT id FROM staff TABLESAMPLE (BUCKET 3 OUT OF 2 ON id)
 SELECT id FROM staff LIMIT -1
 SELECT id FROM staff QUALIFY id > 1
+SELECT struct(*), concat_ws('-', title, 'x') FROM teams WHERE size(array(*)) = 3
 -- ordered
 SELECT -id AS id FROM staff s ORDER BY s.id LIMIT 1, 2
 SELECT -id AS id FROM staff ORDER BY id + 1

@@ -1,9 +1,11 @@
 """Making arrays, maps and structs, and reaching into them."""
 
+from dataclasses import replace
+
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.casts import convert, padded
-from querybeat.warehouse.hiveql.coercion import common_type, unify
+from querybeat.warehouse.hiveql.coercion import unify
 from querybeat.warehouse.hiveql.functions import strings
 from querybeat.warehouse.hiveql.functions.arrays import ARRAYS, element_of
 from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library
@@ -25,9 +27,6 @@ function = CONTAINERS.function
 
 
 def array(elements: list[Value], dialect: Dialect) -> Value:
-    if common_type([each.type for each in elements]).kind in (Kind.STRING, Kind.VARCHAR):
-        # Among other texts, a CHAR keeps its spaces.
-        elements = [padded(each) if each.type.kind is Kind.CHAR else each for each in elements]
     elements = unify(elements, dialect)
     result = array_of(elements[0].type if elements else VOID)
     return typed(Value(f"[{listed(*elements)}]", result), result)
@@ -82,11 +81,26 @@ def _union(call: Call) -> Value:
 
 @function("array", 0, MANY)
 def _array(call: Call) -> Value:
-    return array(call.args, call.dialect)
+    return array(_with_constants_as_strings(call.args), call.dialect)
+
+
+def _with_constants_as_strings(parts: list[Value]) -> list[Value]:
+    """In array() and map(), Hive's planner turns a constant CHAR or VARCHAR into a STRING."""
+
+    def as_string(part: Value) -> Value:
+        is_bounded = part.type.kind in (Kind.CHAR, Kind.VARCHAR)
+        return Value(padded(part).sql, STRING) if is_bounded and part.literal is not None else part
+
+    return list(map(as_string, parts))
 
 
 @function("map", 0, MANY)
 def _map(call: Call) -> Value:
+    return paired(replace(call, args=_with_constants_as_strings(call.args)))
+
+
+def paired(call: Call) -> Value:
+    """The map of a key, a value, a key, a value..."""
     if len(call.args) % 2:
         raise call.failure("takes a value after each key")
     keys, values = array(call.args[::2], call.dialect), array(call.args[1::2], call.dialect)

@@ -62,8 +62,10 @@ class HiveClauseGrammar(ClauseGrammar):
     def _parse_table(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         if self._match_text_seq("UNIQUEJOIN", advance=False) and self._is_unique_join():
             raise unsupported("UNIQUEJOIN")
-        if self._next.token_type is TokenType.L_PAREN and self._sees(2, TokenType.ON):
+        if self._sees(1, TokenType.L_PAREN, TokenType.ON):
             raise unsupported(f"the partitioned table function {self._curr.text}()")
+        if self._sees(1, TokenType.L_PAREN, TokenType.STRING, TokenType.EQ):
+            raise unsupported(f"properties after the table {self._curr.text}")
         if self._match_pair(TokenType.LATERAL, TokenType.TABLE, advance=False):
             self._advance(2)
             rows = self._parse_derived_table_values()
@@ -72,7 +74,7 @@ class HiveClauseGrammar(ClauseGrammar):
                 return None
             alias = rows.args.get("alias")
             return exp.Lateral(this=rows, alias=alias and alias.pop())
-        if self._curr.token_type is TokenType.TABLE and self._sees(2, TokenType.VALUES):
+        if self._sees(0, TokenType.TABLE, TokenType.L_PAREN, TokenType.VALUES):
             self._advance()
         return super()._parse_table(*args, **kwargs)
 
@@ -91,9 +93,9 @@ class HiveClauseGrammar(ClauseGrammar):
             token.token_type is TokenType.USING for token in rest
         )
 
-    def _sees(self, ahead: int, kind: TokenType) -> bool:
-        tokens = self._tokens[self._index + ahead : self._index + ahead + 1]
-        return any(token.token_type is kind for token in tokens)
+    def _sees(self, ahead: int, *kinds: TokenType) -> bool:
+        tokens = self._tokens[self._index + ahead : self._index + ahead + len(kinds)]
+        return tuple(token.token_type for token in tokens) == kinds
 
     def _is_unique_join(self) -> bool:
         """Rather than a table of that name: `UNIQUEJOIN [PRESERVE] table [alias] (keys)`."""
