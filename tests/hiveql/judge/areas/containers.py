@@ -43,7 +43,8 @@ GRAMMAR = {
         "if(id % 3 = 0, NULL, array({same}, {same}, {same}))",
     ],
     "combine": ["array_union", "array_intersect", "array_except"],
-    "map": ["map({same}, {any})", "map({same}, 1, {same}, few, {same}, 3)"],
+    "map": ["map({key}, {any})", "map({key}, 1, {key}, few, {key}, 3)"],
+    "key": ["{same}", *["coalesce({same}, {constant})"] * 5],
     "struct": ["named_struct('a', {same}, 'B', {any})"],
     "structs": ["{rows}", "sort_array_by({rows}, {fields})"],
     "rows": ["array({row}, {row}, {row})"],
@@ -70,5 +71,9 @@ def probe(draw):
     same = [column, column, f"if(id % 2 = 0, {column}, NULL)"]
     if kind not in ("decimal", "varchar", "char"):  # Their literals have other sizes.
         same += [draw.literal(kind), draw.literal(kind)]
-    operands = {"same": same, "any": [draw.operand() for _ in range(3)]}
+    operands = {
+        "same": same,
+        "constant": [draw.literal(kind)],
+        "any": [draw.operand() for _ in range(3)],
+    }
     return Probe(phrase(draw, GRAMMAR | operands, "expression"))

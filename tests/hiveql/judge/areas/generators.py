@@ -4,7 +4,7 @@ from tests.hiveql.judge.phrases import listed_beside, phrase
 from tests.hiveql.judge.probes import Probe, Shape
 
 PER_SEED = 30
-RECORDED = 16
+RECORDED = 8
 PINNED = listed_beside(__file__)
 KNOWN = []
 

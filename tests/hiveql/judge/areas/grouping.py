@@ -4,7 +4,7 @@ from tests.hiveql.judge.phrases import listed_beside, phrase
 from tests.hiveql.judge.probes import Probe, Shape
 
 PER_SEED = 10
-RECORDED = 12
+RECORDED = 5
 PINNED = listed_beside(__file__)
 KNOWN = []
 

@@ -11,6 +11,7 @@ SELECT 'k', team, count(*), grouping__id FROM staff WHERE id < 3 GROUP BY 'k', t
 SELECT team + 1 AS team, count(*) AS id FROM staff GROUP BY team HAVING team > 2 AND id > 0
 SELECT team + 1 AS team, count(*) FROM staff GROUP BY team + 1 HAVING team + 1 > 3
 SELECT max(pay) AS pay, team FROM staff GROUP BY team HAVING pay > 90
+SELECT pay > 90, count(*) FROM staff GROUP BY ROLLUP(pay > 90)
 SELECT 1 FROM staff HAVING count(*) > 7
 SELECT team, count(team), sum(team), grouping__id FROM staff WHERE id < 3 GROUP BY team, team + 1 GROUPING SETS (team + 1, ())
 SELECT team, rank() OVER (ORDER BY sum(pay)) AS r FROM staff GROUP BY team

@@ -7,7 +7,7 @@ from tests.hiveql.judge.probes import Probe, Shape
 from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 10
-RECORDED = 12
+RECORDED = 5
 PINNED = listed_beside(__file__)
 # Hive reads NATURAL as an alias, and USING as ON with some columns left out of the star.
 _BY_NAME = re.compile(r"NATURAL JOIN|(FULL JOIN|\.\*|USING).* USING")

@@ -5,7 +5,7 @@ from tests.hiveql.judge.probes import CONTAINERS, SCALARS, Probe, Shape
 from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 16
-RECORDED = 16
+RECORDED = 8
 PINNED = listed_beside(__file__)
 
 

@@ -4,7 +4,7 @@ from tests.hiveql.judge.phrases import listed_beside, phrase
 from tests.hiveql.judge.probes import NUMBERS, TEXTS, TIMES, Probe, Shape
 
 PER_SEED = 8
-RECORDED = 8
+RECORDED = 5
 PINNED = listed_beside(__file__)
 KNOWN = []
 

@@ -27,6 +27,17 @@ class ClauseGrammar(Parser):
             join.meta["position"] = position
         return join
 
+    def _parse_cube_or_rollup(self, with_prefix: bool = False) -> exp.Cube | exp.Rollup | None:
+        """SQLGlot takes no comparison as a key, here or in a grouping set."""
+        if not self._match_set((TokenType.CUBE, TokenType.ROLLUP)):
+            return None
+        kind = exp.Cube if self._prev.token_type is TokenType.CUBE else exp.Rollup
+        keys = [] if with_prefix else self._parse_wrapped_csv(self._parse_disjunction)
+        return kind(expressions=keys)
+
+    def _parse_grouping_set(self) -> exp.Expr | None:
+        return self._parse_grouping_element()
+
     def _parse_ordered(self, *args: Any, **kwargs: Any) -> exp.Ordered | None:
         key = super()._parse_ordered(*args, **kwargs)
         if key:
