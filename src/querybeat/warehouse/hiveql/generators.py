@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql.functions import containers, json
+from querybeat.warehouse.hiveql.functions import containers, hive_json, json, urls
 from querybeat.warehouse.hiveql.functions.arrays import element_of
 from querybeat.warehouse.hiveql.functions.library import Call
 from querybeat.warehouse.hiveql.scope import member
 from querybeat.warehouse.hiveql.types import BIGINT, INT, STRING, Kind, array_of
-from querybeat.warehouse.hiveql.values import NULL, Value, build, fill
+from querybeat.warehouse.hiveql.values import NULL, Value, build, fill, text
 
 Columns = list[tuple[str, Value]]
 
@@ -73,8 +73,24 @@ def _json_tuple(call: Call) -> Columns:
     if len(call.args) < 2:
         raise call.failure("takes a JSON text and one key or more")
     document, *keys = call.all_as(STRING)
-    found = [containers.array([json.member(document, key)], call.dialect) for key in keys]
-    return [(f"c{position}", column) for position, column in enumerate(found)]
+    member_of = hive_json.member if call.dialect is Dialect.HIVE else json.member
+    return _one_row([member_of(document, key) for key in keys], call.dialect)
+
+
+def _parse_url_tuple(call: Call) -> Columns:
+    if len(call.args) < 2:
+        raise call.failure("takes a URL and the name of one part or more")
+    url, parts = call.arg(0, STRING), []
+    for name in map(call.constant_text, range(1, len(call.args))):
+        if name.startswith("QUERY:"):
+            parts.append(urls.query_value(url, text(name.removeprefix("QUERY:"))))
+        else:
+            parts.append(urls.url_part(url, text(name)))
+    return _one_row(parts, call.dialect)
+
+
+def _one_row(cells: list[Value], dialect: Dialect) -> Columns:
+    return [(f"c{n}", containers.array([cell], dialect)) for n, cell in enumerate(cells)]
 
 
 def _replicate_rows(call: Call) -> Columns:
@@ -96,6 +112,7 @@ GENERATORS: dict[str, Callable[[Call], Columns]] = {
     "stack": _stack,
     "replicate_rows": _replicate_rows,
     "json_tuple": _json_tuple,
+    "parse_url_tuple": _parse_url_tuple,
 }
 
 

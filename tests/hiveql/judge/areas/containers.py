@@ -1,5 +1,7 @@
 """Arrays, maps and structs."""
 
+from dataclasses import replace
+
 from tests.hiveql.judge.phrases import listed_beside, phrase
 from tests.hiveql.judge.probes import SCALARS, Probe
 from tests.hiveql.judge.verdicts import Known
@@ -17,7 +19,13 @@ def _has_null_key(trial):
     return trial.hive.types == trial.ours.types and bool(rows) and (is_printed or is_taken_apart)
 
 
-KNOWN = [Known("A NULL key in `map()`", _has_null_key)]
+def _is_one_null(trial):
+    """Between Hive's tasks, rows travel as text, where `[null]` is spelled as NULL is."""
+    rows = [[None if cell == "[null]" else cell for cell in row] for row in trial.ours.rows]
+    return not replace(trial, ours=replace(trial.ours, rows=rows)).differences()
+
+
+KNOWN = [Known("NULL in a map or array", lambda trial: _has_null_key(trial) or _is_one_null(trial))]
 
 # {same} is a value of one type throughout a probe.
 GRAMMAR = {

@@ -34,3 +34,4 @@ sort_array(array(few, id, NULL))
 sort_array(array(array(id, NULL), array(id, few), array(few)))
 sort_array_by(array(struct(few, 1), struct(2, 2), struct(few, 3)), 'col1', 'DESC')
 array(CAST('a' AS CHAR(5)), padded)[0]
+array_remove(array(real_number), real_number)

@@ -11,7 +11,14 @@ RECORDED = 5
 PINNED = listed_beside(__file__)
 # Hive reads NATURAL as an alias, and USING as ON with some columns left out of the star.
 _BY_NAME = re.compile(r"NATURAL JOIN|(FULL JOIN|\.\*|USING).* USING")
-KNOWN = [Known("`NATURAL JOIN` and `USING`", lambda trial: bool(_BY_NAME.search(trial.probe.sql)))]
+# It turns the first into NOT BETWEEN, which treats a NULL otherwise. The second loses rows.
+_MISPLANNED = re.compile(
+    r"(\S+) < \S+ OR \1 > |(\S+) > \S+ OR \2 < |(\S+) NOT IN \(SELECT [^)]* <> \3\b"
+)
+KNOWN = [
+    Known("`NATURAL JOIN` and `USING`", lambda trial: bool(_BY_NAME.search(trial.probe.sql))),
+    Known("Faults of Hive's planner", lambda trial: bool(_MISPLANNED.search(trial.probe.sql))),
+]
 
 GRAMMAR = {
     "query": [

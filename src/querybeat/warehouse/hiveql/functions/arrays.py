@@ -113,8 +113,14 @@ def _array_position(call: Call) -> Value:
 def _array_remove(call: Call) -> Value:
     whole, unwanted = _array_and_element(call)
     is_null = "$2 IS NULL AND len($1) > 0" if call.dialect is Dialect.HIVE else "$2 IS NULL"
-    template = f"if({is_null}, NULL, list_filter($1, lambda item: item IS DISTINCT FROM $2))"
+    differs = "item IS DISTINCT FROM $2" + (" OR isnan(item)" if _nan_differs(call, whole) else "")
+    template = f"if({is_null}, NULL, list_filter($1, lambda item: {differs}))"
     return fill(template, whole.type, whole, unwanted)
+
+
+def _nan_differs(call: Call, whole: Value) -> bool:
+    """When Hive looks for an element to take out or to keep, NaN equals nothing."""
+    return call.dialect is Dialect.HIVE and whole.type.parts[0].is_floating
 
 
 @function("array_min|array_max", 1)
@@ -143,6 +149,9 @@ _SET_OPERATIONS = {
 @function("|".join(_SET_OPERATIONS), 2)
 def _set_operation(call: Call) -> Value:
     sides = unify([call.container(0, Kind.ARRAY), call.container(1, Kind.ARRAY)], call.dialect)
+    if call.name != "array_union" and _nan_differs(call, sides[1]):
+        numbers = "list_filter($1, lambda item: item IS NULL OR NOT isnan(item))"
+        sides[1] = fill(numbers, sides[1].type, sides[1])
     template = f"if($1 IS NULL OR $2 IS NULL, NULL, {_SET_OPERATIONS[call.name]})"
     return _distinct(fill(template, sides[0].type, *sides))
 

@@ -10,7 +10,7 @@ from querybeat.warehouse.hiveql.values import Value, text
 
 _QUOTED_TEXT = re.compile("'[^']*'")
 # Hive cannot fold these calls to a constant, since they give a container.
-_NEVER_FOLDED = ("split", "str_to_map", "sentences")
+_NEVER_FOLDED = ("split", "str_to_map", "sentences", "array", "map")
 
 
 def _reads_a_column(value: Value) -> bool:

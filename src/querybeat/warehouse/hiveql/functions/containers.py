@@ -1,13 +1,12 @@
 """Making arrays, maps and structs, and reaching into them."""
 
-from dataclasses import replace
-
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql.casts import convert, padded
+from querybeat.warehouse.hiveql.casts import convert
 from querybeat.warehouse.hiveql.coercion import unify
 from querybeat.warehouse.hiveql.functions import strings
 from querybeat.warehouse.hiveql.functions.arrays import ARRAYS, element_of
+from querybeat.warehouse.hiveql.functions.bounded_literals import as_planned
 from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.hiveql.types import (
@@ -81,22 +80,12 @@ def _union(call: Call) -> Value:
 
 @function("array", 0, MANY)
 def _array(call: Call) -> Value:
-    return array(_with_constants_as_strings(call.args), call.dialect)
-
-
-def _with_constants_as_strings(parts: list[Value]) -> list[Value]:
-    """In array() and map(), Hive's planner turns a constant CHAR or VARCHAR into a STRING."""
-
-    def as_string(part: Value) -> Value:
-        is_bounded = part.type.kind in (Kind.CHAR, Kind.VARCHAR)
-        return Value(padded(part).sql, STRING) if is_bounded and part.literal is not None else part
-
-    return list(map(as_string, parts))
+    return array(as_planned(call).args, call.dialect)
 
 
 @function("map", 0, MANY)
 def _map(call: Call) -> Value:
-    return paired(replace(call, args=_with_constants_as_strings(call.args)))
+    return paired(as_planned(call))
 
 
 def paired(call: Call) -> Value:
