@@ -122,7 +122,9 @@ def _choosing(table: Table, conditions: Sequence[exp.Expr], alias: str = "") -> 
     for term in (term for condition in conditions for term in _terms(condition)):
         part = _on_keys(term, keys, alias)
         used = {column.name.lower() for column in part.find_all(exp.Column)} if part else set()
-        if part and used & named_keys.keys() and not is_plain(part):
+        # The metastore compares no booleans.
+        types = {named_keys[name].type for name in used & named_keys.keys()}
+        if part and types and (BOOLEAN in types or not is_plain(part)):
             parts.append(part)
     return exp.and_(*parts) if parts else None
 

@@ -64,6 +64,7 @@ PINNED = [
     script("STRING", TEXTS, "ALTER TABLE t DROP PARTITION (d != 'a'); SHOW PARTITIONS t"),
     script("STRING", TEXTS, "SHOW PARTITIONS t WHERE d <> 'b' ORDER BY d LIMIT 1"),
     script("INT", ["NULL", "1"], "SELECT * FROM t WHERE d IS NULL"),
+    script("BOOLEAN", ["NULL", "false", "true"], "SELECT * FROM t WHERE d <> false"),
     script("CHAR(3)", TEXTS, "SELECT * FROM t"),
     *(
         Probe(text, Shape.SCRIPT)
