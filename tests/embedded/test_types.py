@@ -118,6 +118,10 @@ def test_spark_keeps_its_own_literals_and_text(shared_rig):
 @pytest.mark.parametrize("client", ["pyhive", "impyla"])
 def test_clients_read_the_types_that_only_results_have(shared_rig, client):
     query = "SELECT NULL, CAST('2020-01-02' AS TIMESTAMP WITH LOCAL TIME ZONE), unhex('ff41')"
-    with closing(HiveDoor(shared_rig)) as door, closing(getattr(door, client)()) as connection:
-        (row,) = rows(connection.cursor(), query)
+    with (
+        closing(HiveDoor(shared_rig)) as door,
+        closing(getattr(door, client)()) as connection,
+        closing(connection.cursor()) as cursor,
+    ):
+        (row,) = rows(cursor, query)
     assert tuple(row) == (None, "2020-01-02 00:00:00.0 UTC", b"\xffA")
