@@ -20,12 +20,12 @@ from querybeat.warehouse.hiveql import (
     replanning,
     values,
 )
-from querybeat.warehouse.hiveql.casts import convert
+from querybeat.warehouse.hiveql.casts import convert, padded
 from querybeat.warehouse.hiveql.coercion import unify
 from querybeat.warehouse.hiveql.functions import containers
 from querybeat.warehouse.hiveql.refusals import unsupported, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope, member
-from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN, STRING
+from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN, STRING, Kind
 from querybeat.warehouse.hiveql.values import NULL, Value, fill
 
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
@@ -117,10 +117,15 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Value:
 def _is_case(tested: Value, node: exp.Expr, scope: Scope) -> Value:
     """Hive casts a constant after WHEN to the type of what is tested, as it does not for `=`."""
     choice = translate(node, scope)
+    has_fraction = not choice.type.is_integer and isinstance(constants.written(node), Decimal)
     if scope.dialect is Dialect.HIVE:
         if tested.type.is_text and not node.find(exp.Column):
-            choice = convert(choice, STRING, scope.dialect)
-        elif tested.type.is_integer and isinstance(constants.written(node), Decimal):
+            choice = (
+                padded(choice) if choice.type.is_text else convert(choice, STRING, scope.dialect)
+            )
+            if tested.type.kind is Kind.CHAR:
+                choice = fill("rtrim($1, ' ')", STRING, choice)
+        elif tested.type.is_integer and has_fraction:
             choice = convert(choice, tested.type, scope.dialect)
     return predicates.compare("=", tested, choice, scope.dialect)
 

@@ -60,7 +60,7 @@ def _between(node: exp.Between, scope: Scope, translate: Translate) -> Value:
     parts = [node.args[part] for part in ("this", "low", "high")]
     value, low, high = (translate(part, scope) for part in parts)
     within = predicates.between(value, low, high, scope.dialect)
-    if scope.dialect is not Dialect.HIVE or _only_filters(node):
+    if scope.dialect is not Dialect.HIVE or _only_filters(node) or not node.this.find(exp.Column):
         return within
     if any(not bound.find(exp.Column) and _is_null(bound) for bound in parts[1:]):
         return within
@@ -122,19 +122,21 @@ def _among_rows(
 ) -> Value:
     _check_lengths(parts, rows)
     held = [translate(part, scope) for part in parts]
-    matches, all_fit = [], True
+    matches, is_planned = [], True
     for row in rows:
         tests = []
         for part, value, node in zip(parts, held, row, strict=True):
             choice = translate(node, scope)
             fitted = _facing(part, value, node, choice, scope)
-            all_fit &= fitted is not None
+            if fitted is None and any(each.find(exp.Column) for each in row):
+                is_planned = False
             tests.append(predicates.compare("=", value, fitted or choice, scope.dialect))
         matches.append(predicates.joined("AND", tests))
     found = predicates.joined("OR", matches)
-    if all_fit or not any(node.find(exp.Column) for row in rows for node in row):
+    if is_planned:
         return found
-    # Hive's planner gives up on such a list, and its plain IN of structs is never NULL.
+    # Hive's planner gives up on a literal that cannot fit beside a column in one row.
+    # Without the planner, IN of structs is never NULL.
     return predicates.has_truth(found, True, scope.dialect)
 
 

@@ -18,11 +18,12 @@ from typing import TypeVar
 from sqlglot import exp
 
 from querybeat.warehouse.hiveql import constants
+from querybeat.warehouse.hiveql.casts import padded
 from querybeat.warehouse.hiveql.types import Kind, Type
 from querybeat.warehouse.hiveql.values import Value, try_cast
 
 _SUMS = (exp.Add, exp.Sub)
-_CHOOSING = ("coalesce", "nvl", "greatest", "least")
+_CHOOSING = ("coalesce", "nvl", "nullif", "greatest", "least")
 Translation = TypeVar("Translation")
 _CURRENT: ContextVar["_Plan | None"] = ContextVar("plan", default=None)
 
@@ -57,6 +58,8 @@ class _Plan:
 
     def settle(self, node: exp.Expr, value: Value) -> Value:
         holder = _holder(node)
+        if holder and value.type.is_text and _is_written_out_as_string(node, holder):
+            value = padded(value)
         if self.is_second_pass:
             return self._revised(node, holder, value) if holder else value
         operands = _operands(node)
@@ -109,10 +112,17 @@ class _Plan:
         has_else = isinstance(node, exp.Anonymous) or _otherwise(node)
         if not has_else and (branches[-1] in fixed or isinstance(branches[-1], exp.Null)):
             return False
-        # A NULL that is written takes the first branch's type.
-        branches = [branches[0] if isinstance(each, exp.Null) else each for each in branches]
-        if branches[0] in fixed and branches.count(branches[0]) > 1:
+        # If folding shows that the result is never NULL, the planner adds such a cast.
+        deciding = fixed if isinstance(node, exp.Anonymous) else branches
+        is_never_null = has_else and all(each in fixed for each in deciding)
+        if is_never_null and any(constants.written(each) is None for each in deciding):
             return False
+        # A NULL that is written takes the first branch's type, unless CASE tests a value.
+        tests_value = isinstance(node, exp.Case) and node.this
+        if any(isinstance(each, exp.Null) for each in branches):
+            if tests_value or branches[0] in fixed:
+                return False
+            branches = [branches[0], *(each for each in branches if not isinstance(each, exp.Null))]
         types = [self._types.get(each) for each in branches if each not in fixed]
         return all(each and each.kind is Kind.DECIMAL for each in types)
 
@@ -144,6 +154,13 @@ def _holder(node: exp.Expr) -> exp.Expr | None:
         return None
     matters = isinstance(parent, _SUMS) or _function(parent) in _CHOOSING or _keeps_type(parent)
     return parent if matters else None
+
+
+def _is_written_out_as_string(operand: exp.Expr, holder: exp.Expr) -> bool:
+    """A CHAR or VARCHAR constant loses its type too, before the likes of nvl() see it."""
+    if _casts_operands(holder) or not isinstance(operand, exp.Cast):
+        return False
+    return bool(holder.find(exp.Column)) and not operand.find(exp.Column, exp.Null)
 
 
 def _keeps_type(node: exp.Expr) -> bool:

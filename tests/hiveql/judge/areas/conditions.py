@@ -26,11 +26,12 @@ PINNED = [
             "if(flag, DATE '2021-01-03', padded)",
         ),
         *("coalesce(price, 0)", "price / coalesce(price, 1)", "price + CAST(1 AS DECIMAL(9,3))"),
+        *("if(flag, 0, CAST(1 AS DECIMAL(12,5)))", "coalesce(price, CAST(1 AS DECIMAL(12,5)))"),
+        *("CASE tiny WHEN 257 THEN 1 END", "nvl(moment, CAST('abc' AS VARCHAR(5)))"),
         *("if(id < 0, assert_true(id > 100), NULL)", "`if`(flag, 1, 2.5D)", "raise_error(word)"),
     )
 ]
 
-_CHAR_CONSTANT = re.compile(r"CAST\('[^']*' AS CHAR")
 _CONSTANT = re.compile(r"CAST\('[^']*' AS (VAR)?CHAR|DATE '|TIMESTAMP '|[ (]-?\d")
 
 
@@ -39,8 +40,6 @@ def _is_folded_to_a_string(trial):
     if trial.hive.types != ["string"]:
         return False
     pairs = [(*hive, *ours) for _, hive, ours in trial.differing_rows()]
-    if _CHAR_CONSTANT.search(trial.probe.sql) and all(a and a.endswith(" ") for a, _ in pairs):
-        return True
     is_bounded = trial.ours.types[0].startswith(("char", "varchar"))
     agree = all(None not in (a, b) and a.rstrip() == b.rstrip() for a, b in pairs)
     return is_bounded and agree and bool(_CONSTANT.search(trial.probe.sql))
