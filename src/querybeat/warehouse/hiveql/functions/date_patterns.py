@@ -16,6 +16,8 @@ _JAVA_TIME = re.compile(
     r"[yuYAgnN]{1,19}|S{1,9}|[GMLQqEeXxZ]{1,5}|z{1,4}|D{1,3}|[dHhKkmsw]{1,2}|[WFac]|c{3,5}"
     r"|VV|[Ov]|OOOO|vvvv|B|B{4,5}|p+"
 )
+# Beside `_SPECIFIERS`. Presto's patterns are Joda's, where the likes of x and e mean other things.
+_IN_ALL_DIALECTS = re.compile("[SYwWkKD]+|QQ?|z|zzz|Z|X{1,3}")
 _SPECIFIERS = {
     "y": "%Y", "yy": "%y", "yyy": "%Y", "yyyy": "%Y", "uu": "%y", "uuuu": "%Y",
     "M": "%-m", "MM": "%m", "MMM": "%b", "MMMM": "%B",
@@ -141,8 +143,8 @@ def fields(pattern: str, dialect: Dialect) -> list[Field]:
 def _lenient_field(token: str, pattern: str) -> Field:
     if token in _SPECIFIERS:
         return Field(_SPECIFIERS[token])
-    if token == "'":
-        raise _invalid(token, pattern)
+    if token == "'" or (is_letters(token) and not _IN_ALL_DIALECTS.fullmatch(token)):
+        raise unsupported_token(token, pattern)
     return _field(token, pattern)
 
 

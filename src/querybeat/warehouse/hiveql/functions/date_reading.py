@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from querybeat.warehouse.hiveql.functions import date_patterns, zones
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.hiveql.steps import stepwise
+from querybeat.warehouse.hiveql.text_to_time import exact_timestamp
 from querybeat.warehouse.hiveql.types import INT, STRING, TIMESTAMP
 from querybeat.warehouse.hiveql.values import NULL, Value, fill, text, typed
 
+DEFAULT_PATTERN = "uuuu-MM-dd HH:mm:ss"
 DIGITS = "TRY_CAST($1 AS INTEGER)"
 MONTHS = "january february march april may june july august september october november december"
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -71,9 +73,17 @@ _NAMES = (
     *("years", "months", "days", "year_day", "weekday", "half_day", "half_day_hours"),
     *("hours", "minutes", "seconds", "fraction", "offset_seconds"),
 )
+_NO_MOMENT = typed(NULL, TIMESTAMP)
 _WHOLE_DATES = ({"years", "months", "days"}, {"years", "year_day"})
 _RIVALS = ({"hours", "half_day_hours"}, {"years", "week_years"}, {"zone", "offset_seconds"})
 _NEEDS = {"seconds": "minutes", "fraction": "seconds"}
+
+_PLAIN_SHAPES = {
+    "yyyy": r"[1-9]\d{3}",
+    **{letter * 2: f"(?:{_SMALL_NUMBERS[letter][1]})" for letter in "Mdms"},
+    "HH": r"(?:[01]\d|2[0-3])",
+}
+_PLAIN_LETTERS = [sorted(["yyyy", "MM", "dd", "HH", "mm", "ss"][:count]) for count in range(3, 7)]
 
 _FIRST = "make_date(years, months, 1)"
 _IN_YEAR = "year_day BETWEEN 1 AND dayofyear(make_date(years, 12, 31))"
@@ -92,12 +102,33 @@ _CONTRADICTS = """weekday <> isodow(whole_date) OR year_day <> dayofyear(whole_d
     OR time_of_day > 86400 OR (time_of_day = 86400 AND fraction > 0)"""
 
 
-def read(written: Value, pattern: str) -> Value:
-    """In whole seconds, as a timestamp in UTC."""
+def read(written: Value, pattern: str | None = None) -> Value:
+    """As a timestamp in UTC. Only its whole seconds are right."""
+    given = Value("given", STRING)
+    moment = exact_timestamp(given) if pattern is None else _read(given, pattern)
+    quick = _read_if_plain(given, DEFAULT_PATTERN if pattern is None else pattern)
+    if quick and moment != _NO_MOMENT:
+        moment = fill("coalesce($1, $2)", TIMESTAMP, quick, moment)
+    return stepwise([{"given": written.sql}], moment.sql, TIMESTAMP)
+
+
+def _read_if_plain(written: Value, pattern: str) -> Value | None:
+    """Several times quicker. It gives NULL for any text that needs a second look."""
+    tokens = date_patterns.tokens(pattern.replace("uuuu", "yyyy", 1))
+    letters = sorted(filter(date_patterns.is_letters, tokens))
+    if letters not in _PLAIN_LETTERS or any(token[0] in "'[]" for token in tokens):
+        return None
+    shape = "".join(_PLAIN_SHAPES.get(token) or escaped(token) for token in tokens)
+    parsed = date_patterns.parsed(written, pattern)
+    template = "CASE WHEN regexp_full_match($1, $2) THEN $3 END"
+    return fill(template, TIMESTAMP, written, text(shape), parsed)
+
+
+def _read(written: Value, pattern: str) -> Value:
     shape, parts = _compiled(pattern)
     names = [part.name for part in parts]
     if not any(needed <= set(names) for needed in _WHOLE_DATES):
-        return typed(NULL, TIMESTAMP)
+        return _NO_MOMENT
     _refuse_odd(names, pattern)
     found = fill(f"regexp_extract($1, $2, {names})", STRING, written, text(shape))
     numbers = dict.fromkeys(_NAMES, typed(NULL, INT).sql)

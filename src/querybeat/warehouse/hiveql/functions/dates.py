@@ -11,7 +11,6 @@ from querybeat.warehouse.hiveql.functions.truncation import TRUNCATION, leading_
 from querybeat.warehouse.hiveql.functions.zones import ZONES
 from querybeat.warehouse.hiveql.number_casts import whole_seconds
 from querybeat.warehouse.hiveql.steps import stepwise
-from querybeat.warehouse.hiveql.text_to_time import exact_timestamp
 from querybeat.warehouse.hiveql.types import (
     BIGINT,
     BOOLEAN,
@@ -28,8 +27,6 @@ from querybeat.warehouse.hiveql.values import NULL, Value, boolean, build, fill,
 
 DATES = Library(TRUNCATION, ZONES)
 define, function = DATES.define, DATES.function
-
-DEFAULT_PATTERN = "uuuu-MM-dd HH:mm:ss"
 
 define("current_date() -> date", "timezone('UTC', now())")
 define("current_timestamp|now() -> timestamp", "timezone('UTC', now())")
@@ -137,7 +134,7 @@ def _hybrid_calendar(call: Call) -> Value:
 
 def _pattern(call: Call) -> str | None:
     if len(call.args) == 1:
-        return DEFAULT_PATTERN
+        return date_reading.DEFAULT_PATTERN
     return (
         None if call.args[1].sql in (NULL.sql, typed(NULL, STRING).sql) else call.constant_text(1)
     )
@@ -180,7 +177,7 @@ def read_moment(call: Call) -> Value:
     if call.dialect is not Dialect.HIVE:
         return date_patterns.parsed(call.arg(0, STRING), pattern)
     if len(call.args) == 1:
-        return exact_timestamp(call.arg(0, STRING))
+        return date_reading.read(call.arg(0, STRING))
     try:
         return date_reading.read(call.arg(0, STRING), pattern)
     except date_patterns.InvalidPattern:

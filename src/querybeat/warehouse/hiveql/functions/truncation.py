@@ -8,6 +8,7 @@ from querybeat.warehouse.hiveql.steps import stepwise
 from querybeat.warehouse.hiveql.types import (
     BIGINT,
     DATE,
+    DOUBLE,
     MAX_PRECISION,
     STRING,
     TIMESTAMP,
@@ -31,6 +32,7 @@ _UNITS = {
     "second": ("SECOND",),
 }
 _HIVE_UNITS = ("year", "quarter", "month")
+_EXACT_POWERS_OF_TEN = 22
 _KNOWN_PLACES = (
     "if($1 IS NOT NULL AND $2 IS NULL, error('trunc() was given NULL places, for which Hive takes "
     "those of the row before. Say what you mean with coalesce().'), $2)"
@@ -91,14 +93,26 @@ def _trunc_number(call: Call) -> Value:
     if constant is None:
         places = fill(_KNOWN_PLACES, BIGINT, value, places)
     if value.type.is_floating:
-        # Hive cuts the number as it is stored, so 0.3, which is a little less, gives 0.2.
-        digits = fill("printf('%.80f', $1)", STRING, value)
-        cut = fill("trunc($1)", value.type, value) if constant == 0 else _cut(digits, places)
-        return build("($1 + 0)", value.type, typed(cut, value.type))  # There is no -0.0.
+        cut = _cut_floating(typed(value, DOUBLE), places, constant)
+        return build("($1 + 0)", value.type, cut)  # There is no -0.0.
     result = _truncated_type(value.type, constant or 0)
     if constant is not None and abs(constant) <= MAX_PRECISION:
         return try_cast(fill(f"trunc($1, {constant})", value.type, value), result)
     return try_cast(_cut(typed(value, STRING), places), result)
+
+
+def _cut_floating(value: Value, places: Value, constant: int | None) -> Value:
+    """Hive cuts the number as it is stored, so 0.3, which is a little less, gives 0.2."""
+    if constant == 0:
+        return fill("trunc($1)", DOUBLE, value)
+    stored = "printf('%.80f', {})"
+    if constant is None or not 0 < constant <= _EXACT_POWERS_OF_TEN:
+        return typed(_cut(fill(stored.format("$1"), STRING, value), places), DOUBLE)
+    # Only a whole product may have been rounded up to what it is.
+    exact = typed(_cut(Value(stored.format("given"), STRING), places), DOUBLE)
+    scaled = f"given * 1e{constant}"
+    outcome = f"if({scaled} = trunc({scaled}), {exact.sql}, trunc({scaled}) / 1e{constant})"
+    return stepwise([{"given": value.sql}], outcome, DOUBLE)
 
 
 def _truncated_type(source: Type, places: int) -> Type:
