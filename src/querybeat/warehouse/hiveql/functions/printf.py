@@ -122,8 +122,8 @@ def _justified(printed: Value, specifier: _Specifier) -> Value:
 
 def _integer(value: Value, specifier: _Specifier) -> Value:
     if specifier.letter == "d" and specifier.flags in ("", "-", "0"):
-        width = f"0{specifier.width}" if specifier.flags == "0" else ""
-        return fill(f"printf('%{width}d', $1)", STRING, value)
+        padding = f"0{specifier.width}" if specifier.flags == "0" else ""
+        return fill(f"printf('%{padding}d', $1)", STRING, value)
     if specifier.letter == "d":
         number = Value("number", value.type)
         magnitude = fill("ltrim(CAST($1 AS VARCHAR), '-')", STRING, number)
