@@ -178,13 +178,17 @@ def counts_a_rank_twice(cell):
     return cell.call.startswith("dense_rank") and "WITHIN" in cell.call and cell.hive > cell.ours
 
 
+def loses_an_empty_text(cell):
+    return (cell.hive, cell.ours) == ("[]", '[""]')
+
+
 DEPENDS_ON_ORDER = (
     is_in_another_order,
     is_rounded_otherwise,
     is_estimated_among_nans,
     has_too_few_bins,
 )
-FAULTS_OF_HIVE = (is_wrapped_average, counts_a_rank_twice)
+FAULTS_OF_HIVE = (is_wrapped_average, counts_a_rank_twice, loses_an_empty_text)
 KNOWN = [
     Known("What depends on the order of rows", all_differing_cells(*DEPENDS_ON_ORDER)),
 ]

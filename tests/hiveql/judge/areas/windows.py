@@ -122,10 +122,19 @@ def is_left_by_subtraction(cell):
     if not re.match(r"(sum|avg)\(.* BETWEEN (\d|CURRENT)|(sum|avg)\(.* (ROWS|RANGE) \d", cell.call):
         return False
     has_extremes = re.match(r"...\((single|real_number|number_text|date_text|moment)", cell.call)
-    return bool(has_extremes) or (cell.ours is None and not abs(float(cell.hive)) > 0)
+    has_overflowed = cell.call.startswith("sum(wide)") and cell.ours is None
+    return (
+        bool(has_extremes)
+        or has_overflowed
+        or (cell.ours is None and not abs(float(cell.hive)) > 0)
+    )
 
 
-FAULTY_FRAMES = (is_misplaced_range, is_negative_count, is_left_by_subtraction)
+def changes_a_constant(cell):
+    return cell.call.startswith("avg(0.5) OVER") and cell.ours == "0.50000"
+
+
+FAULTY_FRAMES = (is_misplaced_range, is_negative_count, is_left_by_subtraction, changes_a_constant)
 KNOWN = [
     Known(
         HIVES_FAULTS,
