@@ -7,7 +7,7 @@ from sqlglot.errors import SqlglotError
 
 from querybeat.warehouse.hiveql.bindings import bind, each, where
 from querybeat.warehouse.hiveql.casts import convert, low_bits
-from querybeat.warehouse.hiveql.functions import binaries, containers, hive_json
+from querybeat.warehouse.hiveql.functions import binaries, containers, hive_json, json_paths
 from querybeat.warehouse.hiveql.functions.library import Call, Library
 from querybeat.warehouse.hiveql.types import (
     BIGINT,
@@ -56,7 +56,7 @@ class _Reader:
 
     def _fitting(self, to: Type) -> Value:
         if to.kind is Kind.ARRAY:
-            return self._each(hive_json.elements_of("node"), to.parts[0])
+            return self._each(json_paths.elements_of("node"), to.parts[0])
         if to.kind is Kind.MAP:
             keys = "list_transform(json_keys(node), lambda name: CAST(to_json(name) AS VARCHAR))"
             values = "CAST(json_extract(node, '$.*') AS VARCHAR[])"

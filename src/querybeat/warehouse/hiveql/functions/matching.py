@@ -55,6 +55,11 @@ def _parts_and_matches(content: Value, search: Search) -> Value:
 
 
 def _split_by(content: Value, search: Search) -> Value:
+    if search.pattern.literal == "":
+        letters = f"string_split(regexp_replace($1, '{utf16.WIDE}', '??', 'g'), '')"
+        return fill(
+            f"CASE WHEN $1 IS NOT NULL THEN list_append({letters}, '') END", _TEXTS, content
+        )
     if search.is_plain:
         return fill(
             "regexp_split_to_array($1, $2)", _TEXTS, search.checked(content), search.pattern

@@ -43,17 +43,17 @@ _IS_FOUND_AGAIN = """place > 1 AND finds[place] = ''
     AND gaps[place - 1] <> '' AND finds[place - 1] = gaps[place - 1]"""
 # Java steps over half of a character beyond the BMP, and prints each half as a question mark.
 _STEPPED_OVER = """if(
-    $fits_anywhere AND unicode($content[done['next']]) > 65535 AND fillings[place] <> '',
-    '?' || fillings[place] || '?', $content[done['next']])"""
-_STEP = f"""{{
-    'output': done['output'] || gaps[place] || if({_IS_FOUND_AGAIN}, '', fillings[place])
-        || if(finds[place] = '', {_STEPPED_OVER}, ''),
-    'next': done['next'] + greatest(length(finds[place]), 1)}}"""
-_WALK = where(
-    "walked['output'] || substr($content, walked['next'])",
-    walked=f"""list_reduce(range(1, len(finds) + 1), lambda done, place: {_STEP},
-        {{'output': '', 'next': CAST(1 AS BIGINT)}})""",
+    $fits_anywhere AND unicode(letters[at_letter]) > 65535 AND fillings[place] <> '',
+    '?' || fillings[place] || '?', coalesce(letters[at_letter], ''))"""
+_OUTPUT = f"""gaps[place] || if({_IS_FOUND_AGAIN}, '', fillings[place])
+    || if(finds[place] = '', {_STEPPED_OVER}, '')"""
+# `places` has for each character the place of the find that covers it, or that steps over it.
+_PLACES = (
+    "flatten(list_transform(finds, lambda find, place: repeat([place], greatest(length(find), 1))))"
 )
+_OUTPUTS = f"""list_transform(places,
+    lambda place, at_letter: if(at_letter > 1 AND places[at_letter - 1] = place, '', {_OUTPUT}))"""
+_WALK = f"{joined(_OUTPUTS)} || substr($content, len(places) + 1)"
 _FILLING = joined(
     "list_transform($parts, lambda part, nth: coalesce(part['words'], captured[nth][place], ''))"
 )
@@ -63,6 +63,8 @@ _REPLACED_ONE_BY_ONE = where(
     where(
         _WALK,
         fillings=f"list_transform(range(1, len(finds) + 1), lambda place: {_FILLING})",
+        places=_PLACES,
+        letters="string_split($content, '')",
     ),
     finds="regexp_extract_all($content, $with_gap)",
     gaps="regexp_extract_all($content, $with_gap, 1)",
