@@ -10,7 +10,7 @@ WORDS = [
     *("😀", "a😀b", "😀😁", "𐐀𐐨", "日本語", "straße", "İı", "ΟΔΟΣ ΑΣΑ", "ǆungla ﬁn", "ß"),
     *("hello wORLD-x\ty", "Ashcraft", "Pfister", "Tymczak", "O'Hara", "a\r\nb\r\n", "ab\n"),
     *("4a", "-1+f", "F", "YQ==YQ", "YW Jj-_", "Y", "Ab1-Cd2 ٣", "a:1,b:2,a:3,,c,", "a\u2028b"),
-]
+]  # fmt: skip
 
 
 def quoted(text):

@@ -10,8 +10,12 @@ KNOWN = []
 
 SLOTS = {
     "call": [
-        *("<digest>(<message>)", "<digest>(<scalar>)", "sha2(<message>, <bits>)"),
-        *("<hash>(<scalar>)", "<hash>(<value>)", "<hash>(<value>, <value>, <value>)"),
+        "<digest>(<message>)",
+        "<digest>(<scalar>)",
+        "sha2(<message>, <bits>)",
+        "<hash>(<scalar>)",
+        "<hash>(<value>)",
+        "<hash>(<value>, <value>, <value>)",
     ],
     "digest": ["md5", "sha", "sha1", "crc32"],
     "hash": ["hash", "murmur_hash"],
@@ -19,8 +23,13 @@ SLOTS = {
     # Lengths on both sides of the end of a block.
     "message": ["<text>", "<text>", "bytes", "repeat('x', 50 + id)", "repeat('ö', 53 + id)"],
     "value": [
-        *("<scalar>", "<scalar>", "<text>", "<container>", "array(<scalar>)"),
-        *("map(id, <value>)", "struct(<value>, <scalar>)"),
+        "<scalar>",
+        "<scalar>",
+        "<text>",
+        "<container>",
+        "array(<scalar>)",
+        "map(id, <value>)",
+        "struct(<value>, <scalar>)",
     ],
     "text": texts.any_text,
     "scalar": lambda draw: draw.operand(),

@@ -27,26 +27,34 @@ GRAMMAR = {
     "atom": [*["<letter>"] * 4, *["<class>"] * 4, "(<run>)", "(<piece>|<piece>)", "(?:<run>)"],
     "letter": [*"aaabblo,: öÉA😀]}", r"\.", r"\n", r"\x61", r"\0141", r"\Qa.\E", r"\\", r"\t"],
     "class": [
-        *(".", ".", ".", r"\d", r"\w", r"\W", r"\s", r"\S", r"\h", r"\v", r"\R", "[ab]", "[^a]"),
-        *("[a-z]", "[^a-z,]", "[a-z&&[^aeo]]", "[a[0-9]]", "[]a]", r"[\w-]", r"[^\s,]", "[à-ö]"),
+        ".",
+        ".",
+        ".",
+        r"\d",
+        r"\w",
+        r"\W",
+        r"\s",
+        r"\S",
+        r"\h",
+        r"\v",
+        r"\R",
+        "[ab]",
+        "[^a]",
+        "[a-z]",
+        "[^a-z,]",
+        "[a-z&&[^aeo]]",
+        "[a[0-9]]",
+        "[]a]",
+        r"[\w-]",
+        r"[^\s,]",
+        "[à-ö]",
         *(r"\p{L}", r"\P{L}", r"\p{Lu}", r"\p{Alpha}", r"\p{Punct}", r"\p{IsHan}", r"[\p{Ll}1]"),
     ],
 }
 BEYOND_RE2 = [r"(a)\1", "a(?=b)", "(?<!a)b", "a*+", "(?>a)", "(", "[a", "*", r"\y", "a{2000}"]
 COMPUTED = [
-    "",
-    "a",
-    ",",
-    "b*",
-    "(a)(b)?",
-    "(.)",
-    "([^a]+)",
-    r"(\s)",
-    "^(a)",
-    "(b)$",
-    "(?i)(A)",
-    r"(\d+|l)",
-]
+    "", "a", ",", "b*", "(a)(b)?", "(.)", "([^a]+)", r"(\s)", "^(a)", "(b)$", "(?i)(A)", r"(\d+|l)",
+]  # fmt: skip
 REPLACEMENTS = ["", "", "-", "-", "ö😀", "[$0]", "$1", "$1$10", r"\$", r"\\", r"\n"]
 
 
@@ -61,13 +69,15 @@ def _pattern(draw):
 
 SLOTS = {
     "call": [
-        *("(<text> RLIKE <pattern>)", "(<text> NOT REGEXP <pattern>)", "split(<any>, <pattern>)"),
-        *("regexp_extract(<any>, <pattern>, <group>)", "regexp_extract(<text>, <pattern>, 0)"),
-        *(
-            "regexp_replace(<any>, <pattern>, <replacement>)",
-            "regexp_replace(<text>, <pattern>, '<$0>')",
-        ),
-        *("str_to_map(<text>)", "str_to_map(<text>, <pattern>, <pattern>)"),
+        "(<text> RLIKE <pattern>)",
+        "(<text> NOT REGEXP <pattern>)",
+        "split(<any>, <pattern>)",
+        "regexp_extract(<any>, <pattern>, <group>)",
+        "regexp_extract(<text>, <pattern>, 0)",
+        "regexp_replace(<any>, <pattern>, <replacement>)",
+        "regexp_replace(<text>, <pattern>, '<$0>')",
+        "str_to_map(<text>)",
+        "str_to_map(<text>, <pattern>, <pattern>)",
     ],
     "text": texts.any_text,
     "scalar": lambda draw: draw.operand(),

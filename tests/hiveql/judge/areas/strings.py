@@ -23,6 +23,11 @@ def _lacks_padding(trial):
     )
 
 
+def _depends_on_folding(trial):
+    """Hive makes bytes of a CHAR literal with its padding, unless it folds the call around."""
+    return bool(re.search(r"(encode|unhex)\(CAST\('[^']*' AS CHAR", trial.probe.sql))
+
+
 def _counts_its_buffer(trial):
     """Of a binary that is not the longest so far, Hive counts what earlier rows left behind."""
     of_bytes = (
@@ -34,64 +39,51 @@ def _counts_its_buffer(trial):
 
 
 KNOWN = [
-    Known("`upper`, `lower` or `concat` of CHAR columns, printed", _lacks_padding),
+    Known(
+        "The padding of a CHAR in and out of a function",
+        lambda trial: _lacks_padding(trial) or _depends_on_folding(trial),
+    ),
     Known("`octet_length` or `character_length` of a BINARY", _counts_its_buffer),
 ]
 
 GIVING_TEXT = [
     *(f"{name}(<any>)" for name in ("upper", "lower", "ucase", "lcase", "reverse", "quote", "hex")),
     *(f"{name}(<text>)" for name in ("trim", "ltrim", "rtrim", "initcap", "soundex", "upper")),
-    *("<trim>(<text>, <text>)", "trim(<side> <text> FROM <text>)", "trim(<side> FROM <text>)"),
-    *("<substr>(<any>, <place>)", "<substr>(<any>, <place>, <place>)"),
-    *("substring_index(<text>, <part>, <place>)"),
-    *("<pad>(<any>, <size>, <any>)", "repeat(<any>, <size>)", "space(<size>)", "chr(<number>)"),
-    *("concat(<any>, <any>)", "concat(<bounded>, <bounded>)", "(<any> || <any> || <text>)"),
-    *("concat_ws(<text>, <text>, <text>)", "concat_ws(<part>, <texts>, <text>, <texts>)"),
-    *("replace(<any>, <part>, <any>)", "translate(<text>, <text>, <text>)"),
-    *("elt(<index>, <any>, <any>, <text>)", "base64(<bytes>)", "hex(<bytes>)"),
-    *("decode(<bytes>, <charset>)", "decode(encode(<text>, <charset>), <charset>)"),
-    *("mask(<masked>)", "mask(<masked>, <marks>)", "mask_hash(<masked>)"),
-    *("<mask_n>(<masked>)", "<mask_n>(<masked>, <count>)", "<mask_n>(<masked>, <count>, <marks>)"),
-    *(
-        "parse_url(<url>, <url_part>)",
-        "parse_url(<url>, <url_part>)",
-        "parse_url(<url>, 'QUERY', <key>)",
-    ),
-]
+    "<trim>(<text>, <text>)", "trim(<side> <text> FROM <text>)", "trim(<side> FROM <text>)",
+    "<substr>(<any>, <place>)", "<substr>(<any>, <place>, <place>)",
+    "substring_index(<text>, <part>, <place>)",
+    "<pad>(<any>, <size>, <any>)", "repeat(<any>, <size>)", "space(<size>)", "chr(<number>)",
+    "concat(<any>, <any>)", "concat(<bounded>, <bounded>)", "(<any> || <any> || <text>)",
+    "concat_ws(<text>, <text>, <text>)", "concat_ws(<part>, <texts>, <text>, <texts>)",
+    "replace(<any>, <part>, <any>)", "translate(<text>, <text>, <text>)",
+    "elt(<index>, <any>, <any>, <text>)", "base64(<bytes>)", "hex(<bytes>)",
+    "decode(<bytes>, <charset>)", "decode(encode(<text>, <charset>), <charset>)",
+    "mask(<masked>)", "mask(<masked>, <marks>)", "mask_hash(<masked>)",
+    "<mask_n>(<masked>)", "<mask_n>(<masked>, <count>)", "<mask_n>(<masked>, <count>, <marks>)",
+    "parse_url(<url>, <url_part>)", "parse_url(<url>, <url_part>)",
+    "parse_url(<url>, 'QUERY', <key>)",
+]  # fmt: skip
 GIVING_OTHERS = [
     *(f"{name}(<sized>)" for name in ("length", "char_length", "character_length", "octet_length")),
-    *("ascii(<any>)", "levenshtein(<text>, <text>)", "find_in_set(<part>, <any>)"),
-    *(
-        "instr(<any>, <part>)",
-        "instr(<text>, <part>, <place>)",
-        "instr(<text>, <part>, <place>, <size>)",
-    ),
-    *("locate(<part>, <any>)", "locate(<part>, <text>, <index>)", "position(<part>, <text>)"),
-    *(
-        "field(<any>, <any>, <any>)",
-        "field(<text>, <text>, <text>, <text>)",
-        "field(few, 1, <place>)",
-    ),
-    *("<bytes>", "<bytes>", "substr(<bytes>, <place>, <place>)", "concat(<bytes>, <bytes>)"),
-    *("sentences(<prose>)", "sentences(<text>, 'fr', 'FR')"),
-]
+    "ascii(<any>)", "levenshtein(<text>, <text>)", "find_in_set(<part>, <any>)",
+    "instr(<any>, <part>)", "instr(<text>, <part>, <place>)",
+    "instr(<text>, <part>, <place>, <size>)",
+    "locate(<part>, <any>)", "locate(<part>, <text>, <index>)", "position(<part>, <text>)",
+    "field(<any>, <any>, <any>)", "field(<text>, <text>, <text>, <text>)", "field(few, 1, <place>)",
+    "<bytes>", "<bytes>", "substr(<bytes>, <place>, <place>)", "concat(<bytes>, <bytes>)",
+    "sentences(<prose>)", "sentences(<text>, 'fr', 'FR')",
+]  # fmt: skip
 URLS = [
-    *("http://example.org", "https://u:p@example.org:8080/a/b.c?k=1&j=&k=2#top", "example.org/a"),
-    *("HTTP://Example.org?k=ö", " ftp://h/a b ", "file:///tmp/x", "file:x", "s3://bucket/k?k=1"),
-    *("http://h:x/", "http://h:/p#a?k=1", "http://[::1]:80/p", "http://[x]/", "http://a@b@c/d"),
-    *("http:/p?k", "http:////p", "http://", "url:http://h/?", "mailto:a@b?k=1#c", "http://h#"),
-    *(
-        "jar:file:/a.jar!/b",
-        "http://h/a/../b?kk=1&k.=2",
-        "",
-        "http://h:99999999999/",
-        "http://h h/",
-    ),
-]
+    "http://example.org", "https://u:p@example.org:8080/a/b.c?k=1&j=&k=2#top", "example.org/a",
+    "HTTP://Example.org?k=ö", " ftp://h/a b ", "file:///tmp/x", "file:x", "s3://bucket/k?k=1",
+    "http://h:x/", "http://h:/p#a?k=1", "http://[::1]:80/p", "http://[x]/", "http://a@b@c/d",
+    "http:/p?k", "http:////p", "http://", "url:http://h/?", "mailto:a@b?k=1#c", "http://h#",
+    "jar:file:/a.jar!/b", "http://h/a/../b?kk=1&k.=2", "", "http://h:99999999999/", "http://h h/",
+]  # fmt: skip
 PROSE = [
-    *("One", "two", "it's", "e.g.", "U.S.", "3.14", "1,000", "5%", "$5", "well-made", "a_b", "x1"),
-    *(".", ".", "!", "?!", "...", ",", ";", "--", "(", ")", '"', "Été", "日本語です。", "\n", "😀"),
-]
+    "One", "two", "it's", "e.g.", "U.S.", "3.14", "1,000", "5%", "$5", "well-made", "a_b", "x1",
+    ".", ".", "!", "?!", "...", ",", ";", "--", "(", ")", '"', "Été", "日本語です。", "\n", "😀",
+]  # fmt: skip
 
 
 def _prose(draw):

@@ -85,3 +85,4 @@ parse_url('https://u:p@example.org:8080/a?k=1#top', array('HOST', 'PATH', 'QUERY
 parse_url(array('s3://b/k', 'HTTP://h', 'http://h:x/', 'file:///a')[id % 4], 'HOST')
 parse_url('http://h/?kk=1&k=2', 'QUERY', 'k')
 sentences('It\'s 3.14, e.g. here. Well-made? "Yes."')
+mask(day_of)

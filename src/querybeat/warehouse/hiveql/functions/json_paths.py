@@ -35,7 +35,8 @@ def member(node: Value, name: Value) -> Value:
 def _by_name(node: Value, name: Value) -> Value:
     """A name applies to each object in an array, and the arrays under it are merged."""
     under_name = where(
-        f"CASE WHEN under[1] = '[' THEN {elements_of('under')} WHEN under <> 'null' THEN [under] END",
+        f"""CASE WHEN starts_with(under, '[') THEN {elements_of("under")}
+            WHEN under <> 'null' THEN [under] END""",
         under=_member_of("element"),
     )
     gathered = where(
@@ -85,7 +86,9 @@ def _along_written(root: Value, path: str) -> Value:
         else:
             return typed(NULL, STRING)
         if "*" in subscripts:
-            node = _by_subscripts(node, Value(f"[{listed(*map(text, subscripts))}]", array_of(STRING)))
+            node = _by_subscripts(
+                node, Value(f"[{listed(*map(text, subscripts))}]", array_of(STRING))
+            )
         elif subscripts:
             places = text("$" + "".join(f"[{min(int(each), 2**31)}]" for each in subscripts))
             node = fill("CAST(json_extract($1, $2) AS VARCHAR)", STRING, node, places)

@@ -136,10 +136,8 @@ def _of_date(call: Call, first: int) -> Value:
     day = _number(call, first + _DAY, 1)
     month = _number(call, first + _MONTH, 0)
     year = _number(call, first + _YEAR, 0)
-    if year != _UNMASKED and not 1 <= year <= 9999:
-        raise unsupported(
-            f"{call.name}() of a date to the year {year} (give a year from 1 to 9999)"
-        )
+    if year != _UNMASKED and not 0 <= year <= 9999:
+        raise unsupported(f"{call.name}() of a date to the year {year}")
     fields = (
         "year($day)" if year == _UNMASKED else year,
         "month($day)" if month == _UNMASKED else month + 1 if 0 <= month <= 11 else 1,
