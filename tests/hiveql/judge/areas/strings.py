@@ -24,8 +24,10 @@ def _lacks_padding(trial):
 
 
 def _depends_on_folding(trial):
-    """Hive makes bytes of a CHAR literal with its padding, unless it folds the call around."""
-    return bool(re.search(r"(encode|unhex)\(CAST\('[^']*' AS CHAR", trial.probe.sql))
+    """Whether Hive sees such a literal as a padded string depends on what stands around it."""
+    as_bytes = r"(encode|unhex)\(CAST\('[^']*' AS CHAR"
+    in_a_hashed_struct = r"^\w*hash\(.*struct\((.*, )?CAST\('[^']*' AS (VAR)?CHAR"
+    return bool(re.search(f"{as_bytes}|{in_a_hashed_struct}", trial.probe.sql))
 
 
 def _counts_its_buffer(trial):
