@@ -36,7 +36,7 @@ def from_fresh_view(work: Work, query: HiveQuery, plan: Plan) -> Rewritten | Non
     if any(read.table.temporary for read in plan.reads):
         return None
     scope = work.scope
-    key = (REWRITING, query, scope.database, scope.user)
+    key = (REWRITING, query, scope.database, scope.user, scope.nulls_last)
     candidates = scope.catalog.remember(
         key, lambda: sorted(_candidates(work, query, plan), key=lambda each: each.fineness)
     )
@@ -66,8 +66,12 @@ def _candidates(work: Work, query: HiveQuery, plan: Plan) -> Iterator[Rewritten]
             continue  # A temporary table hides it.
         try:
             own = HiveQuery.read(definition.text, definition.dialect)
-            if bind(own, scope._replace(database=definition.database)).names != definition.names:
+            its_scope = scope._replace(database=definition.database)
+            its_plan = bind(own, its_scope)
+            if its_plan.names != definition.names:
                 continue
+            if its_plan.sql != bind(own, its_scope._replace(nulls_last=False)).sql:
+                continue  # Its rows were made with NULLs first.
             answer = answer_from_view(
                 _qualified(query, scope.database),
                 _qualified(own, definition.database),
@@ -76,7 +80,8 @@ def _candidates(work: Work, query: HiveQuery, plan: Plan) -> Iterator[Rewritten]
             )
             if answer is None:
                 continue
-            rewritten = replace(bind(HiveQuery(answer, query.dialect), scope), names=plan.names)
+            rewritten = bind(HiveQuery(answer, query.dialect), scope)
+            rewritten = replace(rewritten, names=plan.names, headings=plan.headings)
             if running.output_fields(work, rewritten) == running.output_fields(work, plan):
                 yield Rewritten(view, rewritten, fineness(own.tree))
         except (StatementFailed, duckdb.ProgrammingError):
