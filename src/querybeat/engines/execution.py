@@ -8,6 +8,9 @@ from typing import Protocol
 
 from querybeat import limits
 from querybeat.model.bookmark import ScriptPosition
+from querybeat.model.result import Result
+
+Ask = Callable[[str], Result]  # Answers one query, in a transaction that is under way.
 
 _HALF_LOG = limits.LOG_CHARS // 2
 
@@ -53,6 +56,9 @@ class Execution:
         self.bookmarks: Bookmarks | None = None  # Only a run's step can be taken over.
         self.position: ScriptPosition | None = None  # Of the statement under way.
         self.taken_over_at: ScriptPosition | None = None
+        # Called last in the step's transaction. What it raises rolls the step back.
+        self.before_commit: Callable[[Ask], None] | None = None
+        self.rows_written: int | None = None  # By this step.
         self.pages: tuple[
             str, ...
         ] = ()  # After a takeover, what `note_handle` was given as `page`.
@@ -83,6 +89,10 @@ class Execution:
         """A statement has committed rows that it would write again if it were repeated."""
         self._sent = self._partly_committed = True
 
+    def note_rows(self, count: int) -> None:
+        """A statement has inserted, updated or deleted so many rows."""
+        self.rows_written = (self.rows_written or 0) + count
+
     def before_sending(self) -> None:
         """`scripts.run_in_order` calls it. So must an engine that sends a statement once more."""
         if self.bookmarks:
@@ -102,6 +112,7 @@ class Execution:
     def next_step(self) -> None:
         """For the scheduler: what was said of the step before does not hold for this one."""
         self.marker = self.bookmarks = self.position = self.taken_over_at = None
+        self.before_commit = self.rows_written = None
         self.pages = ()
         self._sent = self._partly_committed = False
 

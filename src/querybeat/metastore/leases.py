@@ -145,6 +145,8 @@ def save_step(tx: Connection, run: Run) -> None:
         "in_doubt": run.in_doubt,
         "partly_committed": run.partly_committed,
         "rendered": run.rendered,
+        "rows_written": run.rows_written,
+        "report": run.report,
     }
     tx.execute(update(runs).where(runs.c.id == run.id).values(values))
 
@@ -156,6 +158,7 @@ _END = Batch(
         cluster = batch.cluster, in_doubt = batch.in_doubt,
         partly_committed = batch.partly_committed,
         rendered = coalesce(batch.rendered, runs.rendered), retries_used = batch.retries_used,
+        rows_written = batch.rows_written, unchanged = batch.unchanged, report = batch.report,
         attempt_open = batch.attempt_open,
         worked_ms = CASE WHEN batch.attempt_open THEN batch.worked_ms ELSE 0 END,
         started_at = CASE WHEN batch.attempts_made > 0 THEN runs.started_at END,
@@ -182,6 +185,9 @@ _END = Batch(
     in_doubt=bool,
     partly_committed=bool,
     rendered=str,
+    rows_written=int,
+    unchanged=bool,
+    report=str,
     attempt_open=bool,
     worked_ms=int,
     attempts_made=int,
@@ -209,6 +215,9 @@ def end(tx: Connection, endings: Sequence[Ending], now: datetime) -> list[Ending
                 run.in_doubt,
                 run.partly_committed,
                 run.rendered and codecs.RENDERED.dump(run.rendered),
+                run.rows_written,
+                run.unchanged,
+                run.report and codecs.REPORT.dump(run.report),
                 ending.attempt_open,
                 run.worked_ms,
                 ending.attempts_made,

@@ -1,6 +1,7 @@
 """What a run executes: one step, or several in order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -22,6 +23,21 @@ class Dialect(StrEnum):
     SPARK = "spark"
 
 
+class LoadMode(StrEnum):
+    APPEND = "append"
+    OVERWRITE = "overwrite"
+    MERGE = "merge"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Watermark:
+    column: str
+    lookback: int | timedelta | None = None  # A number for a column of numbers.
+
+
+LOAD_FIELDS = ("source", "into", "mode", "key", "partition", "watermark")
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Step:
     """Arguments are split before macros are filled in, so a value never becomes two of them."""
@@ -37,8 +53,23 @@ class Step:
     parameters: tuple[tuple[str, str], ...] = ()  # Pig's named parameters.
     files: tuple[str, ...] = ()  # Copied into the scratch folder.
     archives: tuple[str, ...] = ()  # Unpacked into the scratch folder.
+    # With `into` the step is a load: its text is a query, whose rows go into that table.
+    source: str | None = None  # The cluster that runs the query. Default: the step's.
+    into: str | None = None
+    mode: LoadMode = LoadMode.APPEND
+    key: tuple[str, ...] = ()
+    partition: tuple[tuple[str, str], ...] = ()
+    watermark: Watermark | None = None
     echo: dict[str, Any] = field(default_factory=dict, compare=False)  # See `Job.echo`.
 
     @property
     def is_process(self) -> bool:
         return self.type is not StepType.SQL
+
+    @property
+    def is_load(self) -> bool:
+        return self.into is not None
+
+    def loading_like(self, other: "Step") -> "Step":
+        """This step's query, with the other's load settings."""
+        return replace(self, **{name: getattr(other, name) for name in LOAD_FIELDS})

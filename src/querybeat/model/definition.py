@@ -63,10 +63,15 @@ class Job:
 
     @property
     def clusters(self) -> set[str]:
-        return {self.cluster} | {step.cluster for step in self.steps if step.cluster}
+        named = {name for step in self.steps for name in (step.cluster, step.source) if name}
+        return {self.cluster} | named
 
     def cluster_of(self, step: int) -> str:
         return self.steps[step].cluster or self.cluster
+
+    def source_of(self, step: int) -> str:
+        """The cluster that gets the step's text. Only a load's can differ from `cluster_of`."""
+        return self.steps[step].source or self.cluster_of(step)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -93,6 +93,8 @@ def render_step(step: Step, values: Mapping[str, str]) -> Step:
         parameters=tuple((name, substitute(value, values)) for name, value in step.parameters),
         files=fill(step.files),
         archives=fill(step.archives),
+        into=step.into and substitute(step.into, values),
+        partition=tuple((name, substitute(value, values)) for name, value in step.partition),
     )
 
 
@@ -131,6 +133,8 @@ def step_texts(step: Step) -> tuple[str, ...]:
         *(value for _, value in step.parameters),
         *step.files,
         *step.archives,
+        step.into or "",
+        *(value for _, value in step.partition),
     )
 
 

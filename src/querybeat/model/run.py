@@ -7,6 +7,7 @@ from enum import IntEnum, StrEnum
 from querybeat.model.command import Step
 from querybeat.model.definition import Job, Unreadable
 from querybeat.model.inputs import InputReport
+from querybeat.model.report import RunReport
 from querybeat.model.result import Result
 from querybeat.model.slot import Slot
 
@@ -93,6 +94,9 @@ class Run:
     error: str | None
     rendered: Rendered | None
     inputs: InputReport | None
+    rows_written: int | None  # By the steps that succeeded. None where no engine has said.
+    unchanged: bool  # It succeeded without working, because of `run_if` or `when_changed`.
+    report: RunReport | None
     created_at: datetime
     waiting_since: datetime | None
     queued_at: datetime | None

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from querybeat.model.report import RunReport
 from querybeat.model.result import Result
 from querybeat.model.run import Attempt, Run
 from querybeat.model.schedule import Schedule
@@ -68,6 +69,9 @@ def run_json(run: Run) -> Json:
         "query_id": run.query_id,
         "error": run.error,
         "inputs": run.inputs and asdict(run.inputs),
+        "rows": run.rows_written,
+        "unchanged": run.unchanged,
+        **asdict(run.report or RunReport()),
         "created_at": instant(run.created_at),
         "started_at": instant(run.started_at),
         "finished_at": instant(run.finished_at),

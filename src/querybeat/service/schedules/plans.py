@@ -22,8 +22,9 @@ from querybeat.service.audit import audited
 from querybeat.service.backfills.selection import upstream_first
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import is_id
-from querybeat.service.schedules import saving
-from querybeat.service.schedules.saving import Proposal, propose
+from querybeat.service.schedules import links, proposing, saving
+from querybeat.service.schedules.proposing import propose
+from querybeat.service.schedules.saving import Proposal
 from querybeat.service.schedules.schedules import get, search
 
 DECLARED_DISABLED = "Its file declares it DISABLED."
@@ -95,9 +96,9 @@ def apply(caller: Caller, request: Request) -> Plan:
         planning.lock_schedules(tx, [schedule.id for schedule in existing])
         saved = [_save(tx, caller, change, request) for change in made.changes]
         for change, schedule in zip(made.changes, saved, strict=True):
-            saving.link(tx, caller, schedule, change.before)
+            links.link(tx, caller, schedule, change.before)
         for schedule in saved:
-            saving.refuse_cycles(tx, schedule)
+            links.refuse_cycles(tx, schedule)
         for schedule in reversed(upstream_first(made.drops)):
             saving.drop(tx, caller, lookup.locked_schedule(tx, caller, schedule.id, Right.DROP))
     return made
@@ -204,7 +205,7 @@ def _says_the_same(caller: Caller, declared: Definition, before: Schedule) -> bo
         return False
     if slot_use.skips_by_default(stored) and declared.catch_up_source is CatchUpSource.PENDING:
         return True  # A default that has changed since does not change a stored schedule.
-    declared = saving.with_catch_up(caller, declared, before)
+    declared = proposing.with_catch_up(caller, declared, before)
     if declared.catch_up is not stored.catch_up:
         return False
     if slot_use.chose_to_skip(declared) == slot_use.chose_to_skip(stored):
@@ -223,7 +224,7 @@ def _with_upstream_notices(
     future |= {name_key(change.after.name): change.after.definition for change in changes}
     noted = []
     for change in changes:
-        more = saving.notices_about_upstreams(
+        more = links.notices_about_upstreams(
             change.after.definition, change.before, lambda name: future.get(name_key(name))
         )
         proposal = replace(change.proposal, notices=change.proposal.notices + more)

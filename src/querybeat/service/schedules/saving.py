@@ -1,32 +1,23 @@
-"""Saving a schedule: `propose` checks a draft, slowly, and `save` stores it in a transaction."""
+"""Stores a checked change to a schedule, in the caller's transaction."""
 
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
-from querybeat import limits
-from querybeat.access import Principal, Right
-from querybeat.errors import Conflict, Denied, Invalid, NotFound, QuerybeatError
+from querybeat.errors import Conflict
 from querybeat.metastore import Transaction, runs, schedules, spans
-from querybeat.model import rendering, slot_use
-from querybeat.model.definition import CatchUpSource, Definition, Draft
+from querybeat.model import slot_use
+from querybeat.model.definition import Definition, Draft
 from querybeat.model.filters import RunFilter
 from querybeat.model.ledger import Skip
 from querybeat.model.run import UNFINISHED
-from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState
-from querybeat.model.slot import SlotUse
+from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler.runs import settler
-from querybeat.scheduler.slots import position, upstream
+from querybeat.scheduler.slots import position
 from querybeat.scheduler.slots.catch_up import Progress
-from querybeat.service import lookup
 from querybeat.service.audit import record
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import validation
-from querybeat.service.schedules.rehearsal import Rehearsal
-
-# Whoever changes one of these chooses what is done with the owner's rights.
-_POWERS = ("steps", "macros", "cluster", "database", "wait_for_files", "wait_for_tables")
+from querybeat.service.schedules import links
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,139 +33,6 @@ class Proposal:
         if current is None:
             return _created(self.draft, namespace, now)
         return _edited(current, self.draft, now)
-
-
-def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bool) -> Proposal:
-    """With `strict`, a statement that its engine rejects is refused. Without, it is a notice."""
-    name = before.name if before and draft.name is None else draft.name
-    owner_name = _owner_name(caller, draft, before)
-    after = ScheduleRef(before.id if before else None, name or "", owner_name)
-    _require_rights(caller, draft, before, after)
-    if name is not None and not (before and name in (before.name, str(before.id))):
-        validation.check_name(name)
-
-    now = caller.now()
-    definition = position.with_start(draft.definition, before, now)
-    validation.check_definition(definition)
-    definition = with_catch_up(caller, definition, before)
-    notices = _notices_about_catch_up(definition, before)
-    if draft.definition.catch_up_source is CatchUpSource.PENDING and _has_unread_script(definition):
-        notices.append("Its script could not be read and may use its window, so catch_up is 'all'.")
-    if before:
-        notices += position.check_new_start(before, definition, now, limit=draft.limit_start)
-    is_new_work = not before or before.owner != owner_name or _powers_differ(before, definition)
-    resumes = before is not None and not before.enabled and draft.enabled
-    owner = owner_principal(caller, owner_name) if is_new_work or resumes else caller.principal
-    if before is None or definition != before.definition or is_new_work:
-        slot = position.slot_at(definition, position.first_slot(definition, now) or now)
-        rehearsal = Rehearsal(caller, definition, owner, slot)
-        rehearsal.check_references()
-        if is_new_work:
-            owner.require_job(definition)
-            rehearsal.check_statement(strict=strict)
-        notices += rehearsal.notices
-    complete = Draft(name=name, definition=definition, owner=owner_name, enabled=draft.enabled)
-    return Proposal(before, complete, tuple(notices))
-
-
-def with_catch_up(caller: Caller, definition: Definition, before: Schedule | None) -> Definition:
-    """Read its scripts, and settle its `catch_up` and who decided it. It must have its start."""
-    if definition.catch_up_source is CatchUpSource.UNRECORDED:
-        # Judged by the stored command, since this edit may be what makes it read its window.
-        was_chosen = slot_use.chose_to_skip(before.definition if before else definition)
-        source = CatchUpSource.USER if was_chosen else CatchUpSource.DEFAULT
-        definition = replace(definition, catch_up_source=source)
-    definition = replace(definition, scripts_use=_read_scripts(caller, definition))
-    return slot_use.with_default_catch_up(definition)
-
-
-def _read_scripts(caller: Caller, definition: Definition) -> SlotUse | None:
-    """None if there are none, or one cannot be read. It may be there by the time of a run."""
-    steps, now = slot_use.scripts_of(definition), caller.now()
-    if not steps:
-        return None
-    texts = []
-    try:
-        values = rendering.macro_values(definition, position.manual_slot(definition, now), 0, now)
-        for step in steps:
-            location = rendering.substitute(step.script_location or "", values)
-            content = caller.node.scripts.read(location, max_bytes=limits.STATEMENT_CHARS)
-            texts.append(content.decode(errors="replace"))
-    except QuerybeatError:
-        return None
-    return slot_use.of_texts(texts, definition.macros)
-
-
-def _notices_about_catch_up(definition: Definition, before: Schedule | None) -> list[str]:
-    use = slot_use.of(definition)
-    if not slot_use.skips_by_default(definition) or use is SlotUse.NONE:
-        return []
-    if use is SlotUse.WINDOW:
-        reads = "may read" if _has_unread_script(definition) else "reads"
-        return [
-            f"Its command {reads} its window, but catch_up is 'latest', so an outage leaves a gap, "
-            "with an alert. Set catch_up = 'all' to run every slot, or 'latest' to accept gaps."
-        ]
-    if before and not _powers_differ(before, definition):
-        return []
-    return [
-        "Its command reads its slot's time, and catch_up is 'latest', so after an outage only the "
-        "newest slot runs. Set catch_up = 'all' if every slot must run."
-    ]
-
-
-def _has_unread_script(definition: Definition) -> bool:
-    return bool(slot_use.scripts_of(definition)) and definition.scripts_use is None
-
-
-def notices_about_upstreams(
-    definition: Definition, before: Schedule | None, find: Callable[[str], Definition | None]
-) -> tuple[str, ...]:
-    """About those that its `AFTER` newly names."""
-    known = before.definition.after if before else ()
-    added = {name: find(name) for name in definition.after if name not in known}
-    notices = (upstream.warning_about(name, found) for name, found in added.items() if found)
-    return tuple(notice for notice in notices if notice)
-
-
-def _owner_name(caller: Caller, draft: Draft, before: Schedule | None) -> str:
-    if draft.owner is None:
-        return before.owner if before else caller.principal.name
-    try:
-        return caller.node.access.directory().users.get(draft.owner).name
-    except NotFound as error:
-        raise Invalid(f"{error} `querybeat user add` makes one.", field="owner") from None
-
-
-def owner_principal(caller: Caller, name: str) -> Principal:
-    if name == caller.principal.name:
-        return caller.principal
-    try:
-        return caller.node.access.principal(name)
-    except Denied as error:
-        raise Invalid(f"{error} Or give the schedule another owner.", field="owner") from None
-
-
-def _require_rights(
-    caller: Caller, draft: Draft, before: Schedule | None, after: ScheduleRef
-) -> None:
-    principal = caller.principal
-    if before is None:
-        principal.require(Right.CREATE, after)
-        principal.require(Right.IMPERSONATE, after)
-        return
-    principal.require(Right.ALTER, before)
-    before.refuse_if_dropped()
-    if after.name != before.name:
-        principal.require(Right.CREATE, after)
-    if after.owner != before.owner:
-        principal.require(Right.MANAGE, before)
-    if after.owner != before.owner or _powers_differ(before, draft.definition):
-        principal.require(Right.IMPERSONATE, after)
-
-
-def _powers_differ(before: Schedule, definition: Definition) -> bool:
-    return any(getattr(before.definition, name) != getattr(definition, name) for name in _POWERS)
 
 
 def _created(draft: Draft, namespace: str, now: datetime) -> Schedule:
@@ -246,7 +104,7 @@ class ChangedMeanwhile(Conflict):
 
 
 def save(tx: Transaction, caller: Caller, proposal: Proposal) -> Schedule:
-    """Follow with `link`, once every schedule that it names is saved."""
+    """Follow with `links.link`, once every schedule that it names is saved."""
     if proposal.before is None:
         return _add(tx, caller, proposal)
     checked = proposal.before
@@ -262,7 +120,7 @@ def save(tx: Transaction, caller: Caller, proposal: Proposal) -> Schedule:
     if schedule == current:
         return current
     if schedules.name_key(schedule.name) != schedules.name_key(current.name):
-        refuse_if_awaited(tx, current, "renamed")
+        links.refuse_if_awaited(tx, current, "renamed")
     schedules.save(tx, schedule)
     if schedule.version != current.version:
         schedules.add_version(tx, schedule.id, schedule, caller.principal.name)
@@ -297,35 +155,6 @@ def differences(before: Schedule, after: Schedule) -> list[str]:
     return changed
 
 
-def link(tx: Transaction, caller: Caller, schedule: Schedule, before: Schedule | None) -> None:
-    """Record what the schedule waits for. Follow with `refuse_cycles`."""
-    if schedule.definition.after == (before.definition.after if before else ()):
-        return
-    schedules.lock_links(tx)
-    upstream_ids = set()
-    for name in schedule.definition.after:
-        found = schedules.named(tx, caller.namespace, name)
-        if found is None:
-            raise Invalid(f"AFTER: {lookup.no_such_schedule(tx, caller, name)}", field="after")
-        caller.principal.require(Right.READ, found)
-        upstream_ids.add(found.id)
-    schedules.set_upstreams(tx, schedule.id, upstream_ids)
-
-
-def refuse_cycles(tx: Transaction, schedule: Schedule) -> None:
-    paths = [[schedule]] if schedule.definition.after else []
-    seen = set()
-    while paths:
-        path = paths.pop()
-        for awaited in schedules.upstreams(tx, path[-1].id):
-            if awaited.id == schedule.id:
-                names = " AFTER ".join(each.name for each in [*path, awaited])
-                raise Invalid(f"That makes a cycle: {names}. Remove one of these.", field="after")
-            if awaited.id not in seen:
-                seen.add(awaited.id)
-                paths.append([*path, awaited])
-
-
 def skip_missed(
     tx: Transaction, schedule: Schedule, now: datetime, *, but_newest: bool = False
 ) -> Schedule:
@@ -342,7 +171,7 @@ def skip_missed(
 def drop(tx: Transaction, caller: Caller, schedule: Schedule) -> Schedule:
     """`schedule` is locked. Its history stays until retention."""
     now = caller.now()
-    refuse_if_awaited(tx, schedule, "dropped")
+    links.refuse_if_awaited(tx, schedule, "dropped")
     dropped = replace(schedule, state=ScheduleState.DROPPED, state_reason=None, updated_at=now)
     schedules.save(tx, dropped)
     schedules.set_upstreams(tx, schedule.id, ())
@@ -352,13 +181,3 @@ def drop(tx: Transaction, caller: Caller, schedule: Schedule) -> Schedule:
     )
     record(tx, caller, "schedule.drop", schedule.name)
     return dropped
-
-
-def refuse_if_awaited(tx: Transaction, schedule: Schedule, fate: str) -> None:
-    schedules.lock_links(tx)
-    if names := [each.name for each in schedules.dependants(tx, schedule.id)]:
-        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-        raise Invalid(
-            f"'{schedule.name}' cannot be {fate} while others wait on it: "
-            f"{', '.join(names[:5])}{more}. Change their AFTER first."
-        )

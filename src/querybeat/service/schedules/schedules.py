@@ -20,8 +20,9 @@ from querybeat.service import lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
-from querybeat.service.schedules import saving
-from querybeat.service.schedules.saving import Proposal, owner_principal, propose
+from querybeat.service.schedules import links, saving
+from querybeat.service.schedules.proposing import owner_principal, propose
+from querybeat.service.schedules.saving import Proposal
 
 # Every node's loop looks more often than this, so a later slot needs no wake-up.
 _SOON = timedelta(seconds=10)
@@ -230,14 +231,14 @@ def _store(caller: Caller, proposal: Proposal) -> Saved:
     urgent = proposal.before is not None or (first is not None and first < now + _SOON)
     with caller.store.write(wake=urgent) as tx:
         schedule = saving.save(tx, caller, proposal)
-        saving.link(tx, caller, schedule, proposal.before)
-        saving.refuse_cycles(tx, schedule)
+        links.link(tx, caller, schedule, proposal.before)
+        links.refuse_cycles(tx, schedule)
 
         def find(name: str) -> Definition | None:
             found = schedules.named(tx, caller.namespace, name)
             return found.definition if found else None
 
-        notices = saving.notices_about_upstreams(schedule.definition, proposal.before, find)
+        notices = links.notices_about_upstreams(schedule.definition, proposal.before, find)
     return _saved(caller, schedule, proposal.notices + notices)
 
 
