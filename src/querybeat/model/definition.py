@@ -8,7 +8,7 @@ from typing import Any
 from querybeat.errors import Invalid
 from querybeat.model.command import Step
 from querybeat.model.inputs import FileInput, TableInput
-from querybeat.model.slot import SlotUse
+from querybeat.model.slot import Slot, SlotUse, Window
 from querybeat.timing.timetable import Timetable, timetable_for
 from querybeat.timing.trigger import Cron, Trigger
 
@@ -72,6 +72,9 @@ class Job:
     def source_of(self, step: int) -> str:
         """The cluster that gets the step's text. Only a load's can differ from `cluster_of`."""
         return self.steps[step].source or self.cluster_of(step)
+
+    def window_of(self, slot: Slot) -> Window:
+        return Window(slot.window_start, slot.window_end)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from querybeat import limits
 from querybeat.errors import Invalid
-from querybeat.macros import RESERVED_WORDS, Scope, parse, strftime
+from querybeat.macros import RESERVED_WORDS, Scope, parse
+from querybeat.model import built_in_macros
 from querybeat.model.command import Step
 from querybeat.model.definition import Definition, Job, Macro
 from querybeat.model.slot import Slot
@@ -19,20 +20,12 @@ from querybeat.timing.zones import load_zone
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+")
 # The closing dollar is only looked at: after a name that is not defined, it may open one that is.
 _REFERENCE = re.compile(rf"\$({_NAME.pattern})(?=\$)")
-_TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 
 
 def macro_values(job: Job, slot: Slot, run_id: int, now: datetime) -> dict[str, str]:
     """The built-in values, then the declared ones, which win. `now` is what `moment()` gives."""
     zone = load_zone(job.time_zone)
-    built_in = {"run_id": str(run_id)}
-    for name, instant in (
-        ("nominal_time", slot.nominal_time),
-        ("window_start", slot.window_start),
-        ("window_end", slot.window_end),
-    ):
-        built_in[name] = strftime(instant.astimezone(zone), _TIME_FORMAT)
-        built_in[f"{name}_utc"] = strftime(instant.astimezone(UTC), _TIME_FORMAT)
+    built_in = built_in_macros.values(slot.nominal_time, job.window_of(slot), zone, run_id)
     scope = Scope(slot.nominal_time, zone, now, built_in)
     for macro in job.macros:
         with _blaming(macro):

@@ -14,6 +14,14 @@ class Slot:
     window_end: datetime
 
 
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The data in [start, end), as a job and its user see it."""
+
+    start: datetime
+    end: datetime
+
+
 class SlotUse(IntEnum):
     """How much of its slot a job reads, which says what is lost when a slot is skipped."""
 

@@ -1,25 +1,21 @@
 """Whether a job reads its slot or its window, and what follows from that for `catch_up`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from querybeat.errors import Invalid
 from querybeat.macros import names_in
-from querybeat.model import rendering
+from querybeat.model import built_in_macros, rendering
 from querybeat.model.command import Step
 from querybeat.model.definition import CatchUp, CatchUpSource, Definition, Macro
 from querybeat.model.run import Run
 from querybeat.model.slot import SlotUse
 
-_WINDOW_MACROS = ("window_start", "window_start_utc", "window_end", "window_end_utc")
-_TIME_MACROS = (
-    "nominal_time",
-    "nominal_time_utc",
-    "Qubole_nominal_time",
-    "Qubole_nominal_time_iso",
-)
+_TIME_MACROS = [name for name, use in built_in_macros.USES.items() if use is SlotUse.TIME]
+# The only ones that the first release had. A job stored by it may define the others itself.
+_BARE_WINDOW_MACROS = built_in_macros.BARE.difference(_TIME_MACROS)
 _ENVIRONMENT = {"QUERYBEAT_WINDOW_": SlotUse.WINDOW, "QUERYBEAT_NOMINAL_TIME": SlotUse.TIME}
 _TIME_CODE = re.compile(r"%-?[A-Za-z]")
 
@@ -58,14 +54,24 @@ def of_scripts_run_by(run: Run) -> SlotUse:
     found = [
         min(use, SlotUse.TIME) if values[name] in times else use
         for name, use in _macro_uses(run.job.macros).items()
-        if values[name] in text
+        if _shows(text, name, values)
     ]
     return max([*found, of_texts([text], ())])
 
 
+def _shows(text: str, name: str, values: Mapping[str, str]) -> bool:
+    """A date is also part of other macros' values, and counts only where it stands alone."""
+    if name == built_in_macros.WINDOW_DATE:
+        others = [value for other, value in values.items() if other != name]
+        for value in sorted(others, key=len, reverse=True):
+            if values[name] in value:
+                text = text.replace(value, "")
+    return values[name] in text
+
+
 def _macro_uses(macros: Sequence[Macro]) -> dict[str, SlotUse]:
     """A declared macro reads what the macros in its expression read, and replaces a built-in."""
-    uses = dict.fromkeys(_WINDOW_MACROS, SlotUse.WINDOW) | dict.fromkeys(_TIME_MACROS, SlotUse.TIME)
+    uses = dict(built_in_macros.USES)
     for macro in macros:
         with suppress(Invalid):  # Saving reports the syntax error.
             named = uses.keys() & names_in(macro.expression)
@@ -81,7 +87,7 @@ def scripts_of(definition: Definition) -> list[Step]:
 
 def names_a_window_macro(steps: Iterable[Step]) -> bool:
     texts = (text for step in steps for text in rendering.step_texts(step))
-    return any(rendering.names_written(text).intersection(_WINDOW_MACROS) for text in texts)
+    return any(rendering.names_written(text) & _BARE_WINDOW_MACROS for text in texts)
 
 
 def default_catch_up(use: SlotUse) -> CatchUp:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from querybeat.sql.quoting import Quoting, Rules, quoted_pattern
 
-_TAG_NAME = r"(?:[A-Za-z_]\w*+)?"
+TAG_NAME = r"(?:[A-Za-z_]\w*+)?"
 _COMMENT_OPENING = re.compile(r"--|/\*")
 _DEEPEST_COMMENT = 10
 
@@ -48,7 +48,7 @@ def _span_pattern(quoting: Quoting, in_command: bool) -> re.Pattern[str]:
         openings.append(r"(?<![\w$#])[nN]?[qQ]'")
     if rules.postgres_strings:
         escaped = quoted_pattern("'", escapes=True)
-        strings += (rf"(?<!\w)[eE](?:{escaped})", rf"(?<![\w$])\$(?P<tag>{_TAG_NAME})\$")
+        strings += (rf"(?<!\w)[eE](?:{escaped})", rf"(?<![\w$])\$(?P<tag>{TAG_NAME})\$")
         openings.append(r"(?<!\w)[eE]'")
     if in_command:  # A path or a value may hold /* and --.
         comments, openings = [r"(?<!\S)--[^\r\n]*+"], openings[:1]
@@ -124,7 +124,7 @@ def _comment_first(script: str, offset: int, command_start: int) -> bool:
 @lru_cache(maxsize=4)
 def _last_tags(script: str) -> dict[str, int]:
     """Where each dollar tag last occurs. One that never closes opens nothing, and costs no scan."""
-    return {tag[1]: tag.start() for tag in re.finditer(rf"\$({_TAG_NAME})(?=\$)", script)}
+    return {tag[1]: tag.start() for tag in re.finditer(rf"\$({TAG_NAME})(?=\$)", script)}
 
 
 def code_of(

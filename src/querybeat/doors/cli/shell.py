@@ -8,7 +8,7 @@ from querybeat.config.home import Home
 from querybeat.doors.cli.conversation import Conversation
 from querybeat.doors.cli.output import note
 from querybeat.errors import QuerybeatError
-from querybeat.sql import splitter
+from querybeat.sql import grammar
 from querybeat.sql.quoting import Quoting
 
 _FAREWELLS = {"exit", "quit", "\\q", "!q", "!quit"}
@@ -54,5 +54,5 @@ def _is_complete(script: str) -> bool:
 
 
 def _ends_a_statement(script: str, quoting: Quoting) -> bool:
-    statements = splitter.split(script, quoting)
+    statements = grammar.split(script, quoting)
     return not statements or ";" in script[statements[-1].end :]

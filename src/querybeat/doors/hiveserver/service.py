@@ -81,7 +81,7 @@ def execute_statement(call: Call, request: Any) -> Any:
 
 def _may_have_rows(script: str) -> bool:
     """The handle must say before the statement has run. The status says for certain afterwards."""
-    statements = splitter.split(script)
+    statements = grammar.split(script)
     last = statements[-1].text if statements else ""
     verb = "".join(splitter.leading_words(last, 1))
     if grammar.is_schedule_statement(last):

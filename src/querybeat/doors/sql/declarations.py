@@ -77,5 +77,5 @@ def _declared_in(caller: Caller, file_name: str, script: str) -> Iterator[Declar
 
 def _runs_on(statement: str) -> bool:
     """Not every cluster can check a command, and pruning would drop the swallowed schedule."""
-    unquoted = (splitter.code_of(statement, quoting) for quoting in Quoting)
-    return all(len(_CREATE.findall(text)) > 1 for text in unquoted)
+    body = statement[grammar.header_at(statement, 0).end :]
+    return all(_CREATE.search(splitter.code_of(body, quoting)) for quoting in Quoting)

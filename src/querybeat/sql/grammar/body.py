@@ -4,18 +4,15 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from querybeat import limits
+from querybeat.model import built_in_macros
 from querybeat.model.command import Step, StepType
 from querybeat.sql import splitter
 from querybeat.sql.grammar.options import DIALECT, TEXT, TEXTS
+from querybeat.sql.grammar.raw_strings import is_visible, write_string
 from querybeat.sql.grammar.reader import Reader
 from querybeat.sql.grammar.shapes import Choice, ListOf, Pairs, Record
-from querybeat.sql.quoting import Quoting, quote_string
+from querybeat.sql.quoting import Quoting
 
-_BUILT_IN_MACROS = {
-    *("nominal_time", "window_start", "window_end"),
-    *("nominal_time_utc", "window_start_utc", "window_end_utc"),
-    "run_id",
-}
 _STEPS = ListOf(
     Record(
         Step,
@@ -57,7 +54,7 @@ def read_statement(reader: Reader, quoting: Quoting, macros: Collection[str]) ->
     statement = None
     start = splitter.skip_blank(reader.text, reader.read_to, quoting)
     if not reader.text.startswith(";", start):
-        names = {*_BUILT_IN_MACROS, *macros}
+        names = {*built_in_macros.NAMES, *macros}
         statement = splitter.statement_at(reader.text, start, quoting, names)
     if statement is None:
         raise reader.unexpected("the statement to run")
@@ -79,10 +76,10 @@ def write_body(steps: tuple[Step, ...], macros: Collection[str]) -> str:
         return f"AS STEPS {_STEPS.write(steps)}"
     step = steps[0]
     if step.script_location is not None:
-        return f"AS SCRIPT FROM {quote_string(step.script_location)}"
-    if _survives(step.text, {*_BUILT_IN_MACROS, *macros}):
+        return f"AS SCRIPT FROM {write_string(step.script_location)}"
+    if _survives(step.text, {*built_in_macros.NAMES, *macros}):
         return f"AS\n{step.text}"
-    return f"AS SCRIPT {quote_string(step.text)}"
+    return f"AS SCRIPT {write_string(step.text)}"
 
 
 def _survives(text: str, macros: Collection[str]) -> bool:
@@ -90,8 +87,8 @@ def _survives(text: str, macros: Collection[str]) -> bool:
     reader = Reader(text)
     if text != text.strip() or reader.at_end or reader.sees("SCRIPT", "STEPS"):
         return False
-    if not text.replace("\n", "").replace("\t", "").isprintable():
-        return False  # An editor would change a carriage return, or hide a control character.
+    if not is_visible(text):
+        return False
     # The copy stands for those statements: it would close a dollar quote that the text left open.
     script = f"{text};\n{text};"
     statements = (splitter.statement_at(script, 0, quoting, macros) for quoting in Quoting)

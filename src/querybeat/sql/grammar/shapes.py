@@ -10,9 +10,9 @@ from enum import StrEnum
 from typing import Any, Protocol
 
 from querybeat.errors import Invalid, suggest
-from querybeat.sql import splitter
+from querybeat.sql.grammar.raw_strings import write_string
 from querybeat.sql.grammar.reader import Reader
-from querybeat.sql.quoting import Quoting, quote_name, quote_string
+from querybeat.sql.quoting import quote_name, quote_string
 from querybeat.sql.tokens import Kind
 
 _WIDTH = 80  # A longer list is written one item to a line.
@@ -39,12 +39,12 @@ class Text:
         return reader.value(self.what, lambda text: self.parse(text, field=option))
 
     def write(self, value: Any) -> str:
-        return quote_string(self.format(value))
+        return write_string(self.format(value))
 
 
 class Number:
     def read(self, reader: Reader, option: str) -> int:
-        digits = reader.sign() + reader.token.text.strip("'\"")
+        digits = reader.sign() + reader.unquoted()
         if not re.fullmatch(r"-?[0-9]{1,18}", digits):
             raise reader.unexpected(f"a whole number for {option}", field=option)
         reader.take()
@@ -65,7 +65,7 @@ class Choice:
         return cls({member.value: member for member in kind})
 
     def read(self, reader: Reader, option: str) -> Any:
-        word = reader.token.text.strip("'\"").lower()
+        word = reader.unquoted().lower()
         if word not in self.meanings:
             *others, last = (self.write(meaning) for meaning in self.meanings.values())
             raise reader.unexpected(*others, f"{last} for {option}", field=option)
@@ -183,11 +183,11 @@ def bracket(items: list[str], *, always_break: bool = False) -> str:
 def _indent(sql: str) -> str:
     """Indent each line, but for those inside a quoted string or name."""
     parts = ["  "]
-    copied = 0
-    for _, start, end in splitter.spans(sql, Quoting.HIVE):
-        parts += (sql[copied:start].replace("\n", "\n  "), sql[start:end])
-        copied = end
-    return "".join(parts) + sql[copied:].replace("\n", "\n  ")
+    reader = Reader(sql)
+    while not reader.at_end:
+        blank = sql[reader.read_to : reader.token.start]
+        parts += (blank.replace("\n", "\n  "), reader.take().text)
+    return "".join(parts)
 
 
 def _items(reader: Reader) -> Iterator[None]:
