@@ -17,6 +17,7 @@ PREVIEW_SLOTS = 1000
 PAGE_SIZE = 100
 BACKFILL_SLOTS = 100_000
 CONCURRENCY = 1000
+WAITING_SLOTS = 1000  # Of one schedule, where later slots may pass them.
 RETRIES = 3
 INTERRUPTIONS = 20  # A command that takes its node or its engine down must not do so for ever.
 TAKEOVER_SECONDS = 15 * 60  # How long a live query waits for a node that has its cluster.

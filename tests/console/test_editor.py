@@ -7,6 +7,7 @@ from tests.support.rig import at
 ELABORATE = r"""
 CREATE SCHEDULED QUERY q EVERY 90 MINUTES STARTING '2027-01-05 01:00' ENDING '2028-01-01'
 WITH (time_zone = 'Asia/Kolkata', retry = 2, idempotent = true, deadline = '2 hours',
+      align_window = 'hour', in_order = false,
       macros = (day = 'Qubole_nominal_time.format("YYYY-MM-DD")'),
       wait_for_files = ((path = 'in/$day$', done_flag = '_SUCCESS')))
 AS SELECT '$day$', '</textarea>', 'it\'s'

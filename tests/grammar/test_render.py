@@ -12,6 +12,7 @@ from querybeat.model.definition import CatchUp, Definition, Draft, Macro, Notifi
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
 from querybeat.sql.grammar import parse, render_create
 from querybeat.sql.quoting import Quoting
+from querybeat.timing.alignment import Alignment
 from querybeat.timing.trigger import Cron, Interval, Unit
 from tests.support.grammar import definition
 
@@ -70,6 +71,8 @@ definitions = every_field(
     time_zone=zones,
     macros=some(st.builds(Macro, st.just("d") | texts, texts)),
     idempotent=st.booleans(),
+    align_window=maybe(st.sampled_from(Alignment)),
+    in_order=st.booleans(),
     catch_up=st.sampled_from(CatchUp),
     after=some(names),
     deadline=maybe(durations),

@@ -9,6 +9,7 @@ from random import Random
 
 START = datetime(2027, 1, 4, tzinfo=UTC)
 MINUTE = 60
+HOUR = 60 * MINUTE
 TICK = 10  # The clock moves in steps of this, so each loop of a busy node turns once in a step.
 LEASE = 20
 NODES = ("a", "b")
@@ -45,6 +46,8 @@ class Schedule:
     steps: tuple[Step, ...]
     period: int = MINUTE
     last_slot: int = 0
+    aligned_at: int | None = None  # Its windows are whole hours, and this is its one slot.
+    in_order: bool = True
     macro: str | None = None  # By which it names its slot.
     after: str | None = None
     idempotent: bool = False
@@ -61,7 +64,22 @@ class Schedule:
 
     @property
     def slots(self):
-        return range(0, self.last_slot + 1, self.period)
+        return self.slots_from(0)
+
+    def slots_from(self, first):
+        """Those before 0 run only in a backfill."""
+        period, phase = (self.period, 0) if self.aligned_at is None else (HOUR, self.aligned_at)
+        return [slot for slot in range(first, self.last_slot + 1) if slot % period == phase]
+
+    def window(self, slot):
+        if self.aligned_at is None:
+            return slot - self.period, slot
+        return slot // HOUR * HOUR - HOUR, slot // HOUR * HOUR
+
+    def awaited_by(self, window):
+        """Its slots whose window ends in that one, else the latest before."""
+        ended = [slot for slot in self.slots_from(-HOUR) if self.window(slot)[1] <= window[1]]
+        return [slot for slot in ended if self.window(slot)[1] > window[0]] or ended[-1:]
 
     def script(self, number):
         """Each statement's row says which run wrote it, and from where in the command."""
@@ -83,6 +101,8 @@ class Schedule:
             "retry_delay": f"{self.retry_delay} seconds" if self.retry else None,
             "concurrency": self.concurrency if self.concurrency > 1 else None,
             "catch_up": self.catch_up,
+            "align_window": None if self.aligned_at is None else "hour",
+            "in_order": None if self.in_order else "false",
             "timeout": self.timeout and f"{self.timeout} seconds",
             "wait_timeout": self.after and "80 seconds",
             self.on_failures: self.on_failures and 2,
@@ -95,9 +115,11 @@ class Schedule:
         )
         command = f"STEPS ({steps})" if len(scripts) > 1 else f"SCRIPT '{scripts[0]}'"
         after = f" AFTER {self.after}" if self.after else ""
+        # Aligned at 0, it keeps its period, and the firings with an empty window must not run.
+        period, start = (HOUR, self.aligned_at) if self.aligned_at else (self.period, 0)
         return (
-            f"CREATE OR REPLACE SCHEDULED QUERY {self.name} EVERY {self.period // MINUTE} MINUTES "
-            f"STARTING '{written(0)}' ENDING '{written(self.last_slot)}'{after} "
+            f"CREATE OR REPLACE SCHEDULED QUERY {self.name} EVERY {period // MINUTE} MINUTES "
+            f"STARTING '{written(start)}' ENDING '{written(self.last_slot)}'{after} "
             f"WITH ({given}) AS {command}"
         )
 
@@ -144,6 +166,7 @@ def generate(seed):
     for name in ("one", "two", "three")[: random.choice([1, 1, 1, 2, 2, 3])]:
         upstream = schedules[-1] if schedules and random.random() < 0.6 else None
         schedules.append(_schedule(random, name, clusters, last_slot, upstream))
+    schedules = [_with_window_options(seed, schedule) for schedule in schedules]
     actions = []
     if any(cluster.takeover for cluster in clusters):
         schedules[0], actions = _interrupted(Random(f"takeover {seed}"), schedules[0])
@@ -166,6 +189,13 @@ def generate(seed):
 def _perhaps_lasting(seed, cluster):
     takeover = Random(f"takeover {seed} {cluster.name}").choice([None, None, ON_DEMAND, AT_ONCE])
     return replace(cluster, markers=False, takeover=takeover) if takeover else cluster
+
+
+def _with_window_options(seed, schedule):
+    random = Random(f"windows {seed} {schedule.name}")
+    aligned_at = random.choice(schedule.slots) if random.random() < 0.2 else None
+    in_order = not (schedule.after and random.random() < 0.5)
+    return replace(schedule, aligned_at=aligned_at, in_order=in_order)
 
 
 def _interrupted(random, schedule):

@@ -12,7 +12,7 @@ from datetime import datetime
 from itertools import pairwise
 from math import inf
 
-from tests.simulation.history import MINUTE, ON_DEMAND, START
+from tests.simulation.history import ON_DEMAND, START
 
 LIVE = {"started", "running"}
 BAD = {"failed", "expired", "lost"}
@@ -231,9 +231,9 @@ class Judge:
                 if each.schedule == upstream.name and each.slot is not None
                 if each.state == "succeeded" and each.ended <= began
             }
-            for slot in upstream.slots:
+            for slot in upstream.awaited_by(schedule.window(run.slot)):
                 covered = not upstream.macro and any(later > slot for later in done)
-                if run.slot - schedule.period < slot <= run.slot and not (slot in done or covered):
+                if slot >= 0 and not (slot in done or covered):
                     yield f"{run}: slot {slot} of {upstream.name} had not succeeded."
 
     # Nothing is stuck, and every bad ending was alerted.
@@ -253,7 +253,8 @@ class Judge:
                 continue
             awaited = [
                 self.of_slot[schedule.after, each]
-                for each in range(slot - schedule.period + MINUTE, slot + 1, MINUTE)
+                for each in self.schedules[schedule.after].awaited_by(schedule.window(slot))
+                if each >= 0 or self.of_slot[schedule.after, each]
             ]
             if all(each and each[-1].state == "succeeded" for each in awaited):
                 yield f"{runs[-1]}: all that it waited for has succeeded."

@@ -117,7 +117,7 @@ def _backfill(world, caller, schedule, random):
     )
     request = _note(world, "backfill", schedule, wanted)
     request.repeats = wanted.all
-    request.slots = [slot for slot in range(start, 0) if slot % schedule.period == 0]
+    request.slots = [slot for slot in schedule.slots_from(start) if slot < 0]
     _start(world, caller, backfills, wanted, request)
 
 

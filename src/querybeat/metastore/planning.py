@@ -149,7 +149,7 @@ def place(tx: Connection, schedule_id: int, room: int, now: datetime, *, backfil
     return len(ids)
 
 
-def places_in_use(tx: Connection, schedule_id: int, *, besides: int) -> int:
+def places_in_use(tx: Connection, schedule_id: int, *, besides: int = 0) -> int:
     others = (runs.c.schedule_id == schedule_id) & (runs.c.id != besides)
     return tx.execute(_PLACED.where(others, ~_LENDS)).scalar_one()
 

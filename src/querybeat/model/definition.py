@@ -9,10 +9,15 @@ from querybeat.errors import Invalid
 from querybeat.model.command import Step
 from querybeat.model.inputs import FileInput, TableInput
 from querybeat.model.slot import Slot, SlotUse, Window
+from querybeat.timing.alignment import Alignment
 from querybeat.timing.timetable import Timetable, timetable_for
 from querybeat.timing.trigger import Cron, Trigger
 
 DEFAULT_CLUSTER = "default"
+EMPTY_WINDOW_ADVICE = (
+    "Under today's align_window, one slot reads the whole period. Run that one, or first "
+    "SET (align_window = DEFAULT)."
+)
 
 
 class CatchUp(StrEnum):
@@ -76,6 +81,11 @@ class Job:
     def window_of(self, slot: Slot) -> Window:
         return Window(slot.window_start, slot.window_end)
 
+    def require_window(self, slot: Slot) -> None:
+        """A slot from before `align_window` was set may have none. Work on it could wipe data."""
+        if self.window_of(slot).is_empty and slot.window_start < slot.window_end:
+            raise Invalid(f"The window of this slot is empty. {EMPTY_WINDOW_ADVICE}")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Definition(Job):
@@ -88,7 +98,9 @@ class Definition(Job):
     catch_up_source: CatchUpSource = field(default=CatchUpSource.UNRECORDED, compare=False)
     # What its script files read when it was saved. None if they could not be read.
     scripts_use: SlotUse | None = field(default=None, compare=False)
+    align_window: Alignment | None = None
     concurrency: int = 1
+    in_order: bool = True  # A slot that waits for its inputs holds back later ones.
     wait_for_files: tuple[FileInput, ...] = ()
     wait_for_tables: tuple[TableInput, ...] = ()
     after: tuple[str, ...] = ()  # Upstream schedules, by name.
@@ -99,7 +111,13 @@ class Definition(Job):
 
     @property
     def timetable(self) -> Timetable:
-        return timetable_for(self.trigger, self.time_zone, self.start, self.end)
+        return timetable_for(self.trigger, self.time_zone, self.start, self.end, self.align_window)
+
+    def window_of(self, slot: Slot) -> Window:
+        if self.align_window is None:
+            return Window(slot.window_start, slot.window_end)
+        edge = self.timetable.window_edge
+        return Window(edge(slot.window_start), edge(slot.window_end))
 
     @property
     def has_inputs(self) -> bool:

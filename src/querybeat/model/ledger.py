@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
-from querybeat.timing.timetable import Timetable
+from querybeat.model.trigger_history import Slots
 
 
 class SlotState(StrEnum):
@@ -109,11 +109,11 @@ def span_holding(spans: Sequence[Span], slot: datetime) -> Span | None:
 
 
 def not_succeeded(
-    spans: Iterable[Span], timetable: Timetable, after: datetime, last: datetime
+    spans: Iterable[Span], slots: Slots, after: datetime, last: datetime
 ) -> Iterator[datetime]:
     """The slots in (after, last] that no success covers. `spans` are oldest first."""
     for span in spans:
         if span.outcome is SlotState.SUCCEEDED and span.last > after:
-            yield from timetable.between(after, min(span.after, last))
+            yield from slots.between(after, min(span.after, last))
             after = span.last
-    yield from timetable.between(after, last)
+    yield from slots.between(after, last)

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
+from querybeat.errors import Invalid
 from querybeat.model.command import Step
 from querybeat.model.definition import Job, Unreadable
 from querybeat.model.inputs import InputReport
 from querybeat.model.report import RunReport
 from querybeat.model.result import Result
-from querybeat.model.slot import Slot
+from querybeat.model.slot import Slot, Window
 
 
 class RunState(StrEnum):
@@ -67,7 +68,7 @@ class Run:
     version: int | None
     uuid: str | None  # Only a run with no slot has one.
     nominal_time: datetime
-    window_start: datetime
+    window_start: datetime  # These two are the slot's. What the job reads is `window`.
     window_end: datetime
     sequence: int | None
     rerun_number: int | None  # 1 for a slot's first run. None when the run is no slot's.
@@ -109,6 +110,13 @@ class Run:
     @property
     def slot(self) -> Slot:
         return Slot(self.nominal_time, self.window_start, self.window_end)
+
+    @property
+    def window(self) -> Window:
+        try:
+            return self.job.window_of(self.slot)
+        except Invalid:  # Its zone is gone. The run fails for that, and must still be shown.
+            return Window(self.window_start, self.window_end)
 
     @property
     def is_of_slot(self) -> bool:

@@ -4,10 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
 
+from querybeat.timing.zones import format_local
+
 
 @dataclass(frozen=True, slots=True)
 class Slot:
-    """The window is [start, end). It ends at the nominal time, except on a manual run."""
+    """Its window runs from the slot before to its own time, or on a manual run to the latest slot.
+
+    That is before any alignment, as the ledger needs it. `Job.window_of` gives what a job reads.
+    """
 
     nominal_time: datetime
     window_start: datetime
@@ -20,6 +25,13 @@ class Window:
 
     start: datetime
     end: datetime
+
+    @property
+    def is_empty(self) -> bool:
+        return self.start >= self.end
+
+    def in_words(self, zone: str) -> str:
+        return f"{format_local(self.start, zone)} to {format_local(self.end, zone)} {zone}"
 
 
 class SlotUse(IntEnum):

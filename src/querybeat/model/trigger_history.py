@@ -1,7 +1,7 @@
 """A schedule's slots through all its edits, each by the trigger that was in force."""
 
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from querybeat.errors import Invalid
@@ -59,13 +59,16 @@ class TriggerHistory:
             each.timetable.count(each.after, each.last) for each in self._within(after, last)
         )
 
+    def latest(self, instant: datetime) -> datetime | None:
+        """The last slot at or before an instant."""
+        for period in reversed(self._within(_EARLIEST, instant)):
+            slot = period.timetable.latest(period.last)
+            if slot and slot > period.after:
+                return slot
+        return None
+
     def window_start(self, slot: datetime) -> datetime:
-        """The slot before. A cron with none gets a second, so that its window is not empty."""
-        for period in reversed(self._within(_EARLIEST, slot - MICROSECOND)):
-            previous = period.timetable.latest(period.last)
-            if previous and previous > period.after:
-                return previous
-        return slot - timedelta(seconds=1)
+        return self.latest(slot - MICROSECOND) or self._periods[-1].timetable.before_first(slot)
 
     def _within(self, after: datetime, last: datetime) -> list[_Period]:
         return [
@@ -73,3 +76,6 @@ class TriggerHistory:
             for period in self._periods
             if max(period.after, after) < min(period.last, last)
         ]
+
+
+Slots = Timetable | TriggerHistory

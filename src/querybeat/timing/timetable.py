@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from querybeat.errors import Invalid
 from querybeat.timing import words
+from querybeat.timing.alignment import Alignment, Firings, FirstOfEachPeriod
 from querybeat.timing.cron import CronFirings, cron_firings
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.intervals import (
     RealTimeFirings,
     WallClockFirings,
@@ -34,6 +36,11 @@ class Timetable:
     _firings: CronFirings | RealTimeFirings | WallClockFirings
     _first: int
     _last: int
+    _aligned: FirstOfEachPeriod | None
+
+    @property
+    def _slots(self) -> Firings:
+        return self._aligned or self._firings
 
     def next_after(self, instant: datetime) -> datetime | None:
         """The first slot strictly after an instant."""
@@ -46,13 +53,13 @@ class Timetable:
     def latest(self, instant: datetime) -> datetime | None:
         """The last slot at or before an instant."""
         limit = min(math.floor(instant.timestamp()), self._last)
-        firing = self._firings.last_until(limit) if limit >= self._first else None
+        firing = self._slots.last_until(limit) if limit >= self._first else None
         return None if firing is None or firing < self._first else to_datetime(firing)
 
     def previous(self, instant: datetime) -> datetime | None:
         """The firing strictly before an instant, even outside the start and end."""
         limit = min(math.ceil(instant.timestamp()) - 1, _LATEST)
-        firing = self._firings.last_until(limit) if limit >= _EARLIEST else None
+        firing = self._slots.last_until(limit) if limit >= _EARLIEST else None
         return None if firing is None else to_datetime(firing)
 
     def between(self, after: datetime, through: datetime) -> Iterator[datetime]:
@@ -66,7 +73,24 @@ class Timetable:
         """How many slots lie in (after, through], without visiting each."""
         first = max(math.floor(after.timestamp()) + 1, self._first)
         last = min(math.floor(through.timestamp()), self._last)
-        return self._firings.count(first, last) if first <= last else 0
+        return self._slots.count(first, last) if first <= last else 0
+
+    def window_edge(self, instant: datetime) -> datetime:
+        """Where a window that would start or end at this instant does so, once it is aligned."""
+        if self._aligned is None:
+            return instant
+        return to_datetime(self._aligned.period_around(math.floor(instant.timestamp()))[0])
+
+    def last_ending_by(self, instant: datetime) -> datetime:
+        """The latest time that a slot could have, for its window to end by this instant."""
+        if self._aligned is None:
+            return instant
+        _, end = self._aligned.period_around(math.floor(instant.timestamp()))
+        return to_datetime(end) - MICROSECOND
+
+    def before_first(self, slot: datetime) -> datetime:
+        """Stands in for the previous firing where a cron has none, so that no window is empty."""
+        return self.window_edge(slot) - timedelta(seconds=1)
 
     def unbounded(self) -> "Timetable":
         """The same firings with no start or end."""
@@ -74,6 +98,11 @@ class Timetable:
 
     def describe(self) -> str:
         """The trigger in words, with the zone wherever it matters."""
+        if self._aligned and self._aligned.leaves_some_out:
+            return f"{self._trigger_words()}, but only the first time in each {self._aligned.unit}"
+        return self._trigger_words()
+
+    def _trigger_words(self) -> str:
         if isinstance(self._firings, CronFirings):
             return words.describe_cron(self._firings.pattern, self.zone.key)
         assert not isinstance(self.trigger, Cron)
@@ -82,19 +111,29 @@ class Timetable:
         return words.every(self.trigger.count, self.trigger.unit)
 
     def gaps_notice(self) -> str | None:
-        """A warning when a cron's step looks like an interval but is not evenly spaced."""
+        """A warning when slots are not as evenly or as closely spaced as the trigger suggests."""
+        if self._aligned and self._aligned.leaves_some_out:
+            unit = self._aligned.unit
+            return (
+                f"With align_window = '{unit}', only its first firing in each {unit} is a slot. "
+                "The others would have an empty window, so they do not run."
+            )
         return words.gaps_notice(self.trigger) if isinstance(self.trigger, Cron) else None
 
     def _slot_from(self, earliest: int) -> datetime | None:
         if earliest > self._last:
             return None
-        firing = self._firings.first_from(max(earliest, self._first))
+        firing = self._slots.first_from(max(earliest, self._first))
         return None if firing is None or firing > self._last else to_datetime(firing)
 
 
 @lru_cache(maxsize=65_536)
 def timetable_for(
-    trigger: Trigger, time_zone: str, start: datetime | None, end: datetime | None
+    trigger: Trigger,
+    time_zone: str,
+    start: datetime | None,
+    end: datetime | None,
+    alignment: Alignment | None = None,
 ) -> Timetable:
     """Both bounds are included. An interval needs a start, which is its first slot."""
     zone = load_zone(time_zone)
@@ -105,12 +144,20 @@ def timetable_for(
             field="ending",
         )
     last = _LATEST if end is None else min(math.floor(end.timestamp()), _LATEST)
+    firings, first = _firings_and_first(trigger, zone, start)
+    aligned = FirstOfEachPeriod(firings, alignment, zone, first) if alignment else None
+    return Timetable(trigger, zone, firings, first, last, aligned)
+
+
+def _firings_and_first(
+    trigger: Trigger, zone: ZoneInfo, start: datetime | None
+) -> tuple[CronFirings | RealTimeFirings | WallClockFirings, int]:
     if isinstance(trigger, Cron):
         first = _EARLIEST if start is None else max(math.ceil(start.timestamp()), _EARLIEST)
-        return Timetable(trigger, zone, cron_firings(trigger.expression, zone), first, last)
+        return cron_firings(trigger.expression, zone), first
     check_interval(trigger, field="every")
     if start is None:
         raise Invalid("An interval counts from its start. Give one with STARTING.", field="every")
     kind = WallClockFirings if follows_wall_clock(trigger) else RealTimeFirings
     firings = kind(trigger, math.floor(start.timestamp()), zone)
-    return Timetable(trigger, zone, firings, firings.anchor, last)
+    return firings, firings.anchor

@@ -107,7 +107,10 @@ def _backfill(caller: Caller, statement: grammar.BackfillSchedule) -> Result:
     choice = report.choices[0]
     counts = (choice.found.total(), choice.done, len(choice.under_way), len(choice.slots))
     row = (choice.schedule.name, *counts, report.backfill.id if report.backfill else None)
-    return Result(columns=_BACKFILLED, rows=(row,), notices=tuple(report.notices))
+    notices = report.notices
+    if is_dry and choice.slots:
+        notices.append(f"Windows of {choice.schedule.name}: {choice.windows_in_words}")
+    return Result(columns=_BACKFILLED, rows=(row,), notices=tuple(notices))
 
 
 _ANNOUNCED = (Column("schedule_name"), Column("state"), Column("fires"), Column("next_times"))

@@ -55,6 +55,7 @@ class GenericEngine:
         self._traits = dialects.traits_of(url.get_backend_name())
         self._can_stop: bool | None = None
         self.quoting = self._traits.quoting
+        self.zone_sql = self._traits.zone_sql
 
     def connect(self, options: SessionOptions) -> "GenericSession":
         return GenericSession(self._name, self._connect, self._traits)

@@ -7,7 +7,7 @@ from functools import partial
 
 from requests import RequestException
 
-from querybeat.engines import probes, scripts
+from querybeat.engines import probes, scripts, zones
 from querybeat.engines.execution import Execution
 from querybeat.engines.probes import standard_name
 from querybeat.engines.protocol import (
@@ -103,6 +103,7 @@ class TrinoSession:
 
 
 class TrinoEngine:
+    zone_sql = zones.TRINO
     quoting = Quoting.STANDARD
 
     def __init__(self, setup: EngineSetup) -> None:

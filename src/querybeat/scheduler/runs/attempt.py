@@ -101,6 +101,7 @@ class Attempt:
         run = self._run
         owner = self._context.access.principal_at(run.owner, self._claim.rights)
         owner.require_job(run.job)
+        run.job.require_window(run.slot)
         self._render()
         return owner
 

@@ -22,8 +22,8 @@ def variables(run: Run) -> dict[str, str]:
         "QUERYBEAT_RUN_ID": str(run.id),
         "QUERYBEAT_SCHEDULE": run.schedule_name or "",
         "QUERYBEAT_NOMINAL_TIME": format_utc(run.nominal_time),
-        "QUERYBEAT_WINDOW_START": format_utc(run.window_start),
-        "QUERYBEAT_WINDOW_END": format_utc(run.window_end),
+        "QUERYBEAT_WINDOW_START": format_utc(run.window.start),
+        "QUERYBEAT_WINDOW_END": format_utc(run.window.end),
     }
 
 

@@ -70,8 +70,7 @@ class Progress:
 
 
 def window_start(timetable: Timetable, slot: datetime) -> datetime:
-    """The previous firing. A cron with none gets a second, so that its window is not empty."""
-    return timetable.previous(slot) or slot - timedelta(seconds=1)
+    return timetable.previous(slot) or timetable.before_first(slot)
 
 
 def walk(schedule: Schedule, room: int, now: datetime) -> Progress:

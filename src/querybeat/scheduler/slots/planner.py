@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from querybeat import limits
 from querybeat.alerts import outbox
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, planning, runs, spans
@@ -45,13 +46,13 @@ def plan(tx: Transaction, namespace: str, now: datetime) -> bool:
 def _plan_schedule(tx: Transaction, due: planning.Due, made: _Plan, now: datetime) -> None:
     """Places go to manual runs and reruns, then to slots, and last to backfill.
 
-    A slot that waits for its inputs holds back later slots, but lends its place to other runs.
+    A slot that waits for its inputs lends its place to other runs, but if `in_order` to no slot.
     """
     schedule = due.schedule
     room = schedule.definition.concurrency - due.places_in_use
     if due.has_unplaced and room > 0:
         room -= planning.place(tx, schedule.id, room, now, backfill=False)
-    progress = catch_up.walk(schedule, room - due.places_lent if schedule.enabled else 0, now)
+    progress = catch_up.walk(schedule, _room_for_slots(due, room) if schedule.enabled else 0, now)
     room -= len(progress.slots)
     if due.has_unplaced and room > 0:
         room -= planning.place(tx, schedule.id, room, now, backfill=True)
@@ -71,6 +72,12 @@ def _plan_schedule(tx: Transaction, due: planning.Due, made: _Plan, now: datetim
             skips_left=progress.skips_left,
         )
     )
+
+
+def _room_for_slots(due: planning.Due, room: int) -> int:
+    if due.schedule.definition.in_order:
+        return room - due.places_lent
+    return min(room, limits.WAITING_SLOTS - due.places_lent)
 
 
 def _runs_for(schedule: Schedule, progress: catch_up.Progress, *, late: bool) -> list[NewRun]:

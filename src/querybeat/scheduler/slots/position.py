@@ -38,7 +38,9 @@ def after_edit(schedule: Schedule, new: Definition, now: datetime) -> datetime |
         since = min(now, schedule.next_slot - MICROSECOND)
     else:
         since = min(now, old.end or now)
-    return new.timetable.next_after(max(since, schedule.last_slot or since))
+    if schedule.last_slot:  # Nor one in the same aligned period, whose window would be empty.
+        since = max(since, new.timetable.last_ending_by(schedule.last_slot))
+    return new.timetable.next_after(since)
 
 
 def check_new_start(before: Schedule, new: Definition, now: datetime, *, limit: bool) -> list[str]:

@@ -67,9 +67,10 @@ def _gap_alert(schedule: Schedule, progress: Progress) -> Alert:
     for _ in range(progress.skips_left):
         last = timetable.next_after(last) or last
     first = timetable.next_after(after) or last
+    unread_from, unread_to = (format_utc(timetable.window_edge(each)) for each in (after, last))
     lines = [
         f"Its command reads each slot's window, and {plural(timetable.count(after, last), 'slot')} "
-        f"will not run. Nothing is processed from {format_utc(after)} to {format_utc(last)}.",
+        f"will not run. Nothing is processed from {unread_from} to {unread_to}.",
         f"To fill the gap once they are past: {advice.on_slots('backfill', schedule, first, last)}",
     ]
     if any(span.reason == Skip.BACKING_OFF for span in progress.skipped):

@@ -16,9 +16,10 @@ from querybeat.model.inputs import InputReport
 from querybeat.model.ledger import SlotState, Span
 from querybeat.model.run import Ending, NewRun, Priority, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
-from querybeat.model.slot import Slot, SlotUse
+from querybeat.model.slot import Slot, SlotUse, Window
+from querybeat.model.trigger_history import Slots
 from querybeat.scheduler.runs.reruns import rerun_of
-from querybeat.scheduler.slots import skips
+from querybeat.scheduler.slots import awaited, skips
 from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import format_utc
 
@@ -43,21 +44,18 @@ class Block:
     slots: list[Unmet]
 
 
-def awaited_stretch(upstream: Schedule, slot: Slot) -> tuple[datetime, datetime] | None:
-    """The upstream's slots in (after, last] are awaited: those in the window, else the latest."""
-    end = upstream.definition.end or slot.nominal_time
-    last = upstream.definition.timetable.unbounded().latest(min(slot.nominal_time, end))
-    if last is None:
-        return None
-    return min(slot.window_start, last - MICROSECOND), last
+def _slots_of(tx: Transaction, upstream: Schedule, window: Window) -> Slots:
+    """A period whose slot came before an edit of the trigger gets none from today's timetable."""
+    timetable = upstream.definition.timetable.unbounded()
+    if upstream.definition.align_window is None or upstream.version == 1:
+        return timetable
+    history = schedules.trigger_history(tx, upstream.id)
+    latest = history.latest(timetable.last_ending_by(window.end))
+    return history if latest and latest >= timetable.window_edge(window.end) else timetable
 
 
-def awaiting(upstream: Schedule, dependant: Schedule, slot: Slot) -> tuple[datetime, datetime]:
-    """The other way round: the dependant's slots in (after, last] await this upstream slot."""
-    time = slot.nominal_time
-    holds_it = dependant.definition.timetable.unbounded().first_from(time) or time
-    superseded = upstream.definition.timetable.unbounded().next_after(time) or time
-    return time - MICROSECOND, max(holds_it, superseded - MICROSECOND)
+def _stretch(tx: Transaction, upstream: Schedule, window: Window) -> awaited.Stretch | None:
+    return awaited.stretch(upstream.definition, _slots_of(tx, upstream, window), window)
 
 
 def warning_about(name: str, upstream: Definition) -> str | None:
@@ -71,7 +69,7 @@ def warning_about(name: str, upstream: Definition) -> str | None:
 
 
 def look(
-    tx: Transaction, namespace: str, names: Sequence[str], slot: Slot
+    tx: Transaction, namespace: str, names: Sequence[str], window: Window
 ) -> tuple[InputReport, list[Block]]:
     report, blocks = InputReport(), []
     for name in names:
@@ -79,9 +77,9 @@ def look(
         try:
             if upstream is None:
                 raise Invalid("it no longer exists.")
-            awaited = unmet(tx, upstream, slot)
-            report += _report(tx, upstream, slot, awaited)
-            if stuck := [each for each in awaited if each.needs_a_hand]:
+            missing = unmet(tx, upstream, window)
+            report += _report(tx, upstream, window, missing)
+            if stuck := [each for each in missing if each.needs_a_hand]:
                 blocks.append(Block(upstream, stuck))
         except Invalid as error:
             report += InputReport(errors=(f"schedule {name}: {error}",))
@@ -93,10 +91,10 @@ def _label(upstream: Schedule, slot: Unmet) -> str:
 
 
 def _report(
-    tx: Transaction, upstream: Schedule, slot: Slot, awaited: Sequence[Unmet]
+    tx: Transaction, upstream: Schedule, window: Window, not_met: Sequence[Unmet]
 ) -> InputReport:
-    missing = [_label(upstream, each) for each in awaited]
-    stretch = awaited_stretch(upstream, slot)
+    missing = [_label(upstream, each) for each in not_met]
+    stretch = _stretch(tx, upstream, window)
     if missing or stretch is None:
         return InputReport(missing=tuple(missing))
     after, last = stretch
@@ -107,20 +105,22 @@ def _report(
     return InputReport(found=(found,) if count else ())
 
 
-def unmet(tx: Transaction, upstream: Schedule, slot: Slot) -> list[Unmet]:
-    """The oldest of the upstream's slots that hold this slot back."""
-    stretch = awaited_stretch(upstream, slot)
+def unmet(tx: Transaction, upstream: Schedule, window: Window) -> list[Unmet]:
+    """The oldest of the upstream's slots that hold back a run with this window."""
+    slots = _slots_of(tx, upstream, window)
+    stretch = awaited.stretch(upstream.definition, slots, window)
     if stretch is None:
         return []
     after, last = stretch
+    through = upstream.definition.timetable.last_ending_by(window.end)
     # Read first: a run that ends between the two reads is then in the ledger.
-    pending = runs.unfinished_slots(tx, upstream.id, after + MICROSECOND, slot.nominal_time)
+    pending = runs.unfinished_slots(tx, upstream.id, after + MICROSECOND, through)
     recorded = skips.as_done(spans.between(tx, upstream.id, after, last), skips.ON_REQUEST)
     coverable = _coverable(tx, upstream, recorded)
     if coverable and (success := waiting.newest_success(tx, upstream.id)):
         covered = [span for span in recorded if span.last < success]
         recorded = skips.as_done(covered, skips.BY_POLICY) + recorded[len(covered) :]
-    unsuccessful = islice(_not_succeeded(upstream, recorded, after, last), _NAMED_AT_MOST)
+    unsuccessful = islice(_not_succeeded(upstream, slots, recorded, after, last), _NAMED_AT_MOST)
 
     found = []
     for nominal in sorted({*unsuccessful, *pending})[:_NAMED_AT_MOST]:
@@ -146,15 +146,14 @@ def _coverable(tx: Transaction, upstream: Schedule, recorded: Sequence[Span]) ->
 
 
 def _not_succeeded(
-    upstream: Schedule, recorded: Sequence[Span], after: datetime, last: datetime
+    upstream: Schedule, slots: Slots, recorded: Sequence[Span], after: datetime, last: datetime
 ) -> Iterator[datetime]:
     """A slot from before the upstream's start counts only once a backfill has tried it."""
-    timetable = upstream.definition.timetable.unbounded()
     start = _not_due_through(upstream)
     for span in recorded:
         if span.outcome in (SlotState.FAILED, SlotState.LOST):
-            yield from timetable.between(max(span.after, after), min(span.last, start, last))
-    yield from ledger.not_succeeded(recorded, timetable, max(after, start), last)
+            yield from slots.between(max(span.after, after), min(span.last, start, last))
+    yield from ledger.not_succeeded(recorded, slots, max(after, start), last)
 
 
 def _not_due_through(upstream: Schedule) -> datetime:
@@ -176,11 +175,16 @@ def alert_if_blocked(tx: Transaction, run: Run, blocks: Sequence[Block], now: da
             outbox.post(tx, [Alert.of_run(AlertKind.BLOCKED, run, _about(block, run))], now)
 
 
+def last_awaited(upstream: Schedule, run: Run) -> datetime:
+    """Where a backfill of all that the run waits for may end."""
+    return upstream.definition.timetable.last_ending_by(run.window.end).replace(microsecond=0)
+
+
 def _about(block: Block, run: Run) -> str:
     upstream, first = block.upstream, block.slots[0]
-    # Only the oldest are listed, so there may be more up to the run's own time.
-    is_cut = len(block.slots) == _NAMED_AT_MOST
-    last = run.nominal_time if is_cut else block.slots[-1].nominal_time
+    last = block.slots[-1].nominal_time
+    if len(block.slots) == _NAMED_AT_MOST:  # Only the oldest are listed.
+        last = last_awaited(upstream, run)
     more = " and later ones" if len(block.slots) > 1 else ""
     if any(each.state is SlotState.LOST for each in block.slots):
         fix = f"A lost run may have done its work. To see what to do: {advice.on('why', upstream)}"
@@ -199,6 +203,8 @@ def release_dependants(
         return
     reaches = [(ending, _reach(tx, ending.run)) for ending in of_slots]
     since = min(reach.window_start for _, reach in reaches)
+    with suppress(Invalid):  # An aligned slot is also awaited by slots that are due before it.
+        since = upstream.definition.timetable.window_edge(since)
     succeeded = [reach for ending, reach in reaches if ending.state is RunState.SUCCEEDED]
     for dependant in schedules.dependants(tx, upstream_id):
         planning.lock_schedules(tx, [dependant.id])
@@ -227,10 +233,11 @@ def _revive(
 ) -> None:
     """Rerun each slot that gave up waiting, once this upstream no longer holds it back."""
     revived = []
-    for run in runs.expired_since(tx, dependant.id, min(each.window_start for each in succeeded)):
-        after, last = awaited_stretch(upstream, run.slot) or (now, now)
-        awaited = any(each.window_start < last and each.nominal_time > after for each in succeeded)
-        if awaited and not unmet(tx, upstream, run.slot):
+    since = min(upstream.definition.window_of(each).start for each in succeeded)
+    for run in runs.expired_since(tx, dependant.id, since):
+        after, last = _stretch(tx, upstream, run.window) or (now, now)
+        waited = any(each.window_start < last and each.nominal_time > after for each in succeeded)
+        if waited and not unmet(tx, upstream, run.window):
             revived.append(_revival(run, dependant))
     if revived:
         runs.add(tx, dependant.namespace, revived, now)

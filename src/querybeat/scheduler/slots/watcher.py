@@ -96,9 +96,9 @@ class Watcher:
 
     def look(self, definition: Definition, slot: Slot, owner: str) -> InputReport:
         """At all that a run of this slot would wait for, if it were made now."""
-        context = self._context
+        context, window = self._context, definition.window_of(slot)
         with context.store.read() as tx:
-            report, _ = upstream.look(tx, context.namespace, definition.after, slot)
+            report, _ = upstream.look(tx, context.namespace, definition.after, window)
         return report + self._look_at_data(definition, slot, owner, 0, context.store.now())
 
     def _probe(self, run: Run) -> None:
@@ -106,7 +106,8 @@ class Watcher:
         report = data = self._look_at_data(definition, run.slot, run.owner, run.id, run.created_at)
         if definition.after:
             with context.store.read() as tx:
-                report = upstream.look(tx, context.namespace, definition.after, run.slot)[0] + data
+                report, _ = upstream.look(tx, context.namespace, definition.after, run.window)
+            report += data
         now = context.store.now()
         if report.ready or report != run.inputs or _is_out_of_time(run, now):
             with context.store.write(wake=True) as tx:
@@ -135,7 +136,7 @@ class Watcher:
         if schedule is None or run is None or run.state is not RunState.WAITING:
             return
         # Looked at again under the lock, which an upstream success takes to revive expired runs.
-        report, blocks = upstream.look(tx, schedule.namespace, _definition(run).after, run.slot)
+        report, blocks = upstream.look(tx, schedule.namespace, _definition(run).after, run.window)
         report += data
         if report.ready:
             in_use = planning.places_in_use(tx, schedule.id, besides=run.id)

@@ -71,6 +71,7 @@ def of_run(
             raise Invalid(f"Run {run.id} is no slot's, so it can only be rerun plainly.")
         schedule = lookup.schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         schedule.refuse_if_dropped()
+        schedule.definition.require_window(run.slot)
         stretch = (run.nominal_time - MICROSECOND, run.nominal_time)
         choice = selection.choose(
             tx, caller, schedule, [stretch], EVERY_SLOT | {SlotState.LOST}, resume=resume

@@ -11,19 +11,21 @@ from querybeat.access import Right
 from querybeat.metastore import Transaction, backfills, runs, schedules
 from querybeat.metastore.schedules import name_key
 from querybeat.model.backfill import PastSlot
+from querybeat.model.definition import EMPTY_WINDOW_ADVICE
 from querybeat.model.ledger import SlotState
 from querybeat.model.repeating import Effect, Repeat, may_repeat
 from querybeat.model.run import Rerun, Run
 from querybeat.model.schedule import Schedule
+from querybeat.model.slot import Window
 from querybeat.scheduler.runs import reruns
-from querybeat.scheduler.slots import past, upstream
+from querybeat.scheduler.slots import past
+from querybeat.scheduler.slots.awaited import Stretch, awaiting
 from querybeat.service.caller import Caller
 from querybeat.service.runs import repeats
 from querybeat.timing.durations import MICROSECOND, plural
 
+_WINDOWS_NAMED = 3
 _ENDED_EARLY = (SlotState.FAILED, SlotState.CANCELLED, SlotState.LOST)
-
-Stretch = tuple[datetime, datetime]  # The slots in (after, last].
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,7 @@ class Choice:
     found: Counter[SlotState]  # Every slot that was looked at.
     slots: list[PastSlot]  # Those to run, oldest first.
     under_way: list[PastSlot]
+    without_window: int  # Left out: they are from before `align_window` was set.
     seen_run_id: int  # A slot that gets a later run than this meanwhile is left to that run.
     first_rerun_number: int  # For a slot with no run left, above any that may have a marker.
     half_done: dict[datetime, Run]  # By slot, an earlier run that committed part of the work.
@@ -42,6 +45,20 @@ class Choice:
     @property
     def done(self) -> int:
         return self.found[SlotState.SUCCEEDED]
+
+    @property
+    def windows(self) -> list[Window]:
+        """The data that its slots would read, with neighbours joined."""
+        own = (self.schedule.definition.window_of(each.slot) for each in self.slots)
+        return [Window(*ends) for ends in _joined([(each.start, each.end) for each in own])]
+
+    @property
+    def windows_in_words(self) -> str:
+        windows, zone = self.windows, self.schedule.definition.time_zone
+        words = [window.in_words(zone) for window in windows[:_WINDOWS_NAMED]]
+        if len(windows) > _WINDOWS_NAMED:
+            words.append(f"{len(windows) - _WINDOWS_NAMED} more")
+        return "; ".join(words)
 
     @property
     def reruns(self) -> list[Rerun]:
@@ -70,6 +87,11 @@ class Choice:
             notices.append(
                 f"{name}: run again after a success: {plural(taken[SlotState.SUCCEEDED], 'slot')}. "
                 "A command that appends adds its rows again."
+            )
+        if self.without_window:
+            empty = plural(self.without_window, "slot")
+            notices.append(
+                f"{name}: left out, with an empty window: {empty}. {EMPTY_WINDOW_ADVICE}"
             )
         notices += self._about_half_done_slots()
         start = self.schedule.definition.start or self.schedule.created_at
@@ -123,10 +145,13 @@ def choose(
     half_done: dict[datetime, Run] = {}
     for after, last in bounded:
         half_done |= runs.half_done(tx, schedule.id, after, last)
+    wanted = [each for each in found if each.state in states]
+    slots = [each for each in wanted if not schedule.definition.window_of(each.slot).is_empty]
     return Choice(
         schedule=schedule,
         found=Counter(each.state for each in found),
-        slots=[each for each in found if each.state in states],
+        slots=slots,
+        without_window=len(wanted) - len(slots),
         under_way=[each for each in found if each.state is SlotState.UNDER_WAY],
         seen_run_id=seen_run_id,
         first_rerun_number=runs.highest_pruned_rerun(tx, schedule.id) + 1,
@@ -153,7 +178,9 @@ def downstream_of(
         stretches = []
         for source in filter(None, map(chosen.get, _upstream_keys(schedule))):
             for each in [*source.slots, *source.under_way]:
-                stretches.append(upstream.awaiting(source.schedule, schedule, each.slot))
+                stretches.append(
+                    awaiting(source.schedule.definition, schedule.definition, each.slot)
+                )
         if stretches:
             caller.principal.require(Right.EXECUTE, schedule)
             wanted = safe_states(schedule, states)

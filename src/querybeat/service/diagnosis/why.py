@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from querybeat.access import Right
 from querybeat.errors import Denied, Invalid, NotFound
@@ -11,8 +12,9 @@ from querybeat.metastore import Transaction, overview, schedules
 from querybeat.model import advice
 from querybeat.model.advice import Finding
 from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.model.slot import Slot
 from querybeat.scheduler.slots import upstream
-from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.scheduler.slots.catch_up import forecast, window_start
 from querybeat.service import lookup
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
@@ -114,7 +116,7 @@ def _of_its_next_slot(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
         fix = advice.alter(schedule, "ENDING NONE") if schedule.definition.end else None
         yield Finding("ended", "It has no slot left to run.", fix)
     elif slot > caller.now():
-        yield Finding("next", f"Its next slot is {format_utc(slot)}.")
+        yield Finding("next", f"Its next slot is {format_utc(slot)}{_next_window(schedule, slot)}.")
     else:
         with suppress(Invalid):
             ahead = forecast(schedule.definition, schedule.next_slot, caller.now())
@@ -125,10 +127,22 @@ def _of_its_next_slot(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
             yield Finding("behind", text)
 
 
+def _next_window(schedule: Schedule, slot: datetime) -> str:
+    definition = schedule.definition
+    if definition.align_window is None:
+        return ""
+    try:
+        start = schedule.last_slot or window_start(definition.timetable, slot)
+        window = definition.window_of(Slot(slot, start, slot))
+    except Invalid:  # The planner has yet to find it broken.
+        return ""
+    return f", for the window {window.in_words(definition.time_zone)}"
+
+
 def _blocked(tx: Transaction, caller: Caller, schedule: Schedule) -> Iterator[str]:
     for dependant in schedules.dependants(tx, schedule.id):
         if caller.principal.may(Right.READ, dependant):
             waiting = overview.waiting_runs(tx, dependant.id, _WAITING_RUNS_ASKED)
             with suppress(Invalid):
-                if any(upstream.unmet(tx, schedule, run.slot) for run in waiting):
+                if any(upstream.unmet(tx, schedule, run.window) for run in waiting):
                     yield dependant.name

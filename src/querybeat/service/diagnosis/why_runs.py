@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, overview, schedules
+from querybeat.metastore import Transaction, overview, planning, schedules
 from querybeat.model import advice
 from querybeat.model.advice import Finding
 from querybeat.model.definition import Definition
@@ -50,18 +51,29 @@ def of_unfinished_runs(
     if (more := load.active - len(active)) > 0:
         text = f"It has {plural(more, 'more run')} under way."
         yield Finding("more", text, advice.on("runs", schedule))
-    limit = schedule.definition.concurrency
+    limit, in_order = schedule.definition.concurrency, schedule.definition.in_order
     is_behind = schedule.enabled and schedule.next_slot and schedule.next_slot <= caller.now()
     only_waits = bool(active) and all(run.state is RunState.WAITING for run in active)
-    if only_waits and is_behind:
-        yield Finding("concurrency", "Its later slots wait behind it, so that they run in order.")
-    elif load.places_held >= limit and (load.unplaced or is_behind):
+    in_use = load.places_held if in_order else planning.places_in_use(tx, schedule.id)
+    if lent := load.places_held - in_use:
+        yield _out_of_order(lent)
+    if in_order and only_waits and is_behind:
+        text = "Its later slots wait behind it, so that they run in order."
+        yield Finding("concurrency", f"{text} With in_order = false they would go ahead.")
+    elif in_use >= limit and (load.unplaced or is_behind):
         held_up = plural(load.unplaced, "run") if load.unplaced else "its next slot"
         text = f"Its concurrency of {limit} is used up, so {held_up} must wait."
         raised = advice.alter(schedule, f"SET (concurrency = {limit + 1})")
         yield Finding("concurrency", text, raised)
     elif load.unplaced:
         yield Finding("queued", f"It has {plural(load.unplaced, 'run')} yet to be given a turn.")
+
+
+def _out_of_order(waiting: int) -> Finding:
+    text = f"It has {plural(waiting, 'slot')} waiting for inputs."
+    if waiting >= limits.WAITING_SLOTS:
+        return Finding("order", f"{text} That is the limit, so later slots wait behind them.")
+    return Finding("order", f"{text} With in_order = false, later slots go ahead.")
 
 
 def _called(run: Run) -> str:
@@ -97,6 +109,8 @@ def _queued(run: Run, capacity: Capacity, now: datetime) -> Finding:
 def _waiting(run: Run) -> Finding:
     report = run.inputs or InputReport()
     text = _called(run)
+    if isinstance(run.job, Definition) and run.job.align_window:
+        text += f", with the window {format_utc(run.window.start)} to {format_utc(run.window.end)},"
     if report.missing:
         text += f" waits for {_some(report.missing)}."
     else:
@@ -119,7 +133,7 @@ def _of_upstreams(
     for source in schedules.upstreams(tx, schedule.id):
         if caller.principal.may(Right.READ, source):
             with suppress(Invalid):
-                yield from _of_upstream(source, upstream.unmet(tx, source, run.slot), run)
+                yield from _of_upstream(source, upstream.unmet(tx, source, run.window), run)
 
 
 def _of_upstream(source: Schedule, unmet: Sequence[upstream.Unmet], run: Run) -> Iterator[Finding]:
@@ -129,7 +143,7 @@ def _of_upstream(source: Schedule, unmet: Sequence[upstream.Unmet], run: Run) ->
     lost = [each.nominal_time for each in reached if each.state is SlotState.LOST]
     if owed:
         text = f"'{source.name}' will not by itself run {plural(len(owed), 'slot')} of those."
-        fix = advice.on_slots("backfill", source, owed[0], run.nominal_time)
+        fix = advice.on_slots("backfill", source, owed[0], upstream.last_awaited(source, run))
         yield Finding("upstream_owed", text, fix, run.id)
     if lost:
         text = f"'{source.name}' lost {plural(len(lost), 'slot')}. Check what took effect first."

@@ -58,7 +58,8 @@ def _missing_inputs(caller: Caller, schedule: Schedule) -> tuple[str, ...]:
 def _about_manual_run(schedule: Schedule, slot: Slot, missing: Sequence[str]) -> list[str]:
     if slot_use.of(schedule.definition) is SlotUse.NONE and not schedule.definition.has_inputs:
         return []
-    window = f"{format_utc(slot.window_start)} to {format_utc(slot.window_end)}"
+    read = schedule.definition.window_of(slot)
+    window = f"{format_utc(read.start)} to {format_utc(read.end)}"
     notices = [
         f"It runs on the window of the latest slot, {window}, with the present as its nominal "
         "time. It does not count as that slot's run. To run a given slot, backfill it."
@@ -124,6 +125,7 @@ def rerun(caller: Caller, run_id: int, *, resume: bool = False) -> Queued:
     with caller.store.write(wake=True) as tx:
         schedule = lookup.locked_schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         definition = schedule.definition
+        definition.require_window(run.slot)
         if run.is_of_slot:
             latest, time = _latest_to_rerun(tx, caller, schedule, run), run.nominal_time
             earlier = runs.half_done(tx, schedule.id, time, time).get(time, latest)

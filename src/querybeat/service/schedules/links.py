@@ -1,6 +1,7 @@
 """The links that `AFTER` makes between schedules."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from querybeat.access import Right
 from querybeat.errors import Invalid
@@ -10,6 +11,7 @@ from querybeat.model.schedule import Schedule
 from querybeat.scheduler.slots import upstream
 from querybeat.service import lookup
 from querybeat.service.caller import Caller
+from querybeat.service.schedules import window_notices
 
 
 def link(tx: Transaction, caller: Caller, schedule: Schedule, before: Schedule | None) -> None:
@@ -52,10 +54,16 @@ def refuse_if_awaited(tx: Transaction, schedule: Schedule, fate: str) -> None:
 
 
 def notices_about_upstreams(
-    definition: Definition, before: Schedule | None, find: Callable[[str], Definition | None]
+    schedule: Schedule, before: Schedule | None, find: Callable[[str], Definition | None]
 ) -> tuple[str, ...]:
-    """About those that its `AFTER` newly names."""
-    known = before.definition.after if before else ()
-    added = {name: find(name) for name in definition.after if name not in known}
-    notices = (upstream.warning_about(name, found) for name, found in added.items() if found)
+    """About those that its `AFTER` newly names, or all if its alignment is new."""
+    definition = schedule.definition
+    is_same = before and before.definition.align_window == definition.align_window
+    known = before.definition.after if before and is_same else ()
+    notices = []
+    for name in definition.after:
+        if name not in known and (found := find(name)):
+            notices.append(upstream.warning_about(name, found))
+            with suppress(Invalid):  # A broken upstream has its own alert.
+                notices.append(window_notices.about_upstream(name, found, schedule))
     return tuple(notice for notice in notices if notice)

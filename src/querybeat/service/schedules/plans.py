@@ -225,7 +225,7 @@ def _with_upstream_notices(
     noted = []
     for change in changes:
         more = links.notices_about_upstreams(
-            change.after.definition, change.before, lambda name: future.get(name_key(name))
+            change.after, change.before, lambda name: future.get(name_key(name))
         )
         proposal = replace(change.proposal, notices=change.proposal.notices + more)
         noted.append(replace(change, proposal=proposal))

@@ -10,7 +10,7 @@ from querybeat.model import rendering, slot_use
 from querybeat.model.command import Step
 from querybeat.model.definition import Definition
 from querybeat.model.schedule import Forecast, Schedule
-from querybeat.model.slot import Slot
+from querybeat.model.slot import Slot, Window
 from querybeat.scheduler.slots import position
 from querybeat.scheduler.slots.catch_up import forecast
 from querybeat.service.caller import Caller
@@ -20,6 +20,7 @@ from querybeat.service.schedules import validation
 @dataclass(frozen=True, slots=True)
 class PreviewedSlot:
     slot: Slot
+    window: Window
     values: dict[str, str]  # Of all macros, the built-in ones too.
     macros: dict[str, str]  # Of the declared ones.
     steps: tuple[Step, ...]  # Filled in. A script is not read.
@@ -70,6 +71,7 @@ def _previewed(definition: Definition, slot: Slot, now: datetime) -> PreviewedSl
     inputs = [item.label for item in awaited(definition, slot, values)]
     return PreviewedSlot(
         slot=slot,
+        window=definition.window_of(slot),
         values=values,
         macros={macro.name: values[macro.name] for macro in definition.macros},
         steps=tuple(rendering.render_step(step, values) for step in definition.steps),

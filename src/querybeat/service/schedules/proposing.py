@@ -11,7 +11,7 @@ from querybeat.model.schedule import Schedule, ScheduleRef
 from querybeat.model.slot import SlotUse
 from querybeat.scheduler.slots import position
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import validation
+from querybeat.service.schedules import validation, window_notices
 from querybeat.service.schedules.rehearsal import Rehearsal
 from querybeat.service.schedules.saving import Proposal
 
@@ -37,6 +37,7 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
         notices.append("Its script could not be read and may use its window, so catch_up is 'all'.")
     if before:
         notices += position.check_new_start(before, definition, now, limit=draft.limit_start)
+        notices += window_notices.about_the_seam(before, definition)
     is_new_work = not before or before.owner != owner_name or _powers_differ(before, definition)
     resumes = before is not None and not before.enabled and draft.enabled
     owner = owner_principal(caller, owner_name) if is_new_work or resumes else caller.principal
@@ -47,6 +48,8 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
         if is_new_work:
             owner.require_job(definition)
             rehearsal.check_statement(strict=strict)
+        if is_new_work or (before and before.definition.time_zone != definition.time_zone):
+            rehearsal.check_zones()
         notices += rehearsal.notices
     complete = Draft(name=name, definition=definition, owner=owner_name, enabled=draft.enabled)
     return Proposal(before, complete, tuple(notices))

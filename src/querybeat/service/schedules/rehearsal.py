@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
+from querybeat import limits
 from querybeat.access import Principal
 from querybeat.engines.execution import Execution
 from querybeat.engines.process import check_process
 from querybeat.engines.protocol import (
     MissingTable,
+    Session,
     SessionOptions,
     StatementFailed,
     UnknownOutcome,
     Unreachable,
 )
 from querybeat.engines.stopping import MayNotStop, cannot_stop
-from querybeat.errors import Denied, Invalid, suggest
+from querybeat.engines.zones import HasSessionZone
+from querybeat.errors import Denied, Invalid, QuerybeatError, suggest
 from querybeat.inputs.resolve import AwaitedFile, awaited
 from querybeat.metastore import channels, clusters
 from querybeat.model import rendering
@@ -24,6 +27,7 @@ from querybeat.model.definition import Definition, Job
 from querybeat.model.slot import Slot
 from querybeat.scheduler.runs import system_tables
 from querybeat.service.caller import Caller
+from querybeat.service.schedules import bare_times
 
 
 class Rehearsal:
@@ -80,6 +84,11 @@ class Rehearsal:
         if query := system_tables.query_of(self._node.context, step, cluster):
             system_tables.answer(self._node.context, self._owner, query, Execution(max_rows=0))
             return
+        with closing(self._connect(step, cluster)) as session:
+            session.check(step.text)
+
+    def _connect(self, step: Step, cluster: str) -> Session:
+        """It wakes no cluster."""
         if self._node.config.clusters[cluster].resume:
             with self._caller.store.read() as tx:
                 state = clusters.all_in(tx, self._caller.namespace)[cluster].state
@@ -90,8 +99,31 @@ class Rehearsal:
             database=self._job.database if cluster == self._job.cluster else None,
             dialect=step.dialect,
         )
-        with closing(self._node.engines[cluster].connect(options)) as session:
-            session.check(step.text)
+        return self._node.engines[cluster].connect(options)
+
+    def check_zones(self) -> None:
+        """What keeps it from asking is for `check_statement` or the run to report."""
+        job, now = self._job, self._caller.now()
+        found: list[str] = []
+        for number, step in enumerate(job.steps):
+            cluster = job.source_of(number)
+            engine = self._node.engines.get(cluster)
+            if step.is_process or not (isinstance(engine, HasSessionZone) and engine.zone_sql):
+                continue
+            with suppress(QuerybeatError):
+                if names := bare_times.names_in(self._script_of(step), job):
+                    self._owner.require_job(job)
+                    with closing(self._connect(step, cluster)) as session:
+                        sql = engine.zone_sql
+                        found += bare_times.notices(names, job, cluster, session, sql, now)
+        self.notices += dict.fromkeys(found)
+
+    def _script_of(self, step: Step) -> str:
+        if step.script_location is None:
+            return step.text
+        location = rendering.substitute(step.script_location, self._macro_values())
+        content = self._node.scripts.read(location, max_bytes=limits.STATEMENT_CHARS)
+        return content.decode(errors="replace")
 
     def _table_may_come(self, written: Step, error: MissingTable) -> bool:
         """A macro forms its name, or the schedule waits for whoever makes it."""

@@ -19,6 +19,8 @@ from querybeat.service.audit import record
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import links
 
+_MOVE_SLOTS = ("trigger", "time_zone", "start", "align_window")
+
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
@@ -92,7 +94,7 @@ def _deadline_slot(
     old = current.definition
     if new.deadline is None:
         return None
-    if (new.trigger, new.time_zone, new.start) != (old.trigger, old.time_zone, old.start):
+    if any(getattr(new, name) != getattr(old, name) for name in _MOVE_SLOTS):
         return next_slot
     if current.deadline_slot:
         return new.timetable.first_from(current.deadline_slot)

@@ -238,7 +238,7 @@ def _store(caller: Caller, proposal: Proposal) -> Saved:
             found = schedules.named(tx, caller.namespace, name)
             return found.definition if found else None
 
-        notices = links.notices_about_upstreams(schedule.definition, proposal.before, find)
+        notices = links.notices_about_upstreams(schedule, proposal.before, find)
     return _saved(caller, schedule, proposal.notices + notices)
 
 

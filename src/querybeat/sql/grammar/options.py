@@ -12,6 +12,7 @@ from querybeat.model.command import Dialect, Step
 from querybeat.model.definition import CatchUp, CatchUpSource, Definition, Macro, Notification
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
 from querybeat.sql.grammar.shapes import Choice, ListOf, Number, Pairs, Record, Shape, Text
+from querybeat.timing.alignment import Alignment
 from querybeat.timing.durations import format_duration, parse_duration, plural
 from querybeat.timing.intervals import parse_interval
 from querybeat.timing.zones import format_utc, load_zone, parse_as_written, resolve_instant
@@ -61,7 +62,9 @@ OPTIONS: dict[str, Shape] = {
     "dialect": DIALECT,
     "time_zone": _ZONE,
     "catch_up": Choice.of(CatchUp),
+    "align_window": Choice.of(Alignment),
     "concurrency": _NUMBER,
+    "in_order": Choice({"true": True, "false": False}),
     "retry": _NUMBER,
     "retry_delay": _DURATION,
     "timeout": _DURATION,

@@ -19,7 +19,7 @@ Downstream = Annotated[
     bool, typer.Option("--downstream", help="Then run the slots that await these, in order.")
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Start at the step that failed.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the slots and their windows.")]
 
 
 @app.command()
@@ -116,6 +116,9 @@ def _print_report(report: dict[str, Any]) -> None:
     ]
     if rows:
         print_table(["schedule", "slots", "to run", "first", "last"], rows)
+    for each in report["schedules"]:
+        if windows := each.get("windows_in_words"):  # An older node does not say.
+            say(f"Windows of {each['schedule']}: {windows}")
     for notice in report["notices"]:
         note(notice)
     if started := report["backfill"]:

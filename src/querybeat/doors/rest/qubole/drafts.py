@@ -20,7 +20,13 @@ from querybeat.sql.grammar.options import apply_options, shared_dialect
 from querybeat.timing.durations import parse_duration
 from querybeat.timing.trigger import Interval
 
-_SAME_NAMES = ("concurrency", "idempotent", "disable_after_failures", "skip_after_failures")
+_SAME_NAMES = (
+    "concurrency",
+    "in_order",
+    "idempotent",
+    "disable_after_failures",
+    "skip_after_failures",
+)
 _ENABLED = {"resume": True, "running": True, "suspend": False, "suspended": False, "done": None}
 
 
@@ -140,6 +146,8 @@ def _options(current: Definition, body: ScheduleBody, warnings: list[str]) -> di
     ):
         options[name] = None if given is None else given * unit
     options = {name: value for name, value in options.items() if value is not None}
+    if body.align_window is not None:
+        options["align_window"] = body.align_window or None
     if (deadline := body.deadline) is not None:
         options["deadline"] = parse_duration(deadline, field="deadline") if deadline else None
     return options

@@ -1,6 +1,6 @@
 """What a client says about a schedule. In an edit, whatever it leaves out stays as it is."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -12,6 +12,7 @@ from querybeat.doors.rest.qubole.values import Amount, Remembered, Whole
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.command import Dialect
 from querybeat.model.definition import CatchUp
+from querybeat.timing.alignment import Alignment
 
 # A reply may be sent back whole, so these keys are accepted. No request can set them.
 _OF_REPLIES = {
@@ -63,6 +64,8 @@ class ScheduleBody(Remembered):
     status: str | None = Field(None, description="suspend, resume or kill.")
 
     catch_up: CatchUp | None = Field(None, description="Finer than no_catch_up.")
+    align_window: Alignment | Literal[""] | None = Field(None, description="Rounds windows down.")
+    in_order: bool | None = Field(None, description="Whether a waiting slot holds back later ones.")
     idempotent: bool | None = Field(None, description="Whether a lost run is safe to repeat.")
     deadline: str | None = Field(None, description='Such as "2 hours" after the slot, or "".')
     dialect: Dialect | None = Field(None, description="How the embedded engine reads the SQL.")

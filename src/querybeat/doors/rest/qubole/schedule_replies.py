@@ -80,6 +80,8 @@ def _additions(schedule: Schedule) -> Json:
         "fires": schedule.words,
         "reason": schedule.broken or schedule.state_reason,
         "catch_up": definition.catch_up,
+        "align_window": definition.align_window,
+        "in_order": definition.in_order,
         "idempotent": definition.idempotent,
         "deadline": definition.deadline and format_duration(definition.deadline),
         "dialect": shared_dialect(definition.steps),

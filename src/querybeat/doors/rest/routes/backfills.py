@@ -114,6 +114,8 @@ def _choice_json(choice: Choice) -> Json:
         "owed": len(times),
         "first": instant(min(times, default=None)),
         "last": instant(max(times, default=None)),
+        "windows": [{"start": instant(w.start), "end": instant(w.end)} for w in choice.windows],
+        "windows_in_words": choice.windows_in_words,
     }
 
 

@@ -54,6 +54,8 @@ def preview_schedule(caller: Me, body: PreviewBody) -> Json:
     slots = [
         {
             "nominal_time": instant(each.slot.nominal_time),
+            "window_start": instant(each.window.start),
+            "window_end": instant(each.window.end),
             "macros": each.macros,
             "command": step_replies.command_fields(each.steps, definition.cluster),
             "dependencies": each.inputs,

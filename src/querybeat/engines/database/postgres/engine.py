@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import URL
 
-from querybeat.engines import probes, scripts
+from querybeat.engines import probes, scripts, zones
 from querybeat.engines.database.postgres import traits
 from querybeat.engines.database.postgres.connection import BACKEND_ID, literal
 from querybeat.engines.database.postgres.markers import Markers
@@ -22,6 +22,7 @@ _NAME_BYTES = 63
 
 class PostgresEngine:
     quoting = Quoting.POSTGRES
+    zone_sql = zones.POSTGRES
 
     def __init__(self, setup: EngineSetup, url: URL) -> None:
         self._pool = Pool(setup.name, url, setup.workers)
