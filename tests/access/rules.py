@@ -176,6 +176,7 @@ CONSOLE = {
         "GET /runs/{run_id}/log": None,
         "POST /runs/{run_id}/rerun": {},
         "GET /runs/{run_id}/result.csv": None,
+        "GET /runs/{run_id}/result.xlsx": None,
         "POST /schedules": {"id": "{schedule_id}", "action": "pause"},
         "GET /schedules/{reference}/backfill": RANGE,
         "POST /schedules/{reference}/backfill": RANGE,

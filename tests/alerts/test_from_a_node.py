@@ -4,10 +4,10 @@ import pytest
 from sqlalchemy import text
 
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler.runs import claim, settler
-from querybeat.scheduler.slots import planner
+from querybeat.scheduler.runs import settler
 from querybeat.service.admin import channels
 from querybeat.sql.quoting import quote_name
+from tests.support.by_hand import take_runs
 from tests.support.gates import shell
 
 BOTH = "notify = ('mail', 'hook')"
@@ -36,14 +36,6 @@ def told(mail, webhook):
         return list(zip(titles, bodies, strict=True))
 
     return told
-
-
-def take_runs(rig, count):
-    """Claim what is due, and leave it unexecuted."""
-    site = rig.node.context
-    with site.store.write() as tx:
-        planner.plan(tx, site.namespace, site.store.now())
-        return [held.run for held in claim.take(tx, site, count, site.store.now())]
 
 
 def test_success_and_failure_after_the_last_retry(node, told):

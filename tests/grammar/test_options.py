@@ -9,6 +9,7 @@ from querybeat.errors import Invalid
 from querybeat.model.command import Dialect, Step
 from querybeat.model.definition import CatchUp, Macro, Notification
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
+from querybeat.model.result import FileFormat
 from querybeat.timing.trigger import Interval, Unit
 from tests.support.grammar import altered, create, definition, refusal
 
@@ -32,6 +33,8 @@ EXAMPLES = [
     ("notify = ('ops', 'bi')", {"notification": Notification(channels=("ops", "bi"))}),
     ("notify = 'ops'", {"notification": Notification(channels=("ops",))}),
     ("notify_on = ('success')", {"notification": Notification(on_failure=False, on_success=True)}),
+    ("notify_on = ('rows')", {"notification": Notification(on_failure=False, on_rows=True)}),
+    ("attach = 'xlsx'", {"notification": Notification(attach=FileFormat.XLSX)}),
     ("digest_at = '04:30'", {"notification": Notification(digest_at=time(4, 30))}),
     ("wait_for_files = (path = '/a')", {"wait_for_files": (FileInput(path="/a"),)}),
     (

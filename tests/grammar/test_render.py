@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from querybeat.model.command import Dialect, Step, StepType
 from querybeat.model.definition import CatchUp, Definition, Draft, Macro, Notification
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
+from querybeat.model.result import FileFormat
 from querybeat.sql.grammar import parse, render_create
 from querybeat.sql.quoting import Quoting
 from querybeat.timing.alignment import Alignment
@@ -82,6 +83,8 @@ definitions = every_field(
         on_failure=st.booleans(),
         on_success=st.booleans(),
         digest_at=maybe(clocks),
+        on_rows=st.booleans(),
+        attach=maybe(st.sampled_from(FileFormat)),
     ),
     wait_for_files=some(
         every_field(FileInput, path=texts, done_flag=maybe(texts), id=maybe(texts), **window)

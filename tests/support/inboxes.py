@@ -17,6 +17,7 @@ class MailServer:
 
     def __init__(self):
         self.port = free_port()
+        self.size_limit = 10_240_000  # Postfix's. It is read at each start.
         self.url = f"mailto://127.0.0.1:{self.port}?from=querybeat@example.com&to=ops@example.com"
         self.messages = []
         self.recipients = []
@@ -39,8 +40,16 @@ class MailServer:
         texts = [message.get_body(("plain",)).get_content() for message in self.messages]
         return [text.replace("\r\n", "\n") for text in texts]
 
+    @property
+    def files(self):
+        """Each attachment's name and bytes."""
+        parts = [part for message in self.messages for part in message.iter_attachments()]
+        return [(part.get_filename(), part.get_payload(decode=True)) for part in parts]
+
     def start(self):
-        self._controller = Controller(self, hostname="127.0.0.1", port=self.port)
+        self._controller = Controller(
+            self, hostname="127.0.0.1", port=self.port, data_size_limit=self.size_limit
+        )
         self._controller.start()
 
     def stop(self):

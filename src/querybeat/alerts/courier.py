@@ -7,11 +7,13 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from querybeat.alerts import sending, wording
+from querybeat.alerts.reports import Report
 from querybeat.alerts.sending import Message
 from querybeat.errors import QuerybeatError
-from querybeat.metastore import channels, outbox
+from querybeat.metastore import channels, outbox, outputs
 from querybeat.metastore.db.store import Metastore
 from querybeat.metastore.outbox import Entry
+from querybeat.model.result import Result
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +110,10 @@ class Courier:
                 channels.release(tx, channel_id, self._name, retry_at=None)
             return False
         try:
-            sending.send(url, self._compose(entry))
+            if entry.alert.summary:
+                self._send_report(url, entry)
+            else:
+                sending.send(url, self._compose(entry))
         except sending.Undelivered as error:
             self._back_off(entry, str(error))
             return False
@@ -117,6 +122,25 @@ class Courier:
             channels.record_success(tx, channel_id, now)
             outbox.mark_sent(tx, entry, now)
             return channels.renew(tx, channel_id, self._name, now + LEASE)
+
+    def _send_report(self, url: str, entry: Entry) -> None:
+        """A file that the service will never take gives way to a link. An outage fails both."""
+        report = self._report(url, entry)
+        message = report.message()
+        try:
+            sending.send(url, message)
+        except sending.Undelivered as error:
+            is_hopeless = error.blames_content or entry.attempts >= outbox.TRIES_IN_A_ROW
+            if not (message.file and is_hopeless):
+                raise
+            sending.send(url, report.message_without_file())
+
+    def _report(self, url: str, entry: Entry) -> Report:
+        alert, result = entry.alert, Result()
+        if alert.run_id and alert.summary and alert.summary.attach:
+            with self._store.read() as tx:
+                result = outputs.last_result(tx, alert.run_id)
+        return Report(alert, result, sending.carries(url), self._public_url())
 
     def _compose(self, entry: Entry) -> Message:
         if not entry.for_digest:

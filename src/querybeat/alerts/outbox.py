@@ -12,7 +12,7 @@ from querybeat.alerts import wording
 from querybeat.limits import storable
 from querybeat.metastore import channels, outbox
 from querybeat.metastore.outbox import OutageKey, Posting
-from querybeat.model.alert import Alert, AlertKind
+from querybeat.model.alert import ABOUT_RESULTS, Alert, AlertKind
 from querybeat.model.channel import Channel, name_key
 from querybeat.model.definition import Notification
 from querybeat.timing.zones import to_instant
@@ -69,6 +69,8 @@ def _is_wanted(alert: Alert) -> bool:
     notification = alert.notification
     if not notification.channels:
         return _may_fall_back(alert)
+    if alert.kind in ABOUT_RESULTS:
+        return True
     if alert.kind is AlertKind.SUCCEEDED:
         return notification.on_success
     return notification.on_failure or alert.kind in _UNCONDITIONAL

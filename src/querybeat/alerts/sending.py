@@ -1,19 +1,21 @@
 """Hands a message to Apprise, and lets nothing that Apprise says about a URL get out."""
 
 import logging
+import mimetypes
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cache
 from typing import TYPE_CHECKING
 
 from querybeat import limits
 from querybeat.alerts import fitting
 from querybeat.errors import Invalid, QuerybeatError
+from querybeat.spreadsheet import MEDIA_TYPES, File
 
 if TYPE_CHECKING:
-    from apprise import NotifyBase
+    from apprise import AttachBase, NotifyBase
     from apprise.logger import NotifyLogEntry
 
 URL_CHARS = 4000
@@ -29,6 +31,15 @@ _LOGGERS_OF_URLS = ("apprise", "urllib3", "oauthlib", "requests_oauthlib")
 _PINGING_SERVICES = {"Discord", "Google Chat", "Guilded", "Mattermost", "Rocket.Chat", "Zulip"}
 _ZERO_WIDTH_SPACE = "\u200b"
 
+# Apprise marks many more as taking attachments, but some of those take only images, and others
+# drop a file without a word, as Slack's webhooks do.
+_MAIL_SERVICES = {
+    *("E-Mail", "AWS Simple Email Service (SES)", "Brevo", "MailerSend", "Mailgun", "Office 365"),
+    *("Postmark", "Resend", "SendGrid", "SendPulse", "SMTP2Go", "SparkPost"),
+}
+_WEBHOOKS = {"JSON", "Form"}
+_REFUSES_CONTENT = re.compile(r"HTTP status 41[35]|code 55[24]")
+
 # Apprise's own words may quote a token, so a failure is told in ours. The first match wins.
 _CAUSES = {
     r"error=([1-5]\d\d)\b": "The service answered with HTTP status {}.",
@@ -41,6 +52,19 @@ _CAUSES = {
     r"AUTH extension": "The mail server offers no sign-in. Leave out the password, or use TLS.",
     r"Connection error": "The connection failed.",
 }
+
+
+# Apprise refuses a type that Python does not know. This is done before any thread sends.
+for _form, _media_type in MEDIA_TYPES.items():
+    mimetypes.add_type(_media_type, f".{_form}")
+
+
+class Carries(Enum):
+    """How much of a result a service is sent."""
+
+    LINKS = auto()
+    FILES = auto()
+    TABLES = auto()  # The file, and some of its rows in the text.
 
 
 class Tone(StrEnum):
@@ -60,10 +84,23 @@ class Message:
     body: str
     tone: Tone
     link: str = ""  # The end of the body, which stays when the rest is shortened.
+    file: File | None = None
 
 
 class Undelivered(QuerybeatError):
     """The channel did not take the message. The text holds no part of its URL."""
+
+    @property
+    def blames_content(self) -> bool:
+        """Such as the message's size."""
+        return bool(_REFUSES_CONTENT.search(str(self)))
+
+
+def carries(url: str) -> Carries:
+    name = str(_open_to_send(url).service_name)
+    if name in _MAIL_SERVICES:
+        return Carries.TABLES
+    return Carries.FILES if name in _WEBHOOKS else Carries.LINKS
 
 
 def service_of(url: str) -> str:
@@ -79,10 +116,7 @@ def service_of(url: str) -> str:
 def send(url: str, message: Message) -> None:
     import apprise
 
-    try:
-        service = _open(url)
-    except Invalid as error:  # An upgrade of Apprise can retire a service.
-        raise Undelivered(str(error)) from None
+    service = _open_to_send(url)
     title, body, link = message.title, message.body, message.link
     if str(service.service_name) in _PINGING_SERVICES:
         title, body, link = map(_without_pings, (title, body, link))
@@ -92,11 +126,27 @@ def send(url: str, message: Message) -> None:
         title=title,
         notify_type=message.tone.value,
         body_format=apprise.NotifyFormat.TEXT,  # Apprise then escapes it for each service.
+        attach=message.file and _attachment(message.file),
         log_level=logging.DEBUG,
     )
     with result:
         if not result:
             raise Undelivered(_cause(result.logs()))
+
+
+def _attachment(file: File) -> "AttachBase":
+    from apprise.attachment.memory import AttachMemory
+
+    return AttachMemory(  # type: ignore[no-untyped-call]
+        content=file.content, name=file.name, mimetype=file.media_type
+    )
+
+
+def _open_to_send(url: str) -> "NotifyBase":
+    try:
+        return _open(url)
+    except Invalid as error:  # An upgrade of Apprise can retire a service.
+        raise Undelivered(str(error)) from None
 
 
 def _open(url: str) -> "NotifyBase":

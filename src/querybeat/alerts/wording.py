@@ -32,6 +32,9 @@ _HEADLINES = {
     AlertKind.AUTO_DISABLED: ("{subject} was disabled after repeated failures", Tone.FAILURE),
     AlertKind.CLUSTER_DOWN: ("Cluster {cluster} is down", Tone.FAILURE),
     AlertKind.CLUSTER_UP: ("Cluster {cluster} is back", Tone.SUCCESS),
+    AlertKind.REPORT: ("Report from {name}: {rows}", Tone.INFO),
+    AlertKind.ROWS: ("{subject} found {rows}", Tone.WARNING),
+    AlertKind.CLEARED: ("{subject} is clear: no rows", Tone.SUCCESS),
 }
 _ADVICE = {
     AlertKind.LOST: (
@@ -39,6 +42,7 @@ _ADVICE = {
         "Check what the run should have written, and rerun it only if that is missing."
     ),
     AlertKind.LATE: "The slot has not succeeded by its deadline.",
+    AlertKind.ROWS: "A notice follows when the result is empty again.",
     AlertKind.BROKEN: "It does not run until its definition is mended.",
     AlertKind.AUTO_DISABLED: (
         "Mend the cause, then enable it again:\nALTER SCHEDULED QUERY {quoted} ENABLE;"
@@ -50,17 +54,20 @@ _ADVICE = {
 }
 
 
-def describe(alert: Alert, public_url: str) -> Message:
+def describe(alert: Alert, public_url: str, about_result: Sequence[str] = ()) -> Message:
     headline, tone = _HEADLINES[alert.kind]
     name = alert.schedule_name or ""
     subject = f"Schedule {name}" if name else "A command"
-    headline = _one_line(headline.format(subject=subject, cluster=alert.cluster))
+    headline = one_line(
+        headline.format(subject=subject, name=name, cluster=alert.cluster, rows=_found(alert))
+    )
     paragraphs = [
         f"{headline}.",
         _facts(alert),
         shorten(alert.detail or "", _DETAIL_CHARS),
+        *about_result,
         _ADVICE.get(alert.kind, "").format(quoted=quote_name(name)),
-        _link(alert, public_url),
+        link(alert, public_url),
     ]
     return _message(headline, paragraphs, tone)
 
@@ -72,7 +79,7 @@ def digest(tallies: Sequence[Tally], troubles: Sequence[Alert], public_url: str)
         totals[tally.kind] += tally.count
         by_schedule[tally.schedule_name or "One-off commands"][tally.kind] += tally.count
     names = sorted(by_schedule, key=lambda name: (-_troubled(by_schedule[name]), name))
-    lines = [f"{_one_line(name)}: {_sums(by_schedule[name])}" for name in names[:DIGEST_SCHEDULES]]
+    lines = [f"{one_line(name)}: {_sums(by_schedule[name])}" for name in names[:DIGEST_SCHEDULES]]
     if len(names) > DIGEST_SCHEDULES:
         lines.append(f"Schedules not listed: {len(names) - DIGEST_SCHEDULES:,}")
 
@@ -96,6 +103,18 @@ def outage_summary(since: datetime, until: datetime, late_slots: int) -> str:
     if late_slots:
         summary += f"\nSlots that passed their deadline meanwhile: {late_slots:,}"
     return summary
+
+
+def rows(count: int) -> str:
+    return {0: "no rows", 1: "1 row"}.get(count, f"{count:,} rows")
+
+
+def _found(alert: Alert) -> str:
+    if alert.summary is None or alert.summary.rows is None:
+        return "no result"
+    if alert.summary.cut:
+        return f"more than {alert.summary.rows:,} rows (cut)"
+    return rows(alert.summary.rows)
 
 
 def zone_or_utc(name: str) -> ZoneInfo:
@@ -128,7 +147,7 @@ def _facts(alert: Alert) -> str:
         "Owner": alert.owner,
         "Cluster": None if alert.kind is AlertKind.CLUSTER_UP else alert.cluster,
     }
-    return "\n".join(_one_line(f"{label}: {fact}") for label, fact in facts.items() if fact)
+    return "\n".join(one_line(f"{label}: {fact}") for label, fact in facts.items() if fact)
 
 
 def _digest_item(alert: Alert, public_url: str) -> str:
@@ -136,11 +155,11 @@ def _digest_item(alert: Alert, public_url: str) -> str:
     if alert.nominal_time:
         heading += f", slot {_moment(alert.nominal_time, alert.time_zone)}"
     detail = shorten(alert.detail or "", _DIGEST_DETAIL_CHARS)
-    lines = [heading, detail, _link(alert, public_url)]
-    return "\n".join(_one_line(line) for line in lines if line)
+    lines = [heading, detail, link(alert, public_url)]
+    return "\n".join(one_line(line) for line in lines if line)
 
 
-def _link(alert: Alert, public_url: str) -> str:
+def link(alert: Alert, public_url: str) -> str:
     base = public_url.rstrip("/")
     if alert.run_id is not None:
         return f"{base}/runs/{alert.run_id}"
@@ -165,5 +184,5 @@ def _moment(instant: datetime, zone_name: str) -> str:
     return text if zone.key == "UTC" else f"{text} ({zone.key})"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return _CONTROLS.sub("", " ".join(text.split()))

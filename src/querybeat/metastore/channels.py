@@ -1,5 +1,6 @@
 """Channels, and the lease that lets one courier at a time deliver to each."""
 
+from collections.abc import Iterator
 from dataclasses import fields
 from datetime import datetime
 
@@ -10,6 +11,8 @@ from querybeat.metastore import codecs
 from querybeat.metastore.db.batch import upsert
 from querybeat.metastore.tables import channels, outages, outbox, schedules, versions
 from querybeat.model.channel import Channel, name_key
+from querybeat.model.definition import Notification
+from querybeat.model.schedule import ScheduleRef
 
 _SELECT = select(*(channels.c[field.name] for field in fields(Channel)))
 
@@ -76,24 +79,29 @@ def remove(tx: Connection, channel_id: int) -> None:
 
 def schedules_naming(tx: Connection, name: str) -> list[str]:
     """The names of the schedules, in any namespace, that notify this channel now."""
+    return [schedule.name for schedule, _ in _notifying(tx, name)]
+
+
+def schedules_sharing_with(tx: Connection, name: str) -> list[ScheduleRef]:
+    """Those of them that tell it of their results."""
+    return [schedule for schedule, asked in _notifying(tx, name) if asked.shares_results]
+
+
+def _notifying(tx: Connection, name: str) -> Iterator[tuple[ScheduleRef, Notification]]:
     current = (versions.c.schedule_id == schedules.c.id) & (
         versions.c.number == schedules.c.version
     )
     candidates = (
-        select(schedules.c.name, versions.c.definition)
+        select(schedules.c.id, schedules.c.name, schedules.c.owner, versions.c.definition)
         .join_from(schedules, versions, current)
         .where(schedules.c.name_key.is_not(None), versions.c.definition.contains('"channels"'))
         .order_by(schedules.c.name)
     )
-    return [row.name for row in tx.execute(candidates) if name_key(name) in _named(row.definition)]
-
-
-def _named(definition: str) -> set[str]:
-    try:
-        notification = codecs.DEFINITION.load(definition).notification
-    except ValueError:  # A broken schedule must not stop the removal of every channel.
-        return set()
-    return {name_key(name) for name in notification.channels}
+    for row in tx.execute(candidates).all():
+        # A broken schedule must not stop the removal of every channel.
+        notification = codecs.load_or_unreadable(codecs.DEFINITION, row.definition).notification
+        if name_key(name) in map(name_key, notification.channels):
+            yield ScheduleRef(row.id, row.name, row.owner), notification
 
 
 def claim(tx: Connection, channel_id: int, courier: str, now: datetime, until: datetime) -> bool:

@@ -5,16 +5,29 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from querybeat.metastore.db.batch import upsert
-from querybeat.metastore.tables import channels, outages, outbox
+from querybeat.metastore.tables import channels, outages, outbox, schedules
 from querybeat.model.alert import Alert, AlertKind
+from querybeat.model.channel import name_key
+from querybeat.model.schedule import ScheduleRef
 
 # After this many tries an entry lets others go first, in case the channel refuses only that one.
 TRIES_IN_A_ROW = 5
 
 _UNSENT = outbox.c.sent_at.is_(None)
+_CHANGES = (AlertKind.ROWS, AlertKind.CLEARED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +44,7 @@ class Entry:
     alert: Alert
     for_digest: bool
     due_at: datetime
+    attempts: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +52,12 @@ class Tally:
     schedule_name: str | None
     kind: AlertKind
     count: int
+
+
+class HeldUp(NamedTuple):
+    channel: str
+    results: int
+    error: str
 
 
 class OutageKey(NamedTuple):
@@ -67,6 +87,8 @@ def add(tx: Connection, postings: Sequence[Posting], now: datetime) -> None:
             "alert": posting.alert,
             "kind": posting.alert.kind,
             "schedule_name": posting.alert.schedule_name,
+            "schedule_id": posting.alert.schedule_id if posting.alert.summary else None,
+            "run_id": posting.alert.run_id if posting.alert.summary else None,
             "for_digest": posting.digest_at is not None,
             "attempts": 0,
             "created_at": now,
@@ -95,13 +117,27 @@ def next_due(tx: Connection, channel_id: int, now: datetime) -> Entry | None:
             outbox.c.alert,
             outbox.c.for_digest,
             outbox.c.due_at,
+            outbox.c.attempts,
         )
         .where(outbox.c.channel_id == channel_id, _UNSENT, outbox.c.due_at <= now)
+        .where(outbox.c.kind.not_in(_CHANGES) | ~_follows_unsent_change())
         .order_by(outbox.c.attempts // TRIES_IN_A_ROW, outbox.c.id)
         .limit(1)
     )
     row = tx.execute(statement).first()
     return Entry(*row) if row else None
+
+
+def _follows_unsent_change() -> ColumnElement[bool]:
+    """A schedule's "has rows" and "is clear" never change places: the last one is believed."""
+    earlier = outbox.alias("earlier")
+    return exists().where(
+        earlier.c.channel_id == outbox.c.channel_id,
+        earlier.c.sent_at.is_(None),
+        earlier.c.schedule_id == outbox.c.schedule_id,
+        earlier.c.kind.in_(_CHANGES),
+        earlier.c.id < outbox.c.id,
+    )
 
 
 def gather_digest(tx: Connection, leader: Entry) -> None:
@@ -176,6 +212,34 @@ def unsent_counts(tx: Connection) -> dict[int, int]:
     statement = select(outbox.c.channel_id, func.count()).where(_UNSENT)
     rows = tx.execute(statement.group_by(outbox.c.channel_id))
     return dict(rows.all())
+
+
+def runs_to_send() -> Select[int]:
+    """The ids of the runs whose results have yet to go out."""
+    return select(outbox.c.run_id).where(_UNSENT, outbox.c.run_id.is_not(None))
+
+
+def unsent_results(tx: Connection, channel_name: str) -> set[ScheduleRef]:
+    """Whose results wait for this channel, each with the owner that its run had."""
+    statement = (
+        select(schedules.c.id, schedules.c.name, outbox.c.alert)
+        .join_from(outbox, schedules, schedules.c.id == outbox.c.schedule_id)
+        .join(channels, channels.c.id == outbox.c.channel_id)
+        .where(_UNSENT, channels.c.name_key == name_key(channel_name))
+    )
+    return {ScheduleRef(row.id, row.name, row.alert.owner) for row in tx.execute(statement)}
+
+
+def held_up_results(tx: Connection, schedule_id: int) -> list[HeldUp]:
+    """For each failing channel that has some of the schedule's."""
+    statement = (
+        select(channels.c.name, func.count(), channels.c.last_error)
+        .join_from(channels, outbox, outbox.c.channel_id == channels.c.id)
+        .where(_UNSENT, outbox.c.schedule_id == schedule_id, channels.c.failures > 0)
+        .group_by(channels.c.name, channels.c.last_error)
+        .order_by(channels.c.name)
+    )
+    return [HeldUp(*row) for row in tx.execute(statement)]
 
 
 def backlog(tx: Connection, now: datetime) -> Backlog:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, insert, select
 
 from querybeat.limits import storable
 from querybeat.metastore.db.batch import upsert
-from querybeat.metastore.tables import attempts, logs, results
+from querybeat.metastore.tables import attempts, logs, results, runs
 from querybeat.model.result import Result
 from querybeat.model.run import Attempt, Ending, Run, RunState
 
@@ -36,6 +36,12 @@ def keep_result(tx: Connection, run_id: int, step: int, answer: Result) -> None:
 def result(tx: Connection, run_id: int, step: int) -> Result:
     query = select(results.c.result).where(results.c.run_id == run_id, results.c.step == step)
     return tx.scalar(query) or Result()
+
+
+def last_result(tx: Connection, run_id: int) -> Result:
+    """Of a run that has succeeded."""
+    last_step = select(runs.c.step).where(runs.c.id == run_id)
+    return result(tx, run_id, tx.scalar(last_step) or 0)
 
 
 def add_logs(tx: Connection, pieces: Sequence[tuple[int, str]]) -> None:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, exists, func, select, text, update
 
-from querybeat.metastore import planning, tables
+from querybeat.metastore import outbox, planning, tables
 from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import runs, schedules
 from querybeat.model.schedule import ScheduleState
@@ -17,6 +17,7 @@ def prune_runs(
 ) -> datetime | None:
     """Delete one batch of runs that finished in [since, before), but no schedule's last run.
 
+    Nor one whose result has yet to be sent.
     Returns where to go on from, or None when there are no more.
     """
     later = runs.alias("later")
@@ -30,6 +31,7 @@ def prune_runs(
         select(runs.c.id, runs.c.schedule_id, runs.c.rerun_number, runs.c.finished_at)
         .where(runs.c.namespace == namespace, has_successor | ~is_named)
         .where(runs.c.finished_at >= since, runs.c.finished_at < before)
+        .where(runs.c.id.not_in(outbox.runs_to_send()))
         .order_by(runs.c.finished_at)
         .limit(_BATCH)
     ).all()
@@ -59,7 +61,7 @@ def prune_dropped(tx: Connection, namespace: str, before: datetime) -> None:
         .where(schedules.c.state == ScheduleState.DROPPED, schedules.c.updated_at < before)
         .where(~exists().where(runs.c.schedule_id == schedules.c.id))
     ).all()
-    for table in (tables.versions, tables.spans, tables.links):
+    for table in (tables.versions, tables.spans, tables.links, tables.row_states):
         tx.execute(delete(table).where(among(table.c.schedule_id, gone)))
     tx.execute(delete(schedules).where(among(schedules.c.id, gone)))
 

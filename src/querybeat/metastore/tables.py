@@ -293,6 +293,9 @@ outbox = Table(
     Column("alert", Json(Codec(Alert)), nullable=False),
     Column("kind", Word(AlertKind), nullable=False),  # Copied from the alert, for a digest's sums.
     Column("schedule_name", Text),  # Likewise.
+    # Of an alert about a result. Retention keeps that run until the alert is sent.
+    Column("schedule_id", BigInteger),
+    Column("run_id", BigInteger),
     Column("for_digest", Boolean, nullable=False),
     Column("digest_id", BigInteger),  # The id of the entry that leads its digest.
     Column("attempts", Integer, nullable=False),
@@ -303,6 +306,17 @@ outbox = Table(
     partial_index("outbox_digest", "digest_id", where="digest_id IS NOT NULL"),
     partial_index("outbox_sent", "sent_at", where="sent_at IS NOT NULL"),
     sqlite_autoincrement=True,
+)
+
+row_states = Table(
+    "row_states",
+    metadata,
+    Column("schedule_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("slot", Instant, nullable=False),
+    Column("started_at", Instant, nullable=False),
+    Column("run_id", BigInteger, nullable=False),
+    Column("has_rows", Boolean, nullable=False),
+    Column("told", Json(codecs.NAMES), nullable=False),
 )
 
 outages = Table(

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from querybeat.model.definition import Notification
+from querybeat.model.result import FileFormat
 from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule
 
@@ -20,6 +21,21 @@ class AlertKind(StrEnum):
     AUTO_DISABLED = "auto_disabled"
     CLUSTER_DOWN = "cluster_down"
     CLUSTER_UP = "cluster_up"
+    REPORT = "report"  # A run's result, for `attach`.
+    ROWS = "rows"  # The result became non-empty.
+    CLEARED = "cleared"  # It became empty again.
+
+
+ABOUT_RESULTS = frozenset({AlertKind.REPORT, AlertKind.ROWS, AlertKind.CLEARED})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ResultSummary:
+    """What an alert keeps of a result. The rows stay with their run."""
+
+    rows: int | None = None  # None if the run gave no table.
+    cut: bool = False
+    attach: FileFormat | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,6 +51,7 @@ class Alert:
     cluster: str | None = None
     namespace: str = ""  # The cluster's, where the alert may belong to an outage.
     detail: str | None = None  # The error, or what is awaited.
+    summary: ResultSummary | None = None
 
     @classmethod
     def of_run(cls, kind: AlertKind, run: Run, detail: str | None) -> "Alert":

@@ -6,8 +6,10 @@ from enum import StrEnum
 from typing import Any
 
 from querybeat.errors import Invalid
+from querybeat.model.channel import name_key
 from querybeat.model.command import Step
 from querybeat.model.inputs import FileInput, TableInput
+from querybeat.model.result import FileFormat
 from querybeat.model.slot import Slot, SlotUse, Window
 from querybeat.timing.alignment import Alignment
 from querybeat.timing.timetable import Timetable, timetable_for
@@ -47,6 +49,47 @@ class Notification:
     on_failure: bool = True
     on_success: bool = False
     digest_at: time | None = None  # In the job's zone. None sends each message at once.
+    on_rows: bool = False  # When the result becomes non-empty, and when it clears.
+    attach: FileFormat | None = None
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        """As `notify_on` names them."""
+        wanted = {"failure": self.on_failure, "success": self.on_success, "rows": self.on_rows}
+        return tuple(event for event, is_wanted in wanted.items() if is_wanted)
+
+    @property
+    def shares_results(self) -> bool:
+        return self.on_rows or self.attach is not None
+
+    @property
+    def reports_each_run(self) -> bool:
+        """With 'rows', and without 'success', the file goes only when rows appear."""
+        return self.attach is not None and (self.on_success or not self.on_rows)
+
+    def shares_more_than(self, other: "Notification") -> bool:
+        """Whether some channel would learn something of a result that `other` keeps from it."""
+        return self.shares_results and (
+            bool(self._keys - other._keys)
+            or self.attach not in (None, other.attach)
+            or (self.on_rows and not other.on_rows)
+            or (self.reports_each_run and not other.reports_each_run)
+        )
+
+    def within(self, other: "Notification") -> "Notification":
+        """What both share of results. The channels are given by their names' keys."""
+        on_rows = self.on_rows and other.on_rows
+        each_run = self.reports_each_run and other.reports_each_run
+        return Notification(
+            channels=tuple(sorted(self._keys & other._keys)),
+            on_success=each_run,
+            on_rows=on_rows,
+            attach=self.attach if other.attach and (each_run or on_rows) else None,
+        )
+
+    @property
+    def _keys(self) -> set[str]:
+        return {name_key(name) for name in self.channels}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

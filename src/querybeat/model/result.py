@@ -1,11 +1,17 @@
 """What a statement answers."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 # Decimals, dates, times, binary and nested values are text, as Hive prints them.
 # So are NaN and the infinities, which JSON lacks.
 Value = None | bool | int | float | str
 Row = tuple[Value, ...]
+
+
+class FileFormat(StrEnum):
+    CSV = "csv"
+    XLSX = "xlsx"
 
 
 class Undecodable(str):

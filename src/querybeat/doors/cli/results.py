@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from querybeat.doors.cli.output import note, print_table, say
-from querybeat.doors.spreadsheet import to_csv
+from querybeat.spreadsheet import to_csv
 
 
 class Format(StrEnum):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from querybeat.alerts import outbox
+from querybeat.alerts import outbox, results
 from querybeat.config import Config
 from querybeat.metastore import (
     Transaction,
@@ -58,7 +58,7 @@ def settle(
     bookmarks.drop_pages(tx, [ending.run.id for ending in applied if ending.run.bookmarked])
     _save_results(tx, applied)
     spans.record(tx, _slot_outcomes(final))
-    outbox.post(tx, _alerts(final), now)
+    outbox.post(tx, results.with_results(tx, final, _alerts(final)), now)
 
     by_schedule: dict[int, list[Ending]] = defaultdict(list)
     for ending in final:

@@ -12,6 +12,7 @@ from querybeat.model.channel import Channel
 from querybeat.service import audit
 from querybeat.service.admin import users
 from querybeat.service.caller import Caller
+from querybeat.service.schedules.delivery import require_reader_of_channel
 
 MAX_CHOSEN_ID = 2**31 - 1
 _NAMES_SHOWN = 10
@@ -67,6 +68,7 @@ def add(
         while True:  # Again only if another node took the same free id.
             _refuse_duplicate(tx, channel.name, channel_id)
             channel = replace(channel, id=channel_id or channels.next_id(tx))
+            require_reader_of_channel(tx, caller.principal, channel.name)
             if channels.add(tx, channel, url):
                 break
         audit.record(tx, caller, "channel.add", channel.name, channel.service)
@@ -94,6 +96,7 @@ def change(
     with caller.node.store.write() as tx:
         channel = _find(tx, reference)
         if url is not None:
+            require_reader_of_channel(tx, caller.principal, channel.name)
             channels.set_url(tx, channel.id, url.strip(), service)
             audit.record(tx, caller, "channel.change", channel.name, f"new URL, {service}")
         if changes_fallback:

@@ -21,6 +21,7 @@ from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import health
 from querybeat.service.diagnosis.capacity import Capacity
 from querybeat.service.diagnosis.health import Health
+from querybeat.service.diagnosis.why_delivery import of_delivery
 from querybeat.service.diagnosis.why_health import of_health
 from querybeat.service.diagnosis.why_runs import first_line, of_unfinished_runs
 from querybeat.service.lookup import Reference
@@ -54,6 +55,7 @@ def explain(caller: Caller, reference: Reference) -> Explanation:
             *capacity.obstacles(schedule.definition.clusters),
             *of_unfinished_runs(tx, caller, schedule, capacity),
             *of_health(tx, schedule, its_health),
+            *of_delivery(tx, caller, schedule),
             *_of_its_next_slot(caller, schedule),
         ]
         blocks = tuple(_blocked(tx, caller, schedule))

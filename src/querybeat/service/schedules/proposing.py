@@ -11,7 +11,7 @@ from querybeat.model.schedule import Schedule, ScheduleRef
 from querybeat.model.slot import SlotUse
 from querybeat.scheduler.slots import position
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import validation, window_notices
+from querybeat.service.schedules import delivery, validation, window_notices
 from querybeat.service.schedules.rehearsal import Rehearsal
 from querybeat.service.schedules.saving import Proposal
 
@@ -32,13 +32,18 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
     definition = position.with_start(draft.definition, before, now)
     validation.check_definition(definition)
     definition = with_catch_up(caller, definition, before)
+    delivery.check(definition)
     notices = _notices_about_catch_up(definition, before)
+    notices += delivery.notices(definition, before)
     if draft.definition.catch_up_source is CatchUpSource.PENDING and _has_unread_script(definition):
         notices.append("Its script could not be read and may use its window, so catch_up is 'all'.")
     if before:
         notices += position.check_new_start(before, definition, now, limit=draft.limit_start)
         notices += window_notices.about_the_seam(before, definition)
     is_new_work = not before or before.owner != owner_name or _powers_differ(before, definition)
+    delivery.require_reader(
+        caller.principal, definition.notification, before, after, is_new_work=is_new_work
+    )
     resumes = before is not None and not before.enabled and draft.enabled
     owner = owner_principal(caller, owner_name) if is_new_work or resumes else caller.principal
     if before is None or definition != before.definition or is_new_work:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
 from querybeat.errors import Conflict
-from querybeat.metastore import Transaction, runs, schedules, spans
+from querybeat.metastore import Transaction, row_states, runs, schedules, spans
 from querybeat.model import slot_use
 from querybeat.model.definition import Definition, Draft
 from querybeat.model.filters import RunFilter
@@ -124,6 +124,8 @@ def save(tx: Transaction, caller: Caller, proposal: Proposal) -> Schedule:
     if schedules.name_key(schedule.name) != schedules.name_key(current.name):
         links.refuse_if_awaited(tx, current, "renamed")
     schedules.save(tx, schedule)
+    if schedule.definition.notification.on_rows != current.definition.notification.on_rows:
+        row_states.forget(tx, schedule.id)
     if schedule.version != current.version:
         schedules.add_version(tx, schedule.id, schedule, caller.principal.name)
     record(tx, caller, "schedule.alter", schedule.name, ", ".join(differences(current, schedule)))

@@ -11,6 +11,7 @@ from querybeat.model import slot_use
 from querybeat.model.command import Dialect, Step
 from querybeat.model.definition import CatchUp, CatchUpSource, Definition, Macro, Notification
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
+from querybeat.model.result import FileFormat
 from querybeat.sql.grammar.shapes import Choice, ListOf, Number, Pairs, Record, Shape, Text
 from querybeat.timing.alignment import Alignment
 from querybeat.timing.durations import format_duration, parse_duration, plural
@@ -75,7 +76,8 @@ OPTIONS: dict[str, Shape] = {
     "wait_timeout": _DURATION,
     "deadline": _DURATION,
     "notify": ListOf(Text("a channel's name")),
-    "notify_on": ListOf(Choice({"failure": "failure", "success": "success"})),
+    "notify_on": ListOf(Choice({"failure": "failure", "success": "success", "rows": "rows"})),
+    "attach": Choice.of(FileFormat),
     "digest_at": Text("a time of day", _parse_clock, _format_clock),
     "disable_after_failures": _NUMBER,
     "skip_after_failures": _NUMBER,
@@ -97,6 +99,7 @@ def _defaults(definition: Definition) -> dict[str, Any]:
         "dialect": Dialect.HIVE,
         "notify": (),
         "notify_on": ("failure",),
+        "attach": None,
         "digest_at": None,
     }
 
@@ -104,11 +107,11 @@ def _defaults(definition: Definition) -> dict[str, Any]:
 def options_of(definition: Definition) -> Options:
     """The options in which a definition differs from SQL's defaults, in the order to write them."""
     notification = definition.notification
-    events = {"failure": notification.on_failure, "success": notification.on_success}
     values = {name: getattr(definition, name) for name in _FIELD_DEFAULTS} | {
         "dialect": shared_dialect(definition.steps),
         "notify": notification.channels,
-        "notify_on": tuple(event for event, wanted in events.items() if wanted),
+        "notify_on": notification.events,
+        "attach": notification.attach,
         "digest_at": notification.digest_at,
     }
     defaults = _defaults(definition)
@@ -155,8 +158,13 @@ def _notification(notification: Notification, given: Options) -> Notification:
     if "notify_on" in given:
         events = given["notify_on"]
         notification = replace(
-            notification, on_failure="failure" in events, on_success="success" in events
+            notification,
+            on_failure="failure" in events,
+            on_success="success" in events,
+            on_rows="rows" in events,
         )
+    if "attach" in given:
+        notification = replace(notification, attach=given["attach"])
     if "digest_at" in given:
         notification = replace(notification, digest_at=given["digest_at"])
     return notification

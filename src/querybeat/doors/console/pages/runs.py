@@ -9,16 +9,17 @@ from querybeat.access import Right
 from querybeat.doors.console import charts, replies
 from querybeat.doors.console.visitor import Me, PageNumber
 from querybeat.doors.paging import Paged, Pager
-from querybeat.doors.spreadsheet import to_csv
 from querybeat.errors import Denied
 from querybeat.model.advice import Finding
 from querybeat.model.filters import RunFilter
+from querybeat.model.result import FileFormat
 from querybeat.model.run import FAILURES, LIVE, Run, RunState
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import why
 from querybeat.service.runs import browsing, outputs, runs
 from querybeat.service.schedules import schedules
+from querybeat.spreadsheet import to_file
 from querybeat.timing.zones import parse_instant
 
 router = APIRouter()
@@ -93,7 +94,7 @@ def show(request: Request, caller: Me, run_id: int) -> Response:
 def _bears_on(run: Run, finding: Finding) -> bool:
     """It is about this run, or about what holds up all of the schedule's runs."""
     if finding.run_id is None:
-        elsewhere = ("next", "ended", "behind", "paused", "failing")
+        elsewhere = ("next", "ended", "behind", "paused", "failing", "delivery", "undelivered")
         return finding.slots is None and finding.code not in elsewhere
     return finding.run_id == run.id
 
@@ -129,11 +130,20 @@ def whole_log(caller: Me, run_id: int) -> Response:
 
 @router.get("/runs/{run_id}/result.csv")
 def result_csv(caller: Me, run_id: int, step: int | None = None) -> Response:
+    return _download(caller, run_id, step, FileFormat.CSV)
+
+
+@router.get("/runs/{run_id}/result.xlsx")
+def result_xlsx(caller: Me, run_id: int, step: int | None = None) -> Response:
+    return _download(caller, run_id, step, FileFormat.XLSX)
+
+
+def _download(caller: Caller, run_id: int, step: int | None, form: FileFormat) -> Response:
     """Steps count from 1 here, as on the page."""
     result = outputs.result(caller, run_id, None if step is None else step - 1)
-    text = to_csv([column.name for column in result.columns], result.rows)
-    download = {"Content-Disposition": f'attachment; filename="run-{run_id}.csv"'}
-    return Response(text, headers=replies.HEADERS | download, media_type="text/csv")
+    file = to_file(result, form, f"run-{run_id}")
+    download = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    return Response(file.content, headers=replies.HEADERS | download, media_type=file.media_type)
 
 
 @router.post("/runs/{run_id}/cancel")

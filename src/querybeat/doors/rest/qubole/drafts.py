@@ -101,13 +101,27 @@ class Drafter:
             definition = replace(
                 definition, wait_for_files=files, wait_for_tables=tables, echo=echo
             )
-        if asked := body.notification:
-            notification = notifications.read(self._caller, asked, owner, self.warnings)
-            echo = definition.echo | {"notifies": asked.asks_for_any}
-            definition = replace(definition, notification=notification, echo=echo)
+        definition = self._with_notification(definition, body, owner)
         if body.command_type or body.command:
             return self._with_command(definition, body)
         return apply_options(definition, {"dialect": body.dialect}) if body.dialect else definition
+
+    def _with_notification(
+        self, definition: Definition, body: ScheduleBody, owner: str
+    ) -> Definition:
+        caller, warnings = self._caller, self.warnings
+        options = notifications.options(caller, body.notify, body.notify_on, body.attach)
+        definition = apply_options(definition, options)
+        if not (asked := body.notification):
+            return definition
+        # In a reply that is sent back, only what its client changed is meant.
+        meant = body if "id" in self._sent.sent else self._sent
+        asked = asked.completed_by(meant.notify, meant.notify_on)
+        read = notifications.read(caller, asked, definition.notification, owner, warnings)
+        echo = definition.echo | {"notifies": asked.asks_for_any}
+        definition = apply_options(replace(definition, notification=read, echo=echo), options)
+        notifications.refuse_disagreement(asked, read, definition.notification)
+        return definition
 
     def _with_command(self, definition: Definition, body: ScheduleBody) -> Definition:
         """Either of the type and its fields may change without the other."""

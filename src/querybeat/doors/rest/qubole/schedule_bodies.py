@@ -7,8 +7,8 @@ from pydantic import ConfigDict, Field, model_validator
 from querybeat.doors.rest.qubole.command_bodies import CommandFields, KnownType
 from querybeat.doors.rest.qubole.dependencies import DependencyInfo
 from querybeat.doors.rest.qubole.macros import Macros
-from querybeat.doors.rest.qubole.notifications import Notify
-from querybeat.doors.rest.qubole.values import Amount, Remembered, Whole
+from querybeat.doors.rest.qubole.notifications import Attach, Events, Notify
+from querybeat.doors.rest.qubole.values import Amount, CommaList, Remembered, Whole
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.command import Dialect
 from querybeat.model.definition import CatchUp
@@ -69,6 +69,9 @@ class ScheduleBody(Remembered):
     idempotent: bool | None = Field(None, description="Whether a lost run is safe to repeat.")
     deadline: str | None = Field(None, description='Such as "2 hours" after the slot, or "".')
     dialect: Dialect | None = Field(None, description="How the embedded engine reads the SQL.")
+    notify: CommaList | None = Field(None, description="Channels, by name or id.")
+    notify_on: Events | None = Field(None, description="Any of failure, success and rows.")
+    attach: Attach | None = Field(None, description='Sends the result: csv, xlsx, or "" for none.')
     disable_after_failures: Whole = None
     skip_after_failures: Whole = None
 

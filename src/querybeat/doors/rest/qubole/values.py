@@ -24,7 +24,7 @@ def _list(given: Any) -> Any:
     return given if isinstance(given, list) else [given]
 
 
-def _comma_list(given: Any) -> Any:
+def comma_list(given: Any) -> Any:
     if isinstance(given, str):
         return [item.strip() for item in given.split(",") if item.strip()]
     return _list(given)
@@ -37,7 +37,7 @@ Amount = Annotated[
     BeforeValidator(_number),
 ]
 OneOrMore = Annotated[list[str], BeforeValidator(_list)]
-CommaList = Annotated[list[str], BeforeValidator(_comma_list)]
+CommaList = Annotated[list[str], BeforeValidator(comma_list)]
 
 
 def amount(duration: timedelta, unit: timedelta) -> int | float:

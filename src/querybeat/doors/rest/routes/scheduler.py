@@ -45,7 +45,7 @@ def preview_schedule(caller: Me, body: PreviewBody) -> Json:
     """The slots strictly after `after`, with their macros, command and inputs. Stores nothing."""
     with rest_names(timeout="command_timeout"):
         # Alerts change no slot, so a body can be tried before its channels exist.
-        drafter = Drafter(caller, body.model_copy(update={"notification": None}))
+        drafter = Drafter(caller, body.model_copy(update={"notification": None, "notify": None}))
         definition = drafter.created().definition
         zone = definition.time_zone
         after = parse_instant(body.after, zone, field="after") if body.after else None

@@ -1,0 +1,22 @@
+"""Runs that a test claims and ends itself, in an order of its choice."""
+
+from querybeat.model.run import Ending, RunState
+from querybeat.scheduler.runs import claim, settler
+from querybeat.scheduler.slots import planner
+
+
+def take_runs(rig, count):
+    """Claim what is due, and leave it unexecuted."""
+    site = rig.node.context
+    with site.store.write() as tx:
+        planner.plan(tx, site.namespace, site.store.now())
+        return [held.run for held in claim.take(tx, site, count, site.store.now())]
+
+
+def succeed(rig, run, result):
+    site = rig.node.context
+    with site.store.write() as tx:
+        ending = Ending(run=run, state=RunState.SUCCEEDED, result=result)
+        assert settler.settle(tx, site.config, [ending], site.store.now())
+    rig.node.scheduler.courier.step()
+    rig.node.scheduler.courier.wait_idle()
