@@ -240,3 +240,13 @@ def test_a_run_that_is_cancelled_ends_in_trino(make_server, trino_server):
     node.api.post(f"runs/{slow['id']}/cancel").raise_for_status()
     eventually(lambda: node.runs(state="cancelled"))
     assert trino_server.ending_of(slow["query_id"]) == "USER_CANCELED"
+
+
+def test_saving_warns_of_a_time_that_the_session_would_misread(make_rig, trino_server):
+    rig = make_rig(f'[clusters.default]\nurl = "{trino_server.url}?time_zone=Europe/Paris"')
+    [notice] = rig.sql(
+        "CREATE SCHEDULED QUERY q EVERY HOUR WITH (time_zone = 'Europe/Berlin') "
+        "AS SELECT TIMESTAMP '$window_start$', TIMESTAMP '$window_end_utc$'"
+    ).notices
+    assert notice.startswith("$window_end_utc$: written in UTC")
+    assert "Europe/Paris" in notice
