@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from querybeat.model.command import Dialect, Step, StepType
-from querybeat.model.definition import CatchUp, Definition, Draft, Macro, Notification
+from querybeat.model.definition import CatchUp, Check, Definition, Draft, Macro, Notification
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
 from querybeat.model.result import FileFormat
 from querybeat.sql.grammar import parse, render_create
@@ -76,6 +76,9 @@ definitions = every_field(
     in_order=st.booleans(),
     catch_up=st.sampled_from(CatchUp),
     after=some(names),
+    run_if=maybe(texts),
+    when_changed=some(texts),
+    **dict.fromkeys(["checks", "warn_checks"], some(st.builds(Check, texts, texts))),
     deadline=maybe(durations),
     notification=every_field(
         Notification,

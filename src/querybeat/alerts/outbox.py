@@ -24,7 +24,7 @@ _UNCONDITIONAL = {
     AlertKind.GAP,
     AlertKind.BLOCKED,
 }
-_FOR_DIGEST = {AlertKind.SUCCEEDED, AlertKind.FAILED, AlertKind.LOST}
+_FOR_DIGEST = {AlertKind.SUCCEEDED, AlertKind.FAILED, AlertKind.LOST, AlertKind.WARNED}
 _FOR_FALLBACK = _UNCONDITIONAL | {AlertKind.LOST, AlertKind.CLUSTER_DOWN}
 _OF_OUTAGES = {AlertKind.CLUSTER_DOWN, AlertKind.LATE}
 

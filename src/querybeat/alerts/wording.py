@@ -25,6 +25,7 @@ _HEADLINES = {
     AlertKind.SUCCEEDED: ("{subject} succeeded", Tone.SUCCESS),
     AlertKind.FAILED: ("{subject} failed", Tone.FAILURE),
     AlertKind.LOST: ("{subject} lost a run", Tone.FAILURE),
+    AlertKind.WARNED: ("{subject} did not pass a warn check", Tone.WARNING),
     AlertKind.LATE: ("{subject} is late", Tone.WARNING),
     AlertKind.GAP: ("{subject} skipped windows", Tone.FAILURE),
     AlertKind.BLOCKED: ("{subject} is blocked", Tone.WARNING),
@@ -41,6 +42,7 @@ _ADVICE = {
         "The outcome is unknown: the work may or may not have been done. "
         "Check what the run should have written, and rerun it only if that is missing."
     ),
+    AlertKind.WARNED: "The run succeeded all the same.",
     AlertKind.LATE: "The slot has not succeeded by its deadline.",
     AlertKind.ROWS: "A notice follows when the result is empty again.",
     AlertKind.BROKEN: "It does not run until its definition is mended.",
@@ -169,7 +171,7 @@ def link(alert: Alert, public_url: str) -> str:
 
 
 def _sums(counts: Counter[AlertKind]) -> str:
-    kinds = (AlertKind.FAILED, AlertKind.LOST, AlertKind.SUCCEEDED)
+    kinds = (AlertKind.FAILED, AlertKind.LOST, AlertKind.WARNED, AlertKind.SUCCEEDED)
     return ", ".join(f"{counts[kind]:,} {kind}" for kind in kinds if counts[kind])
 
 

@@ -93,6 +93,24 @@ class Execution:
         """A statement has inserted, updated or deleted so many rows."""
         self.rows_written = (self.rows_written or 0) + count
 
+    @contextmanager
+    def capped(self, rows: int) -> Iterator[None]:
+        """Cut the results of this block at so many rows."""
+        usual, self.max_rows = self.max_rows, rows
+        try:
+            yield
+        finally:
+            self.max_rows = usual
+
+    @contextmanager
+    def aside(self) -> Iterator["Execution"]:
+        """For a query that is no part of the step. It shares only the cancel and the lease."""
+        other = Execution(max_rows=self.max_rows, lease_holds=self._lease_holds)
+        other.ends_session = True
+        with self.stoppable(other.cancel):
+            other.cancelled = self.cancelled
+            yield other
+
     def before_sending(self) -> None:
         """`scripts.run_in_order` calls it. So must an engine that sends a statement once more."""
         if self.bookmarks:

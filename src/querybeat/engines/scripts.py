@@ -84,6 +84,7 @@ def run_in_order(
     result = Result()
     digest = _digest(script) if execution.bookmarks else ""
     first, uncommitted = _starting_point(script, digest, execution.taken_over_at)
+    rows_that_stand = None
     for index, statement in enumerate(script[first:], first):
         number = index + 1
         execution.position = ScriptPosition(
@@ -104,12 +105,17 @@ def run_in_order(
             raise UnknownOutcome(f"Only {number - 1} of {len(script)} ran. {error}") from None
         uncommitted.append(statement)
         boundary = statement.boundary
+        if boundary in (Boundary.BEGIN, Boundary.COMMIT):
+            rows_that_stand = execution.rows_written
         if boundary is Boundary.ROLLBACK:
+            execution.rows_written = rows_that_stand
             uncommitted.clear()
         elif boundary is Boundary.COMMIT or not in_transaction():
             if any(each.writes_again for each in uncommitted):
                 execution.note_committed()
             uncommitted.clear()
+    if first or any(each.keyword == "ROLLBACK" and not each.boundary for each in script):
+        execution.rows_written = None  # Another node counted some, or a savepoint undid some.
     if not in_transaction():
         return result
     if not execution.ends_session:

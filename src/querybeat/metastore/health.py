@@ -73,4 +73,5 @@ def windows_done_by_hand(tx: Connection, schedule_id: int) -> dict[datetime, int
     query = select(runs.c.window_end, func.max(runs.c.id)).where(
         runs.c.schedule_id == schedule_id, text(MANUAL), runs.c.state == RunState.SUCCEEDED
     )
-    return dict(tx.execute(query.group_by(runs.c.window_end)).all())
+    worked = query.where(~runs.c.unchanged)
+    return dict(tx.execute(worked.group_by(runs.c.window_end)).all())

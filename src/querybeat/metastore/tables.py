@@ -66,6 +66,7 @@ schedules = Table(
     Column("failure_streak", Integer, nullable=False),
     Column("skips_left", Integer, nullable=False),
     Column("pruned_rerun", Integer, nullable=False),  # Numbers up to it may have a marker.
+    Column("watched", Text),  # See `metastore.watching`.
     Column("deadline_slot", Instant),
     Column("deadline_at", Instant),
     Column("created_at", Instant, nullable=False),

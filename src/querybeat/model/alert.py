@@ -14,6 +14,7 @@ class AlertKind(StrEnum):
     SUCCEEDED = "succeeded"
     FAILED = "failed"  # Also a run whose inputs did not arrive.
     LOST = "lost"
+    WARNED = "warned"  # A run succeeded, and a warn check did not pass.
     LATE = "late"  # A slot passed its deadline.
     GAP = "gap"  # Windows that the command reads were skipped.
     BLOCKED = "blocked"  # A slot awaits upstream slots that will not run by themselves.

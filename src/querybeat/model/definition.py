@@ -43,6 +43,12 @@ class Macro:
     expression: str
 
 
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    query: str  # Gives the bad rows.
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Notification:
     channels: tuple[str, ...] = ()  # By name.
@@ -151,6 +157,10 @@ class Definition(Job):
     deadline: timedelta | None = None
     disable_after_failures: int | None = None  # None follows the configuration; 0 is off.
     skip_after_failures: int | None = None
+    checks: tuple[Check, ...] = ()
+    warn_checks: tuple[Check, ...] = ()
+    run_if: str | None = None  # A query.
+    when_changed: tuple[str, ...] = ()  # Tables.
 
     @property
     def timetable(self) -> Timetable:

@@ -117,6 +117,12 @@ def input_texts(definition: Definition) -> list[str]:
     return texts
 
 
+def query_texts(definition: Definition) -> list[str]:
+    """Its checks and conditions."""
+    checks = (*definition.checks, *definition.warn_checks)
+    return [*(check.query for check in checks), definition.run_if or "", *definition.when_changed]
+
+
 def step_texts(step: Step) -> tuple[str, ...]:
     return (
         step.text,

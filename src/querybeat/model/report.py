@@ -1,6 +1,7 @@
 """What a run found out on its way. Stored as JSON without its defaults."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -14,9 +15,38 @@ class LoadReport:
     held_back: str | None = None  # Why the watermark stops short of the source's newest row.
 
 
+class CheckState(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    ERROR = "error"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CheckReport:
+    """It holds no rows, since it is shown to users who may not read them."""
+
+    name: str
+    state: CheckState
+    warns_only: bool = False
+    bad_rows: int | None = None
+    more_rows: bool = False  # The count stopped at its limit.
+    text: str  # All of this as a sentence, with the error if there was one.
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunReport:
     loads: tuple[LoadReport, ...] = ()
+    checks: tuple[CheckReport, ...] = ()
+    checked_after_commit: bool = False  # The last step is done, whatever becomes of its checks.
+    conditions_met: bool = False  # They are not asked again, since the work may change the answer.
+    watched: str | None = None  # A digest of the `when_changed` tables, from before the work.
+    idle_because: str | None = None  # Why the run is `unchanged`.
+
+    @property
+    def warnings(self) -> str:
+        """The warn checks that did not pass, in words."""
+        unmet = (check for check in self.checks if check.state is not CheckState.PASSED)
+        return " ".join(check.text for check in unmet if check.warns_only)
 
     def load_of(self, step: int) -> LoadReport | None:
         return next((load for load in self.loads if load.step == step), None)

@@ -142,6 +142,16 @@ class Run:
         return self.job.cluster_of(self.step)
 
     @property
+    def work_is_done(self) -> bool:
+        """Its last step has committed, so an attempt has only the checks left to run."""
+        return bool(self.report and self.report.checked_after_commit)
+
+    @property
+    def last_step_done(self) -> int:
+        """Of a run that has not succeeded. -1 if there is none."""
+        return self.step if self.work_is_done else self.step - 1
+
+    @property
     def attempts_made(self) -> int:
         """An attempt counts once it has sent something."""
         return self.attempt - (self.attempt_open and not self.worked_ms)

@@ -12,6 +12,7 @@ from querybeat.sql.quoting import Quoting
 
 _KEYWORD = re.compile(r"[\s(]*(\w*)")
 _QUERIES = {"SELECT", "WITH", "VALUES", "TABLE", "SHOW", "DESCRIBE", "DESC", "EXPLAIN"}
+_READING = (_QUERIES | {"FROM"}) - {"EXPLAIN"}
 _WRITING = re.compile(r"\b(?:INSERT|UPDATE|DELETE|MERGE|INTO)\b")
 
 # First words of statements, by what they do.
@@ -81,6 +82,11 @@ class Statement:
     def is_query(self) -> bool:
         """It is there for its rows, so that leaving them unread leaves no work undone."""
         return self.keyword in _QUERIES and not _WRITING.search(self.code)
+
+    @property
+    def only_reads(self) -> bool:
+        """A query in any dialect. EXPLAIN is none, since it may run what it explains."""
+        return self.keyword in _READING and not _WRITING.search(self.code)
 
     @property
     def boundary(self) -> Boundary | None:

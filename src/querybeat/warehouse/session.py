@@ -4,9 +4,11 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import duckdb
 
+from querybeat.engines.asking import NOT_A_QUERY, TransactionEnded, one_query
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import (
     ALREADY_COMMITTED,
@@ -15,10 +17,11 @@ from querybeat.engines.protocol import (
     Unreachable,
 )
 from querybeat.engines.scripts import sending
+from querybeat.errors import Denied
 from querybeat.model.command import Dialect
 from querybeat.model.result import Result
 from querybeat.storage import StorageError
-from querybeat.warehouse import duck
+from querybeat.warehouse import duck, stamps
 from querybeat.warehouse.catalog import DEFAULT_DATABASE
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.script import (
@@ -30,6 +33,7 @@ from querybeat.warehouse.script import (
     transactions,
 )
 from querybeat.warehouse.statements.base import DONE
+from querybeat.warehouse.statements.reader import quoting_of
 from querybeat.warehouse.warehouse import Warehouse
 from querybeat.warehouse.work import Rehearsed, SessionState, Work
 
@@ -59,24 +63,56 @@ class EmbeddedSession:
                     return self._transact(steps, execution, claims, marker=execution.marker)
                 except duck.CannotWrite as error:  # Not the command's fault, and all rolled back.
                     raise Unreachable(str(error)) from None
-        result, notices = DONE, list[str]()
-        for group, commits in list(transactions(steps)):
+        result, notices, has_written = DONE, list[str](), False
+        groups = self._groups(steps, execution)
+        for number, (group, commits) in enumerate(groups, 1):
             claims = claims_of(group, self._warehouse.catalog)
+            is_whole = number == len(groups) and commits and not has_written
             if claims or not all(step.statement.can_roll_back for step in group):
                 execution.check_lease()  # Before any lock, since it may wait for the metastore.
+                has_written = True
             with sending(execution):
-                result = self._run_group(group, execution, claims, commits=commits)
+                result = self._run_group(
+                    group, execution, claims, commits=commits, checked=is_whole
+                )
             notices += result.notices
         return replace(result, notices=tuple(notices)) if notices else result
 
+    def _groups(self, steps: Script, execution: Execution) -> list[tuple[Script, bool]]:
+        """A step with checks is one transaction if it can be, with a marker or without."""
+        if execution.before_commit and fits_one_transaction(steps, self._warehouse.catalog):
+            return [(steps, True)]
+        return list(transactions(steps))
+
     def _run_group(
-        self, group: Script, execution: Execution, claims: Sequence[Claim], *, commits: bool
+        self,
+        group: Script,
+        execution: Execution,
+        claims: Sequence[Claim],
+        *,
+        commits: bool,
+        checked: bool,
     ) -> Result:
         if claims or any(step.statement.needs_snapshot for step in group):
-            return self._transact(group, execution, claims, commits=commits)
+            return self._transact(group, execution, claims, commits=commits, checked=checked)
         work = Work(self._warehouse, self._cursor, self._state, execution)
         with execution.stoppable(self._stop):
             return _run(work, group, self._dialect)
+
+    def ask(self, query: str, execution: Execution) -> Result:
+        with self._snapshot(self._state, execution) as work, execution.stoppable(self._stop):
+            return _run(work, self._read_query(query), self._dialect)
+
+    def require_watchable(self, table: str) -> None:
+        with self.reading() as work:
+            stamps.plan_of(work, table)
+
+    def stamp(self, table: str, execution: Execution) -> str:
+        try:
+            with self._snapshot(self._state, execution) as work, work.statement():
+                return stamps.stamp(work, table)
+        except (StorageError, OSError) as error:
+            raise StatementFailed(str(error)) from None
 
     def check(self, script: str) -> None:
         state = replace(self._state, settings=dict(self._state.settings))
@@ -105,6 +141,13 @@ class EmbeddedSession:
     def _read(self, script: str) -> Script:
         return read_script(script, self._dialect, self._state.database, self._state.settings)
 
+    def _read_query(self, query: str) -> Script:
+        one_query(query, quoting_of(self._dialect))
+        steps = self._read(query)
+        if claims_of(steps, self._warehouse.catalog):
+            raise StatementFailed(NOT_A_QUERY)
+        return steps
+
     def _stop(self) -> None:
         with suppress(duckdb.ConnectionException):  # The warehouse has been closed.
             self._cursor.interrupt()
@@ -118,6 +161,29 @@ class EmbeddedSession:
         *,
         marker: str | None = None,
         commits: bool = True,
+        checked: bool = True,
+    ) -> Result:
+        """DuckDB has no savepoints, so after a check's error the work is done again without it."""
+        broken: dict[str, str] = {}  # Such errors, by their query.
+        database, settings = self._state.database, dict(self._state.settings)
+        while True:
+            try:
+                return self._transact_once(
+                    steps, execution, claims, marker, commits, broken if checked else None
+                )
+            except TransactionEnded:
+                execution.log("A check's error undid the step, which starts again without it.")
+                self._state.database, self._state.settings = database, dict(settings)
+                execution.rows_written = None
+
+    def _transact_once(
+        self,
+        steps: Script,
+        execution: Execution,
+        claims: Sequence[Claim],
+        marker: str | None,
+        commits: bool,
+        broken: dict[str, str] | None,
     ) -> Result:
         """Locks come before the snapshot, or two overwrites would both keep their rows."""
         wanted = [*claims, Claim(marker)] if marker else claims
@@ -141,11 +207,27 @@ class EmbeddedSession:
             # The commit stays outside, so that a cancel cannot leave its outcome in doubt.
             with execution.stoppable(self._stop):
                 result = _run(work, steps, self._dialect)
+                can_undo = not work.wrote_files and all(s.statement.can_roll_back for s in steps)
+                if execution.before_commit and broken is not None and can_undo:
+                    execution.before_commit(partial(self._ask_within, work, broken))
             if (claims or work.wrote_files) and commits:
                 if not work.wrote_files:
                     work.check_cancel()
                 work.commit()
             return result
+
+    def _ask_within(self, work: Work, broken: dict[str, str], query: str) -> Result:
+        if query in broken:
+            raise StatementFailed(broken[query])
+        try:
+            return _run(work, self._read_query(query), self._dialect)
+        except (StatementFailed, Denied) as error:
+            try:
+                self._cursor.execute("SELECT 1").fetchall()
+            except duckdb.Error:
+                broken[query] = str(error)
+                raise TransactionEnded(str(error)) from None
+            raise
 
     @contextmanager
     def _snapshot(self, state: SessionState, execution: Execution) -> Iterator[Work]:

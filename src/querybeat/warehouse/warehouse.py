@@ -20,6 +20,7 @@ from querybeat.warehouse.files import properties
 from querybeat.warehouse.files.locations import overlap
 from querybeat.warehouse.files.swaps import Swaps
 from querybeat.warehouse.locks import Locks
+from querybeat.warehouse.writes import Writes
 
 _SETTINGS = {
     "autoinstall_known_extensions": False,
@@ -40,6 +41,7 @@ class Warehouse:
         self.swaps = Swaps(path.with_name(f"{path.name}.swaps"), setup.data)
         self.locks = Locks()
         self.file_locks = Locks()  # Held briefly, while a folder is read or its files swapped.
+        self.writes = Writes()
         self.writes_noted = itertools.count()  # For `views.changes`.
         self._publishing = threading.Lock()
         self._pool_lock = threading.Lock()

@@ -59,6 +59,7 @@ class Work:
         self.notices: list[str] = []  # Added to the statement's result.
         self.listings: dict[str, list[str]] = {}  # So that one statement sees a folder once.
         self._appended = Counter[str]()  # Rows, by the id of their table.
+        self.written: set[str] = set()  # The ids of the tables that it changes.
         self._staged: list[str] = []
         self._scratch_files: list[Path] = []
         if session.temporaries:
@@ -118,20 +119,30 @@ class Work:
 
     def wrote(self, table: Table) -> None:
         """Make the materialized views on a table stale, in the transaction that changes it."""
+        self.written.add(table.id)
         if views := self._views_on(table):
             changes.note_rewrite(self, views, table)
 
     def appended(self, table: Table, count: int) -> None:
         """Like `wrote`, right after a statement that did nothing but add so many rows."""
+        if count:
+            self.written.add(table.id)
         if count and (views := self._views_on(table)):
             changes.note_append(self, views, table, count, self._appended[table.id])
         self._appended[table.id] += count
+
+    def count_rows(self, count: int) -> None:
+        """Rows that a statement wrote. They count for the run once they have committed."""
+        self.after_commit.append(lambda: self.execution.note_rows(count))
 
     def outdate(self, view: Table) -> None:
         changes.note_rewrite(self, [view], None)
 
     def commit(self) -> None:
-        self.warehouse.commit(self.cursor, self._changes)
+        try:
+            self.warehouse.commit(self.cursor, self._changes)
+        finally:
+            self.warehouse.writes.note(self.written)
         self.committed = True
         self.session.temporaries = self.catalog.temporaries
         for action in self.after_commit:
@@ -168,3 +179,5 @@ class Work:
         else:
             bookkeeping.save(self.cursor, change)
             self._changes.append(change)
+            if isinstance(change.entry, Table):
+                self.written.add(change.entry.id)

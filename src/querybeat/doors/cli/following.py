@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from querybeat.doors.cli.client import Client
+from querybeat.doors.cli.outcomes import check_lines, state_words
 from querybeat.doors.cli.output import note, say
 from querybeat.errors import QuerybeatError
 
@@ -32,7 +33,9 @@ def follow_run(client: Client, run: dict[str, Any], *, wait: bool) -> None:
         run = next(each for each in _polled(client, f"runs/{run['id']}") if each["finished_at"])
         if run["state"] != "succeeded":
             raise QuerybeatError(f"Run {run['id']} ended as {run['state']}: {run['error']}")
-    say(f"Run {run['id']} for {run['nominal_time']}: {run['state']}.")
+    for warning in check_lines(run, unmet_only=True):
+        note(warning)
+    say(f"Run {run['id']} for {run['nominal_time']}: {state_words(run)}.")
 
 
 def follow_backfill(client: Client, backfill_id: int) -> None:

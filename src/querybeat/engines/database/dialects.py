@@ -1,9 +1,15 @@
 """How the databases behind SQLAlchemy differ."""
 
+import re
 from dataclasses import dataclass
 
 from querybeat.engines import zones
 from querybeat.sql.quoting import Quoting
+from querybeat.sql.statements import Statement
+
+_ON_ROWS = {"SELECT", "WITH", "VALUES", "INSERT", "REPLACE", "UPDATE", "DELETE"}
+_SETS_VARIABLE = re.compile(r"SET\s+@\w")
+_DEFINING = {"CREATE", "ALTER", "DROP"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,9 +18,19 @@ class Traits:
     ddl_commits: bool = False
     several_results: bool = False  # An error may wait behind a statement's first result.
     zone_sql: zones.ZoneSql | None = None
+    # Opens a transaction for a step and its checks. None where that is not known to work.
+    begin: str | None = None
+
+    def can_roll_back(self, statement: Statement) -> bool:
+        if statement.keyword == "SET":
+            return bool(_SETS_VARIABLE.match(statement.code)) and "AUTOCOMMIT" not in statement.code
+        is_undone = statement.keyword in _DEFINING and not self.ddl_commits
+        return statement.keyword in _ON_ROWS or is_undone
 
 
-_MYSQL = Traits(Quoting.MYSQL, ddl_commits=True, several_results=True, zone_sql=zones.MYSQL)
+_MYSQL = Traits(
+    Quoting.MYSQL, ddl_commits=True, several_results=True, zone_sql=zones.MYSQL, begin="BEGIN"
+)
 _BY_BACKEND = {
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
@@ -22,7 +38,7 @@ _BY_BACKEND = {
     "oracle": Traits(Quoting.ORACLE, ddl_commits=True),
     "postgresql": Traits(Quoting.POSTGRES, zone_sql=zones.POSTGRES),
     "snowflake": Traits(ddl_commits=True),
-    "sqlite": Traits(Quoting.SQLITE),
+    "sqlite": Traits(Quoting.SQLITE, begin="BEGIN IMMEDIATE"),
 }
 
 

@@ -13,7 +13,8 @@ from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from querybeat.engines import scripts, urls
-from querybeat.engines.database import dialects, mysql
+from querybeat.engines.asking import one_query
+from querybeat.engines.database import checked, dialects, mysql
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import (
     Cancelled,
@@ -36,6 +37,7 @@ _RUN = "querybeat_run"  # An execution option: see `_read_at_once`.
 _PROCEDURAL = {"CALL", "EXEC", "EXECUTE", BLOCK}
 _NOT_STOPPED = "The statement could not be stopped yet, so it runs on and may commit."
 _COMPILABLE = {"SELECT", "VALUES", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE"}
+_COUNTED = {"INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE", "LOAD"}
 _MISSING = re.compile(r"no such table|(table|relation) .* does(n't| not) exist|object name", re.I)
 _PACKAGES = {"MySQLdb": "mysqlclient", "mysql": "mysql-connector-python"}
 # psycopg's plain `cancel` holds up every thread of the node until the server answers.
@@ -193,7 +195,16 @@ class GenericSession:
             self._require_commit(statements)
         execution.query_id = self._mysql_name
         self._complaint = None
+        if execution.before_commit and self._autocommits and checked.fits(statements, self._traits):
+            return checked.CheckedScript(run, self._traits, execution).run(statements)
         return scripts.run_in_order(statements, execution, run, self._in_transaction)
+
+    def ask(self, query: str, execution: Execution) -> Result:
+        statement = one_query(query, self._traits.quoting)
+        with _translated(execution):
+            if self._is_mysql:
+                self._connection.exec_driver_sql("START TRANSACTION READ ONLY").close()
+            return self._run(statement, True, execution)
 
     def _require_commit(self, statements: Sequence[Statement]) -> None:
         if self._autocommits:  # Else `_run` commits after each statement.
@@ -210,6 +221,12 @@ class GenericSession:
             nonlocal result
             with execution.stoppable(lambda: self._stop(cursor, statement, execution)):
                 send()
+                if (
+                    statement.keyword in _COUNTED
+                    and not cursor.description
+                    and cursor.rowcount >= 0
+                ):
+                    execution.note_rows(cursor.rowcount)
                 result = self._read(cursor, statement, is_last, execution)
 
         self._connection.exec_driver_sql(statement.text, execution_options={_RUN: run}).close()

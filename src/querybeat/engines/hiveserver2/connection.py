@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 from TCLIService import TCLIService, ttypes
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
-from thrift.Thrift import TApplicationException, TException
+from thrift.Thrift import TApplicationException, TException, TType
 
 from querybeat.engines import urls
 from querybeat.engines.hiveserver2.address import Address
@@ -19,6 +19,7 @@ _SUCCESSES = {ttypes.TStatusCode.SUCCESS_STATUS, ttypes.TStatusCode.SUCCESS_WITH
 _FAULTS = (TException, OSError, EOFError, UnicodeError, struct.error, httpx.HTTPError)
 # Firewalls drop quiet connections without a word, and finding that out costs a whole timeout.
 _LONGEST_REST_SECONDS = 30
+_MODIFIED_ROWS_FIELD = 11
 
 
 class Broken(Exception):
@@ -37,6 +38,23 @@ class Refused(Exception):
         self.trace = "\n".join(trace or ())
 
 
+class _Protocol(TBinaryProtocol):  # type: ignore[misc]
+    """Keeps a status's `numModifiedRows`, which the generated client is too old to know."""
+
+    modified_rows: int | None = None
+    _field: int | None = None
+
+    def readFieldBegin(self) -> Any:
+        name, kind, self._field = super().readFieldBegin()
+        return name, kind, self._field
+
+    def skip(self, kind: int, *depth: int) -> None:
+        if (kind, self._field) == (TType.I64, _MODIFIED_ROWS_FIELD):
+            self.modified_rows = self.readI64()
+        else:
+            super().skip(kind, *depth)
+
+
 class Connection:
     """Raises Broken, with a text that is free of the password."""
 
@@ -52,7 +70,8 @@ class Connection:
             self._transport = open_transport(self.address)
         except _FAULTS as error:
             raise Unsent(str(self._broken(error))) from None
-        self._client = TCLIService.Client(TBinaryProtocol(self._transport))
+        self._protocol = _Protocol(self._transport)
+        self._client = TCLIService.Client(self._protocol)
 
     @property
     def can_recover(self) -> bool:
@@ -66,6 +85,7 @@ class Connection:
             self._transport.close()
             self._open()
         request = getattr(ttypes, f"T{name}Req")(**fields)
+        self._protocol.modified_rows = None
         try:
             response = getattr(self._client, name)(request)
         except TApplicationException as error:
@@ -78,6 +98,8 @@ class Connection:
         self.used_at = time.monotonic()
         if response.status.statusCode not in _SUCCESSES:
             raise Refused(response.status.errorMessage, response.status.infoMessages)
+        if name == "GetOperationStatus":
+            response.numModifiedRows = self._protocol.modified_rows
         return response
 
     def _broken(self, error: Exception) -> Broken:

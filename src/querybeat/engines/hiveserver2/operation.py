@@ -121,6 +121,9 @@ class Operation:
         self._copy_log()
         if status.operationState != TOperationState.FINISHED_STATE:
             raise self._why_unfinished(status)
+        # Hive also says 0 or -1 where it has not counted, and Spark says nothing.
+        if (status.numModifiedRows or 0) > 0 and not self._statement.is_query:
+            self._execution.note_rows(status.numModifiedRows)
         # With asynchronous compiling, the handle was made before this was known.
         self._handle.hasResultSet = self._handle.hasResultSet or bool(status.hasResultSet)
 

@@ -85,6 +85,8 @@ class Query:
             self._kill()
             raise
         self._execution.log(_progress(self._status))
+        if self._status.update_count is not None:
+            self._execution.note_rows(self._status.update_count)
         for warning in self._status.warnings:
             self._execution.log(f"Warning: {warning['message']}")
         return result

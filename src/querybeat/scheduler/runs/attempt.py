@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from datetime import timedelta
 
 from querybeat.access import Principal
@@ -24,10 +25,13 @@ from querybeat.model.command import Step
 from querybeat.model.definition import Unreadable
 from querybeat.model.identity import Identity
 from querybeat.model.repeating import Effect
+from querybeat.model.report import RunReport
 from querybeat.model.result import Result
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler.runs import preparing, sessions, system_tables, verdict
+from querybeat.scheduler.runs import conditions, preparing, sessions, system_tables, verdict
+from querybeat.scheduler.runs.checks import Checks, ChecksFailed, may_write
 from querybeat.scheduler.runs.claim import Claim, Stop
+from querybeat.scheduler.runs.questions import Questions
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +46,7 @@ class Attempt:
         self._execution = claim.execution
         self._effect = Effect.NONE  # Of the current step.
         self._unsaved: Result | None = None  # The previous step's answer.
+        self._checks: Checks | None = None  # Once it has come to the last step.
 
     def perform(self) -> Ending:
         try:
@@ -60,6 +65,9 @@ class Attempt:
     def _after(self, error: Exception) -> Ending:
         if isinstance(error, LeaseLost) and self._claim.bookmark:
             return verdict.released(self._run)
+        if isinstance(error, ChecksFailed) and self._checks:
+            self._checks.record()
+            return verdict.after_checks(self._run, self._checks.failure())
         now = self._context.store.now()
         return verdict.after_error(self._run, error, self._effect, self._claim.stop, now)
 
@@ -70,9 +78,14 @@ class Attempt:
             ended = RunState.LOST if run.in_doubt else RunState.FAILED
             return Ending(run=run, state=ended, error=run.job.problem)
         while run.cluster_of_step == run.cluster:
+            self._checks = Checks.due(run, self._execution)
             outcome = self._next_outcome()
             if isinstance(outcome, Ending):
                 return outcome
+            if (rows := self._execution.rows_written) is not None:
+                run.rows_written = (run.rows_written or 0) + rows
+            if self._checks:
+                self._finish_checks(self._checks, outcome)
             run.partly_committed = False
             if run.step == len(run.job.steps) - 1:
                 return Ending(run=run, state=RunState.SUCCEEDED, result=outcome)
@@ -80,15 +93,49 @@ class Attempt:
         return verdict.unsent(run)
 
     def _next_outcome(self) -> Result | Ending:
+        if self._run.work_is_done:
+            self._run.in_doubt = self._run.covered = False
+            with self._context.store.read() as tx:
+                return outputs.result(tx, self._run.id, self._run.step)
         if self._claim.bookmark:
             return self._take_over(self._claim.bookmark)
         if self._run.in_doubt and self._committed():
             return ALREADY_COMMITTED
         return self._step()
 
+    def _finish_checks(self, checks: Checks, answer: Result) -> None:
+        """Unless the engine has run them before its commit, they run now."""
+        run, execution = self._run, self._execution
+        if not checks.have_passed:
+            if not run.work_is_done:
+                run.report = replace(run.report or RunReport(), checked_after_commit=True)
+                run.partly_committed = may_write(run, self._context)
+                run.covered = False
+                self._leave_step(answer)
+                self._claim.write(self._save_step)
+                self._unsaved = None
+            self._claim.is_running = True
+            questions = Questions.for_checks(self._context, run.job, self._prepare().identity)
+            checks.evaluate(lambda query: questions.ask(query, execution))
+        checks.record()
+
+    def _ask_conditions(self, owner: Principal) -> Ending | None:
+        """None if there is work to do."""
+        run = self._run
+        asked = conditions.Conditions(self._context, run, owner.identity, self._execution)
+        run.report = asked.ask()
+        if not run.report.idle_because:
+            return None
+        run.unchanged = True
+        self._execution.log(f"There was nothing to do. {run.report.idle_because}")
+        return Ending(run=run, state=RunState.SUCCEEDED)
+
     def _move_on(self, answer: Result) -> None:
+        self._run.step += 1
+        self._leave_step(answer)
+
+    def _leave_step(self, answer: Result) -> None:
         run, claim = self._run, self._claim
-        run.step += 1
         worked = self._context.store.now() - (claim.began_at or claim.claimed_at)
         run.worked_ms = max(claim.run.worked_ms + worked // _MILLISECOND, 1)
         self._effect = Effect.NONE
@@ -128,13 +175,17 @@ class Attempt:
             return lost
         if self._claim.stop:
             raise Cancelled("It was stopped before its step was sent.")
-        if self._unsaved or covered != run.covered or step.script_location:
+        has_conditions = conditions.are_due(run)
+        if has_conditions and (idle := self._ask_conditions(owner)):
+            return idle
+        if self._unsaved or covered != run.covered or step.script_location or has_conditions:
             run.covered, run.unsent = covered, self._context.bookmarks_first(run)
             self._claim.write(self._save_step)
             self._unsaved = None
         self._claim.bookmarks_first = run.unsent
         execution.check_lease()
         execution.marker = run.marker(run.step) if covered else None
+        execution.before_commit = self._checks.evaluate if self._checks else None
         if len(run.steps) > 1:
             execution.log(f"Step {run.step + 1} of {len(run.steps)}")
         return self._answer(lambda: self._send(step, owner, options))
@@ -183,6 +234,7 @@ class Attempt:
         except Exception as error:
             if not self._committed_despite(error):
                 raise
+            execution.rows_written = None  # The engine may not have told of them all.
             result = Result(notices=("The step's marker shows that it committed.",))
         for notice in result.notices:
             execution.log(notice)
@@ -198,7 +250,7 @@ class Attempt:
         run = self._run
         leases.save_step(tx, run)
         if self._unsaved:
-            outputs.keep_result(tx, run.id, run.step - 1, self._unsaved)
+            outputs.keep_result(tx, run.id, run.last_step_done, self._unsaved)
 
     def _send(self, step: Step, owner: Principal, options: SessionOptions) -> Result:
         context, run, execution = self._context, self._run, self._execution
@@ -220,7 +272,7 @@ class Attempt:
         run = self._run
         run.partly_committed |= self._execution.partly_committed
         self._effect = self._effect_of(error)
-        if not run.covered or self._effect is Effect.NONE:
+        if not run.covered or self._effect is Effect.NONE or isinstance(error, ChecksFailed):
             return False
         run.in_doubt = True
         return self._committed()

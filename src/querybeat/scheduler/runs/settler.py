@@ -22,6 +22,7 @@ from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.ledger import SlotState, Span
 from querybeat.model.run import FAILURES, Ending, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.scheduler.runs import conditions
 from querybeat.scheduler.slots import upstream
 
 _OUTCOMES = {
@@ -59,6 +60,8 @@ def settle(
     _save_results(tx, applied)
     spans.record(tx, _slot_outcomes(final))
     outbox.post(tx, results.with_results(tx, final, _alerts(final)), now)
+    outbox.post(tx, _warnings(final), now)
+    conditions.note_endings(tx, final)
 
     by_schedule: dict[int, list[Ending]] = defaultdict(list)
     for ending in final:
@@ -88,10 +91,10 @@ def _save_results(tx: Transaction, applied: Iterable[Ending]) -> None:
     answers = []
     for ending in applied:
         run = ending.run
-        if ending.result and ending.state is RunState.SUCCEEDED:
+        if ending.result and ending.state is RunState.SUCCEEDED and not run.work_is_done:
             answers.append((run.id, run.step, ending.result))
         elif ending.result:
-            outputs.keep_result(tx, run.id, run.step - 1, ending.result)
+            outputs.keep_result(tx, run.id, run.last_step_done, ending.result)
     outputs.add_results(tx, answers)
 
 
@@ -117,6 +120,16 @@ def _alerts(final: Iterable[Ending]) -> list[Alert]:
         for ending in final
         if ending.state in _ALERTS
         and (ending.state is not RunState.SUCCEEDED or ending.run.job.notification.on_success)
+    ]
+
+
+def _warnings(final: Iterable[Ending]) -> list[Alert]:
+    """A backfill would send one for each of its slots."""
+    succeeded = (ending.run for ending in final if ending.state is RunState.SUCCEEDED)
+    return [
+        Alert.of_run(AlertKind.WARNED, run, run.report.warnings)
+        for run in succeeded
+        if run.report and run.report.warnings and run.kind is not RunKind.BACKFILL
     ]
 
 

@@ -15,6 +15,7 @@ _PAUSE = timedelta(seconds=1)
 _LONGER_PAUSE = timedelta(seconds=5)
 _CHECK_FIRST = "The outcome is unknown: check whether it took effect before you rerun it."
 _PARTLY_COMMITTED = "Earlier statements of its script had committed, and their rows stand."
+_UNCHECKED = "Its work had already committed and stands, but its checks did not finish."
 
 
 def after_error(
@@ -52,10 +53,15 @@ def after_error(
     return _failed(run, text, repeat, now)
 
 
+def after_checks(run: Run, failure: str) -> Ending:
+    """Never retried: the same rows would be just as bad."""
+    return Ending(run=run, state=RunState.FAILED, error=failure)
+
+
 def after_silence(run: Run) -> Ending:
     """Its lease ran out, and no node takes it over."""
     why = f"Its node, {run.node}, stopped reporting." if run.node else "No node took it over."
-    effect = Effect.NONE if run.unsent else Effect.UNKNOWN
+    effect = Effect.NONE if run.unsent or run.work_is_done else Effect.UNKNOWN
     repeat = may_repeat(effect, idempotent=run.job.idempotent, covered=run.covered)
     if repeat is Repeat.FREELY:
         run.in_doubt = run.covered
@@ -138,5 +144,5 @@ def _failed(run: Run, error: str, repeat: Repeat, now: datetime) -> Ending:
 
 def _ended(run: Run, state: RunState, error: str, began: bool = True) -> Ending:
     if run.partly_committed:
-        error += f"\n{_PARTLY_COMMITTED}"
+        error += f"\n{_UNCHECKED if run.work_is_done else _PARTLY_COMMITTED}"
     return Ending(run=run, state=state, error=error, began=began)

@@ -10,6 +10,7 @@ from querybeat.model import advice
 from querybeat.model.advice import Finding
 from querybeat.model.filters import RunFilter
 from querybeat.model.ledger import GAP, SlotState, span_holding
+from querybeat.model.report import RunReport
 from querybeat.model.run import UNFINISHED, Run, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.service.diagnosis.health import Health, ToMend, latest_run
@@ -126,10 +127,23 @@ def _last_run(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[F
     for run in runs.matching(tx, finished, limit=1):
         text = f"Its last run, {run.id} for {format_utc(run.nominal_time)}, ended as {run.state}"
         if run.state is RunState.SUCCEEDED and not health.failing:
-            yield Finding("succeeded", f"{text}.", run_id=run.id)
+            yield from _success(run, text)
         elif run.state is RunState.CANCELLED:
             fix = _rerun(schedule, run) if _left_undone(tx, schedule, run) else None
             yield Finding("cancelled", f"{text}: {first_line(run.error or '')}", fix, run.id)
+
+
+def _success(run: Run, text: str) -> Iterator[Finding]:
+    report = run.report or RunReport()
+    if run.unchanged:
+        text = f"{text} and unchanged, with nothing to do. {report.idle_because}"
+        yield Finding("unchanged", text, run_id=run.id)
+        return
+    if run.rows_written is not None:
+        text += ", and wrote " + plural(f"{run.rows_written:,}", "row")
+    yield Finding("succeeded", f"{text}.", run_id=run.id)
+    if report.warnings:
+        yield Finding("warned", report.warnings, advice.command("run", "log", run.id), run.id)
 
 
 def _left_undone(tx: Transaction, schedule: Schedule, cancelled: Run) -> bool:

@@ -26,7 +26,7 @@ def result(caller: Caller, run_id: int, step: int | None = None) -> Result:
         step = count - 1 if step is None else step
         if not 0 <= step < count:
             raise Invalid(f"Run {run.id} has steps 1 to {count}. Name one of those.")
-        if run.state is not RunState.SUCCEEDED and step >= run.step:
+        if run.state is not RunState.SUCCEEDED and step > run.last_step_done:
             advice = "Read its log." if run.finished else "Wait for its end."
             raise Invalid(f"Run {run.id} has no result: its state is {run.state}. {advice}")
         return outputs.result(tx, run.id, step)

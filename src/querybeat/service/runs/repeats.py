@@ -24,12 +24,16 @@ def repeated(earlier: Run | None, job: Job, start: int) -> str | None:
     """The committed work that a rerun from step `start` does again, unless that is harmless."""
     if earlier is None or not warrants_notice(job):
         return None
+    if earlier.unchanged and earlier.rerun_of is None:
+        return None
     if earlier.state is RunState.SUCCEEDED:
         return "all of its work"
     work = []
     if earlier.step > start:
         work.append(_steps(earlier.step))
-    if earlier.partly_committed:
+    if earlier.partly_committed and earlier.work_is_done:
+        work.append("its last step" if earlier.step else "all of its work")
+    elif earlier.partly_committed:
         of_step = f" of step {earlier.step + 1}" if len(earlier.job.steps) > 1 else ""
         work.append(f"the first statements{of_step}")
     return " and ".join(work) or None

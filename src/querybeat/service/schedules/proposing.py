@@ -12,11 +12,15 @@ from querybeat.model.slot import SlotUse
 from querybeat.scheduler.slots import position
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import delivery, validation, window_notices
+from querybeat.service.schedules.question_rehearsal import QuestionRehearsal
 from querybeat.service.schedules.rehearsal import Rehearsal
 from querybeat.service.schedules.saving import Proposal
 
 # Whoever changes one of these chooses what is done with the owner's rights.
-_POWERS = ("steps", "macros", "cluster", "database", "wait_for_files", "wait_for_tables")
+_POWERS = (
+    *("steps", "macros", "cluster", "database", "wait_for_files", "wait_for_tables"),
+    *("checks", "warn_checks", "run_if", "when_changed"),
+)
 
 
 def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bool) -> Proposal:
@@ -53,6 +57,7 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
         if is_new_work:
             owner.require_job(definition)
             rehearsal.check_statement(strict=strict)
+            notices += QuestionRehearsal(caller, definition, owner, slot).notices(strict=strict)
         if is_new_work or (before and before.definition.time_zone != definition.time_zone):
             rehearsal.check_zones()
         notices += rehearsal.notices

@@ -88,12 +88,7 @@ class Rehearsal:
             session.check(step.text)
 
     def _connect(self, step: Step, cluster: str) -> Session:
-        """It wakes no cluster."""
-        if self._node.config.clusters[cluster].resume:
-            with self._caller.store.read() as tx:
-                state = clusters.all_in(tx, self._caller.namespace)[cluster].state
-            if state is not ClusterState.UP:
-                raise Unreachable(f"Cluster '{cluster}' is {state}.")
+        require_awake(self._caller, cluster)
         options = SessionOptions(
             identity=self._owner.identity,
             database=self._job.database if cluster == self._job.cluster else None,
@@ -105,8 +100,7 @@ class Rehearsal:
         """What keeps it from asking is for `check_statement` or the run to report."""
         job, now = self._job, self._caller.now()
         found: list[str] = []
-        for number, step in enumerate(job.steps):
-            cluster = job.source_of(number)
+        for step, cluster in self._all_sql():
             engine = self._node.engines.get(cluster)
             if step.is_process or not (isinstance(engine, HasSessionZone) and engine.zone_sql):
                 continue
@@ -117,6 +111,15 @@ class Rehearsal:
                         sql = engine.zone_sql
                         found += bare_times.notices(names, job, cluster, session, sql, now)
         self.notices += dict.fromkeys(found)
+
+    def _all_sql(self) -> Iterator[tuple[Step, str]]:
+        """The steps, and `run_if` and the checks as if they were steps, each with its cluster."""
+        job = self._job
+        yield from ((step, job.source_of(number)) for number, step in enumerate(job.steps))
+        if isinstance(job, Definition):
+            yield Step(text=job.run_if or ""), job.source_of(0)
+            for check in (*job.checks, *job.warn_checks):
+                yield Step(text=check.query), job.cluster_of(-1)
 
     def _script_of(self, step: Step) -> str:
         if step.script_location is None:
@@ -183,6 +186,15 @@ class Rehearsal:
             if "$" in step.text:
                 for name in rendering.undeclared(step.text, self._macro_values())[:10]:
                     self.notices.append(f"${name}$ is no declared macro, so it stays as it is.")
+
+
+def require_awake(caller: Caller, cluster: str) -> None:
+    """A rehearsal wakes no cluster."""
+    if caller.node.config.clusters[cluster].resume:
+        with caller.store.read() as tx:
+            state = clusters.all_in(tx, caller.namespace)[cluster].state
+        if state is not ClusterState.UP:
+            raise Unreachable(f"Cluster '{cluster}' is {state}.")
 
 
 @contextmanager

@@ -46,6 +46,8 @@ def check_definition(definition: Definition) -> None:
     check_job(definition)
     definition.timetable.describe()
     check_inputs(definition)
+    _check_checks(definition)
+    _check_conditions(definition)
     limits.check(len(definition.after), limits.UPSTREAMS, "schedules after AFTER", field="after")
     _within("concurrency", definition.concurrency, 1, limits.CONCURRENCY)
     _within("disable_after_failures", definition.disable_after_failures or 0, 0, _MOST_FAILURES)
@@ -61,6 +63,35 @@ def _check_step(step: Step) -> None:
         raise Invalid("A step has both text and script_location. Keep one.", field="command")
     if step.type is not StepType.HADOOP and not (step.text.strip() or step.script_location):
         raise Invalid("The command is empty. Give its text or a script_location.", field="command")
+
+
+def _check_checks(definition: Definition) -> None:
+    names = set()
+    for field, checks in (("checks", definition.checks), ("warn_checks", definition.warn_checks)):
+        limits.check(len(checks), limits.CHECKS, "checks", field=field)
+        for check in checks:
+            name = check.name
+            limits.check(len(name), limits.NAME_CHARS, "characters in a name", field=field)
+            if not (name.strip() and name.isprintable()):
+                raise Invalid("A check needs a name, without control characters.", field=field)
+            if name.casefold() in names:
+                raise Invalid(f"Two checks are named '{name}'. Rename one.", field=field)
+            names.add(name.casefold())
+            _check_text(check.query, field, f"Check '{name}' is empty. Write a query for bad rows.")
+
+
+def _check_conditions(definition: Definition) -> None:
+    if definition.run_if is not None:
+        _check_text(definition.run_if, "run_if", "run_if is empty. Write a query, or DEFAULT.")
+    limits.check(len(definition.when_changed), limits.CHECKS, "tables", field="when_changed")
+    for table in definition.when_changed:
+        _check_text(table, "when_changed", "when_changed has an empty name. Write 'db.table'.")
+
+
+def _check_text(text: str, field: str, if_empty: str) -> None:
+    limits.check(len(text), limits.STATEMENT_CHARS, f"characters in {field}", field=field)
+    if not text.strip():
+        raise Invalid(if_empty, field=field)
 
 
 def _within(field: str, value: int, least: int, most: int) -> None:

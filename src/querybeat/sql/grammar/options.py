@@ -9,7 +9,14 @@ from typing import Any
 from querybeat.errors import Invalid
 from querybeat.model import slot_use
 from querybeat.model.command import Dialect, Step
-from querybeat.model.definition import CatchUp, CatchUpSource, Definition, Macro, Notification
+from querybeat.model.definition import (
+    CatchUp,
+    CatchUpSource,
+    Check,
+    Definition,
+    Macro,
+    Notification,
+)
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
 from querybeat.model.result import FileFormat
 from querybeat.sql.grammar.shapes import Choice, ListOf, Number, Pairs, Record, Shape, Text
@@ -56,6 +63,7 @@ _TABLE = Record(
         "time_zone": _ZONE,
     },
 )
+_CHECKS = Pairs(Text("a query"), Check, lambda check: (check.name, check.query))
 
 OPTIONS: dict[str, Shape] = {
     "cluster": Text("a cluster's name"),
@@ -81,6 +89,10 @@ OPTIONS: dict[str, Shape] = {
     "digest_at": Text("a time of day", _parse_clock, _format_clock),
     "disable_after_failures": _NUMBER,
     "skip_after_failures": _NUMBER,
+    "run_if": Text("a query"),
+    "when_changed": ListOf(Text("a table's name")),
+    "checks": _CHECKS,
+    "warn_checks": _CHECKS,
 }
 
 # The options that are a definition's fields by the same name, with their defaults.

@@ -48,9 +48,12 @@ def write_text(work: Work, path: Path, rows: str, columns: Sequence[Field], layo
 
 
 def _fetched(work: Work) -> Iterator[Row]:
+    count = 0
     while rows := work.cursor.fetchmany(_ROWS_PER_FETCH):
         work.check_cancel()
+        count += len(rows)
         yield from rows
+    work.count_rows(count)
 
 
 def _scalar(value: str, kind: Type, *, base64: bool = True) -> str:

@@ -40,11 +40,12 @@ def draft_file(work: Work, rows: str, columns: Sequence[Field], layout: Layout) 
         return path, printing.write_text(work, path, rows, columns, layout)
     codec = codec_of(layout)
     values = ", ".join(f"CAST({c.sql} AS {c.duckdb_type}) AS {c.sql}" for c in columns)
-    work.change(
+    count = work.change(
         f"COPY (SELECT {values} FROM ({rows})) TO {literal(str(path))} (FORMAT parquet, "
         f"COMPRESSION {codec if layout.format == 'PARQUET' else 'snappy'}, "
         f"KV_METADATA {{'{PROLEPTIC}': 'true'}})"
     )
+    work.count_rows(count)
     if layout.format == "PARQUET":
         return path, ".parquet"
     from querybeat.warehouse.files import orc

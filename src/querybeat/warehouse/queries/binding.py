@@ -64,6 +64,7 @@ class Binder:
             files=tuple(self.files),
             given=query.given if isinstance(query, HiveQuery) else {},
             steady=self.steady and not self._scans and not self.files,
+            repeatable=self.steady,
         )
 
     @property
@@ -90,7 +91,7 @@ class Binder:
             self.files += inner.files
             if table.kind is Kind.VIEW:
                 self._scans += inner.scans
-                self.steady &= inner.steady
+                self.steady &= inner.repeatable
                 typed = zip(table.fields, inner.types, strict=False)
                 self._view_types[table] = {name: declared(of) for name, of in typed}
                 return f"({inner.sql})"

@@ -68,3 +68,4 @@ class Plan:
     files: tuple[str, ...] = ()  # The locations that file functions read.
     given: Mapping[str, Sequence[Field]] = field(default_factory=dict)  # See `HiveQuery.given`.
     steady: bool = True  # Its answer changes only when a stored table does.
+    repeatable: bool = True  # Likewise, but for its files.

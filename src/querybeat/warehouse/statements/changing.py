@@ -103,6 +103,7 @@ def after_change(
 ) -> None:
     """`appends` says that the statement did nothing but add rows."""
     work.execution.log(f"Changed {count:,} row(s) of {table.name}.")
+    work.count_rows(count)
     if not count:
         return
     if appends:

@@ -121,6 +121,7 @@ def _append(work: Work, load: Load) -> int:
     elif table.partition_columns:
         partitions.add(work, table, [partitions.new(table, load.key)])
     work.execution.log(f"Wrote {count:,} row(s) to {table.name}.")
+    work.count_rows(count)
     return count
 
 

@@ -29,6 +29,7 @@ from querybeat.warehouse.statements.constraints import enforce_checks
 from querybeat.warehouse.statements.creating import Heading, create_stored, make_way
 from querybeat.warehouse.statements.reader import Reader
 from querybeat.warehouse.work import Work
+from querybeat.warehouse.writes import ANY_TABLE
 
 # First words of what cannot be analysed, by what is known of it all the same.
 _READING = ("PIVOT", "UNPIVOT", "SET", "RESET")
@@ -120,6 +121,7 @@ class Unanalysed(Native):
         work.end_rehearsal()
         result = super().run(work)
         if self._is_unbounded:
+            work.written.add(ANY_TABLE)
             for view in work.catalog.materialized_views:
                 work.outdate(view)
             _adopt_changes(work)

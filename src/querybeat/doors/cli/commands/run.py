@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from querybeat.doors.cli.client import Client, with_client
+from querybeat.doors.cli.outcomes import check_lines
 from querybeat.doors.cli.output import JsonFlag, print_facts, print_json, say
 from querybeat.doors.cli.results import Format, FormatOption, print_result
 
@@ -27,6 +28,9 @@ def show(client: Client, run_id: RunId, as_json: JsonFlag = False) -> None:
             ("Run", f"{run['id']} ({run['kind']})"),
             ("Schedule", run["schedule"] and f"{run['schedule']}, version {run['version']}"),
             ("State", run["state"]),
+            ("Unchanged", run.get("idle_because")),
+            ("Rows written", run.get("rows")),
+            ("Checks", "\n".join(check_lines(run)) or None),
             ("Nominal time", run["nominal_time"]),
             ("Window", run["schedule"] and f"{run['window_start']} to {run['window_end']}"),
             ("Cluster", run["cluster"]),

@@ -8,6 +8,7 @@ import typer
 
 from querybeat import limits
 from querybeat.doors.cli.client import Client, segment, with_client
+from querybeat.doors.cli.outcomes import check_lines
 from querybeat.doors.cli.output import JsonFlag, note, print_facts, print_json, print_table, say
 
 app = typer.Typer()
@@ -99,15 +100,22 @@ def _runs(
 
 
 def print_runs(found: list[dict[str, Any]]) -> None:
+    columns = ["run", "schedule", "kind", "nominal time", "state", "seconds", "rows", "why"]
+    print_table(columns, map(_run_row, found))
+
+
+def _run_row(run: dict[str, Any]) -> list[object]:
     keys = ("id", "schedule", "kind", "nominal_time", "state", "seconds")
-    rows = [[*(run[key] for key in keys), _trouble(run)] for run in found]
-    print_table(["run", "schedule", "kind", "nominal time", "state", "seconds", "why"], rows)
+    return [*(run[key] for key in keys), run.get("rows"), _trouble(run)]
 
 
 def _trouble(run: dict[str, Any]) -> str:
     inputs = run["inputs"] or {"errors": [], "missing": []}
     awaited = inputs["errors"] + inputs["missing"] if run["state"] == "waiting" else []
-    line = (run["error"] or ", ".join(awaited)).partition("\n")[0]
+    if run.get("unchanged"):
+        return "unchanged"
+    warnings = " ".join(check_lines(run, unmet_only=True))
+    line = (run["error"] or warnings or ", ".join(awaited)).partition("\n")[0]
     return line if len(line) <= _ERROR_WIDTH else line[: _ERROR_WIDTH - 3] + "..."
 
 

@@ -72,7 +72,8 @@ def show(request: Request, caller: Me, run_id: int) -> Response:
     schedule = schedules.find(caller, run.schedule_id) if run.schedule_id else None
     reads_output = _may_read_output(caller, run, schedule)
     log = outputs.log(caller, run.id) if reads_output else ""
-    steps_done = len(run.steps) if run.state is RunState.SUCCEEDED else run.step
+    steps_done = len(run.steps) if run.state is RunState.SUCCEEDED else run.last_step_done + 1
+    steps_done = 0 if run.unchanged else steps_done
     results = [outputs.result(caller, run.id, step) for step in range(steps_done * reads_output)]
     findings = why.explain(caller, schedule.id).findings if schedule and not run.finished else ()
     return replies.page(

@@ -12,7 +12,14 @@ from querybeat.doors.rest.qubole.values import MINUTE, SECOND
 from querybeat.doors.rest.shapes import Json, instant
 from querybeat.errors import Invalid
 from querybeat.model.command import Dialect
-from querybeat.model.definition import DEFAULT_CLUSTER, CatchUp, CatchUpSource, Definition, Draft
+from querybeat.model.definition import (
+    DEFAULT_CLUSTER,
+    CatchUp,
+    CatchUpSource,
+    Check,
+    Definition,
+    Draft,
+)
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
 from querybeat.service.schedules.schedules import Saved
@@ -90,6 +97,7 @@ class Drafter:
     def _applied(self, definition: Definition, body: ScheduleBody, owner: str) -> Definition:
         definition = timing.with_timing(definition, body, self.warnings, sent=self._sent)
         definition = replace(definition, **_options(definition, body, self.warnings))
+        definition = replace(definition, **_checks_and_conditions(body))
         if body.label is not None:
             definition = jobs.on_cluster(definition, body.label.strip() or DEFAULT_CLUSTER)
         if body.macros is not None:
@@ -164,6 +172,18 @@ def _options(current: Definition, body: ScheduleBody, warnings: list[str]) -> di
         options["align_window"] = body.align_window or None
     if (deadline := body.deadline) is not None:
         options["deadline"] = parse_duration(deadline, field="deadline") if deadline else None
+    return options
+
+
+def _checks_and_conditions(body: ScheduleBody) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for field, checks in (("checks", body.checks), ("warn_checks", body.warn_checks)):
+        if checks is not None:
+            options[field] = tuple(Check(name, query) for name, query in checks.items())
+    if body.run_if is not None:
+        options["run_if"] = body.run_if or None
+    if body.when_changed is not None:
+        options["when_changed"] = tuple(body.when_changed)
     return options
 
 

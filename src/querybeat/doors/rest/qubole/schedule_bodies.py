@@ -74,6 +74,10 @@ class ScheduleBody(Remembered):
     attach: Attach | None = Field(None, description='Sends the result: csv, xlsx, or "" for none.')
     disable_after_failures: Whole = None
     skip_after_failures: Whole = None
+    checks: dict[str, str] | None = Field(None, description="By name, queries for bad rows.")
+    warn_checks: dict[str, str] | None = Field(None, description="The same, but they only tell.")
+    run_if: str | None = Field(None, description='A query that must give a row, or "".')
+    when_changed: list[str] | None = Field(None, description="Tables, of which one must change.")
 
     @model_validator(mode="after")
     def _without_reply_fields(self) -> Self:

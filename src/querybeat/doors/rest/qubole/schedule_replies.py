@@ -87,4 +87,8 @@ def _additions(schedule: Schedule) -> Json:
         "dialect": shared_dialect(definition.steps),
         "disable_after_failures": definition.disable_after_failures,
         "skip_after_failures": definition.skip_after_failures,
+        "checks": {check.name: check.query for check in definition.checks},
+        "warn_checks": {check.name: check.query for check in definition.warn_checks},
+        "run_if": definition.run_if,
+        "when_changed": list(definition.when_changed),
     }

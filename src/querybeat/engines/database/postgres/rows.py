@@ -20,6 +20,7 @@ def _binary(text: str) -> bytes | str:
     return bytes.fromhex(text[2:]) if text.startswith("\\x") else text
 
 
+_WRITING_TAGS = ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
 _Kind = tuple[str, Callable[[str], object]]
 _TEXT: _Kind = ("string", str)
 _KINDS: dict[int, _Kind] = {
@@ -57,6 +58,19 @@ def values(chunks: Iterable[PGresult]) -> Iterator[list[object]]:
                 None if cell is None else read(text_of(cell))
                 for read, cell in zip(readers, cells, strict=True)
             ]
+
+
+def noting_written(chunks: Iterable[PGresult], note: Callable[[int], None]) -> Iterator[PGresult]:
+    """Passes an answer on, and tells how many rows the server says were written."""
+    count = None
+    for chunk in chunks:
+        tag = text_of(chunk.command_status)
+        # CREATE TABLE AS is tagged as a SELECT, and gives no columns.
+        if tag.startswith(_WRITING_TAGS) or (tag.startswith("SELECT") and not chunk.nfields):
+            count = chunk.command_tuples
+        yield chunk
+    if count is not None:
+        note(count)
 
 
 def text_of(data: bytes | None) -> str:

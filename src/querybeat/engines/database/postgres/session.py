@@ -2,12 +2,14 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain
 
 from querybeat.engines import scripts
-from querybeat.engines.database.postgres import rows, traits
+from querybeat.engines.asking import is_own_transaction
+from querybeat.engines.database.postgres import asking, rows, stamps, traits
 from querybeat.engines.database.postgres.connection import READ_ONLY, Refused
 from querybeat.engines.database.postgres.markers import Markers
 from querybeat.engines.database.postgres.pool import Pool
@@ -66,6 +68,9 @@ class PostgresSession:
             with execution.stoppable(self._cancel):
                 if execution.marker and statements:
                     return self._run_once(statements, execution.marker, execution)
+                if execution.before_commit and _fits_our_transaction(statements):
+                    with self._transaction("BEGIN"):
+                        return self._run_all(statements, execution, owns_transaction=True)
                 result = self._run_all(statements, execution, owns_transaction=False)
         except Refused as error:
             if execution.cancelled and error.sqlstate == _CANCELLED:
@@ -77,6 +82,49 @@ class PostgresSession:
         if execution.ends_session and self._in_transaction() and connection.value(_HAS_WRITTEN):
             raise scripts.never_committed("What its query wrote")
         return result
+
+    def ask(self, query: str, execution: Execution) -> Result:
+        with self._reading(execution):
+            return asking.ask(self._connection, execution, query)
+
+    def require_watchable(self, table: str) -> None:
+        with self._reading(Execution()):
+            self._connection.run(self._markers.lock_limit)
+            self._connection.run(f"EXPLAIN {stamps.query_for(self._connection, table)}")
+
+    def stamp(self, table: str, execution: Execution) -> str:
+        with self._reading(execution):
+            answer = self._connection.run(stamps.query_for(self._connection, table))
+            return rows.text_of(answer.get_value(0, 0))
+
+    @contextmanager
+    def _reading(self, execution: Execution) -> Iterator[None]:
+        self._prepare(())
+        self._has_state = True  # A function may take a lock that outlasts the transaction.
+        with execution.stoppable(self._cancel), self._transaction("BEGIN READ ONLY"):
+            yield
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        """Rolls back whatever has not been committed by its end."""
+        try:
+            try:
+                self._connection.run(f"{begin}; {self._markers.idle_limit}")
+            except UnknownOutcome as error:
+                raise Unreachable(str(error)) from None
+            yield
+        finally:
+            self._roll_back()
+
+    def _before_commit(self, execution: Execution) -> None:
+        if not execution.before_commit:
+            return
+        self._has_state = True
+        # A deferred trigger would write its rows after the checks had looked.
+        self._connection.run("SET CONSTRAINTS ALL IMMEDIATE")
+        execution.before_commit(partial(asking.ask, self._connection, execution))
+        if self._connection.has_failed:  # COMMIT would roll back, and answer that all is well.
+            raise StatementFailed("The transaction was rolled back, because a check broke it.")
 
     def _prepare(self, script: Sequence[Statement]) -> None:
         """Make sure of the connection while nothing has been sent yet."""
@@ -152,15 +200,19 @@ class PostgresSession:
                     "The transaction was rolled back, because one of its statements failed."
                 )
             commits = owns_transaction and is_last
+            if is_last and execution.before_commit and is_own_transaction(script):
+                self._before_commit(execution)
             if traits.returns_no_rows(statement):
-                sql = f"{statement.text}\n;COMMIT" if commits else statement.text
+                commits_at_once = commits and not execution.before_commit
+                sql = f"{statement.text}\n;COMMIT" if commits_at_once else statement.text
                 self._identify(sql, execution)
-                connection.run(sql)
+                deque(rows.noting_written(connection.stream(sql), execution.note_rows), maxlen=0)
                 result = _NOTHING
             else:
                 may_abandon = connection.is_idle and traits.only_reads(statement)
                 result = self._query(statement, execution, is_last, may_abandon=may_abandon)
             if commits and not connection.is_idle:
+                self._before_commit(execution)
                 connection.run("COMMIT")
             return result
 
@@ -174,6 +226,8 @@ class PostgresSession:
     ) -> Result:
         self._identify(statement.text, execution)
         chunks = self._connection.stream(statement.text)
+        if not statement.is_query:
+            chunks = rows.noting_written(chunks, execution.note_rows)
         result = _NOTHING
         if is_last and (first := next(chunks)).nfields:
             result = collect(rows.columns(first), rows.values(chain([first], chunks)), execution)
@@ -241,6 +295,10 @@ class PostgresSession:
             connection.close()
         else:
             self._pool.give_back(connection)
+
+
+def _fits_our_transaction(script: Sequence[Statement]) -> bool:
+    return bool(script) and all(map(traits.fits_our_transaction, script))
 
 
 def _statements(script: str) -> list[Statement]:

@@ -24,3 +24,4 @@ def upgrade() -> None:
         sa.Column("has_rows", sa.Boolean(), nullable=False),
         sa.Column("told", sa.Text(), nullable=False),
     )
+    op.add_column("schedules", sa.Column("watched", sa.Text(), nullable=True))
