@@ -61,6 +61,10 @@ class Schedule:
     flaw: tuple[int, int] | None = None  # It rejects this one, so many times.
     rejections: int = 1
     slow: tuple[int, int] | None = None
+    bad_every: int | None = None  # It has a check, which fails the runs whose id this divides.
+
+    def has_bad_rows(self, run_id):
+        return bool(self.bad_every) and run_id % self.bad_every == 0
 
     @property
     def slots(self):
@@ -108,6 +112,8 @@ class Schedule:
             self.on_failures: self.on_failures and 2,
         }
         given = ", ".join(f"{key} = {value!r}" for key, value in options.items() if value)
+        if self.bad_every:
+            given += f", checks = (good = \"SELECT ('{self.name}', $run_id$, 0, 0)\")"
         scripts = [self.script(number).replace("'", "''") for number in range(len(self.steps))]
         steps = ", ".join(
             f"(text = '{script}', cluster = '{step.cluster}')"
@@ -167,6 +173,7 @@ def generate(seed):
         upstream = schedules[-1] if schedules and random.random() < 0.6 else None
         schedules.append(_schedule(random, name, clusters, last_slot, upstream))
     schedules = [_with_window_options(seed, schedule) for schedule in schedules]
+    schedules = [_perhaps_checked(seed, schedule) for schedule in schedules]
     actions = []
     if any(cluster.takeover for cluster in clusters):
         schedules[0], actions = _interrupted(Random(f"takeover {seed}"), schedules[0])
@@ -196,6 +203,11 @@ def _with_window_options(seed, schedule):
     aligned_at = random.choice(schedule.slots) if random.random() < 0.2 else None
     in_order = not (schedule.after and random.random() < 0.5)
     return replace(schedule, aligned_at=aligned_at, in_order=in_order)
+
+
+def _perhaps_checked(seed, schedule):
+    bad_every = Random(f"checks {seed} {schedule.name}").choice([None, None, None, 2, 3])
+    return replace(schedule, bad_every=bad_every)
 
 
 def _interrupted(random, schedule):

@@ -41,6 +41,7 @@ class Run:
     began: bool
     rerun_of: int | None
     retry: int
+    ends_covered: bool  # Its last step commits with a marker.
 
     @property
     def counts(self):
@@ -107,12 +108,14 @@ class Judge:
             began=row["started_at"] is not None or bool(written),
             rerun_of=row["rerun_of"],
             retry=job.get("retry", 0),
+            ends_covered=self.clusters[clusters[-1]].markers and "INTO files" not in texts[-1],
         )
 
     def problems(self):
         """Each as the rule's name and what breaks it."""
         rules = [
-            *(self.doubled, self.missing, self.untrue, self.unasked, self.unwarned),
+            *(self.doubled, self.missing, self.untrue, self.unchecked),
+            *(self.unasked, self.unwarned),
             *(self.too_early, self.left_expired, self.not_retried, self.not_cancelled),
             *(self.stuck, self.unaccounted, self.partial_backfill, self.unalerted),
             *(self.over_limit, self.went_back),
@@ -160,7 +163,12 @@ class Judge:
         for run in self.runs.values():
             schedule = self.schedules[run.schedule]
             says_not_done = run.state in ("failed", "cancelled", "expired")
-            if says_not_done and min(run.counts) > 0 and not schedule.idempotent:
+            says_it_stands = schedule.bad_every and "had already committed" in (run.error or "")
+            if (
+                says_not_done
+                and min(run.counts) > 0
+                and not (schedule.idempotent or says_it_stands)
+            ):
                 yield f"{run}: all of its work is there."
             if run.state == "expired" and max(run.counts) > 0:
                 yield f"{run}: it ran."
@@ -170,10 +178,22 @@ class Judge:
                 yield f"{run}: its outcome could be known."
             if run.state == "cancelled" and not self._was_cancelled(run):
                 yield f"{run}: nobody cancelled it."
-            has_cause = run.id in self.record.rejected or schedule.timeout
+            has_cause = run.id in self.record.rejected or schedule.timeout or self._is_bad(run)
             could_go_on = not interrupted or run.followed or schedule.idempotent
             if run.state == "failed" and not has_cause and could_go_on:
                 yield f"{run}: nothing was wrong with it. {run.error}"
+
+    def unchecked(self):
+        for run in self.runs.values():
+            has_check = self.schedules[run.schedule].bad_every
+            passed = run.id in self.record.checked and not self._is_bad(run)
+            if has_check and run.state == "succeeded" and not passed:
+                yield f"{run}: its check had not passed."
+            if self._is_bad(run) and run.ends_covered and any(run.rows[-1]):
+                yield f"{run}: its check failed, and its last step was not rolled back."
+
+    def _is_bad(self, run):
+        return self.schedules[run.schedule].has_bad_rows(run.id)
 
     def _was_cancelled(self, run):
         cancelled = "SELECT 1 FROM backfills WHERE id = ? AND cancelled_at IS NOT NULL"
@@ -262,7 +282,7 @@ class Judge:
     def not_retried(self):
         for run in self.runs.values():
             schedule, rejections = self.schedules[run.schedule], self.record.rejected[run.id]
-            safe = run.covered or schedule.idempotent
+            safe = (run.covered or schedule.idempotent) and not self._is_bad(run)
             if run.state == "failed" and safe and rejections <= run.retry and not schedule.timeout:
                 yield f"{run}: it was rejected {rejections} times, with retry = {run.retry}."
 

@@ -98,6 +98,9 @@ class Session:
     def check(self, script):
         pass
 
+    def ask(self, query, execution):
+        return self._target.answer_check(query)
+
     def detach(self):
         pass
 

@@ -15,7 +15,7 @@ from querybeat.engines.protocol import (
     UnknownOutcome,
     Unreachable,
 )
-from querybeat.model.result import Result
+from querybeat.model.result import Column, Result
 from querybeat.sql.quoting import Quoting
 from tests.simulation.history import LEASE, TICK
 
@@ -117,6 +117,8 @@ class Target:
         def run(statement, is_last):
             self._insert(query, Row.of(statement.text))
             if query.marker and is_last:
+                if execution.before_commit:
+                    execution.before_commit(self.answer_check)
                 self._commit(query)
             return Result()
 
@@ -125,6 +127,16 @@ class Target:
                 return scripts.run_in_order(statements, execution, run, lambda: bool(query.pending))
         finally:
             del self.queries[query_id]
+
+    def ask(self, query, execution):
+        return self.answer_check(query)
+
+    def answer_check(self, query):
+        row = Row.of(query)
+        with self.call(f"check run {row.run}", harmless=True):
+            is_bad = self.world.schedules[row.schedule].has_bad_rows(row.run)
+        self.world.record.checked.add(row.run)
+        return Result(columns=(Column("bad"),), rows=((1,),) * is_bad)
 
     def _insert(self, query, row):
         with self.call(str(row), query) as fault:

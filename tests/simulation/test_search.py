@@ -1,7 +1,10 @@
 """A short fault search, and proof that the search repeats itself and can find a fault."""
 
+from dataclasses import replace
+
 import pytest
 
+from querybeat.scheduler.runs.attempt import Attempt
 from tests.simulation import sabotage, search
 from tests.simulation.bench import Bench
 from tests.simulation.history import AT_ONCE, Cluster, History, Schedule, Step, generate
@@ -60,3 +63,10 @@ def test_it_finds_a_retry_that_a_commit_in_doubt_leaves_started(bench):
     assert rules_broken(bench, history, "answer lost") == set()
     with sabotage.commit_in_doubt():
         assert rules_broken(bench, history, "answer lost") == {"stuck"}
+
+
+def test_it_finds_a_run_that_succeeds_without_its_check(bench, monkeypatch):
+    history = replace(one_slot(statements=1, bad_every=1), fault_rate=0)
+    assert search.play(bench, history).problems == []
+    monkeypatch.setattr(Attempt, "_finish_checks", lambda *_: None)
+    assert {rule for rule, _ in search.play(bench, history).problems} == {"unchecked"}

@@ -70,6 +70,7 @@ class Record:
     first_row_at: dict[int, int] = field(default_factory=dict)  # By run: commits until then.
     last_row_at: dict[int, int] = field(default_factory=dict)
     rejected: Counter = field(default_factory=Counter)  # By run.
+    checked: set[int] = field(default_factory=set)  # The runs whose check got an answer.
     takeovers: int = 0
     cancelled: set[int] = field(default_factory=set)  # Whether or not the request was saved.
     cancel_answered_at: dict[int, int] = field(default_factory=dict)

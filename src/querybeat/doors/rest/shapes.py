@@ -14,6 +14,8 @@ from querybeat.timing.zones import format_utc
 
 Json = dict[str, Any]
 
+_BOOKKEEPING = ("conditions_met", "watched")  # Of a run's report.
+
 
 def instant(value: datetime | None) -> str | None:
     return format_utc(value) if value else None
@@ -71,12 +73,16 @@ def run_json(run: Run) -> Json:
         "inputs": run.inputs and asdict(run.inputs),
         "rows": run.rows_written,
         "unchanged": run.unchanged,
-        **asdict(run.report or RunReport()),
+        **_report_json(run.report or RunReport()),
         "created_at": instant(run.created_at),
         "started_at": instant(run.started_at),
         "finished_at": instant(run.finished_at),
         "seconds": None if took is None else round(took.total_seconds(), 3),
     }
+
+
+def _report_json(report: RunReport) -> Json:
+    return {key: value for key, value in asdict(report).items() if key not in _BOOKKEEPING}
 
 
 def attempt_json(attempt: Attempt) -> Json:
