@@ -13,6 +13,7 @@ from querybeat.engines.protocol import Cancelled, MissingTable, StatementFailed,
 from querybeat.errors import Denied
 from querybeat.model.result import Result
 from querybeat.sql.quoting import quote_string
+from tests.support.checked import assert_checked_after_the_commit
 from tests.support.clusters import ALICE, AS_ALICE, cancel, check, in_background, run
 from tests.support.hive_cluster import TRANSPORTS, Bookmarked, Gate, TwoPortHive
 from tests.support.network import eventually
@@ -348,3 +349,7 @@ def test_a_run_outlives_a_dropped_connection(make_rig, hive, engine, table, gate
         gate.open()
         rig.settle()
     assert (rig.states(), numbers(engine, table)) == (["succeeded"], [7])
+
+
+def test_checks_follow_the_commit_and_rows_are_counted(make_rig, hive, table):
+    assert_checked_after_the_commit(make_rig, hive.url, table)

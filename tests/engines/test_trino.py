@@ -17,6 +17,7 @@ from querybeat.engines.protocol import (
 )
 from querybeat.errors import Denied
 from querybeat.model.result import Result
+from tests.support.checked import assert_checked_after_the_commit
 from tests.support.clusters import ALICE, AS_ALICE, cancel, check, in_background, run
 from tests.support.network import eventually
 from tests.support.proxy import Proxy
@@ -250,3 +251,8 @@ def test_saving_warns_of_a_time_that_the_session_would_misread(make_rig, trino_s
     ).notices
     assert notice.startswith("$window_end_utc$: written in UTC")
     assert "Europe/Paris" in notice
+
+
+def test_checks_follow_the_commit_and_rows_are_counted(make_rig, trino_server, engine, name):
+    run(engine, f"CREATE TABLE {name} (n int)")
+    assert_checked_after_the_commit(make_rig, f"{trino_server.url}/memory/default", name)
