@@ -1,5 +1,7 @@
 import pytest
 
+from querybeat.metastore import leases
+from querybeat.scheduler.runs import settler, verdict
 from querybeat.service.admin import channels
 from querybeat.service.runs import outputs
 from querybeat.sql.quoting import quote_string
@@ -41,6 +43,15 @@ class Target:
         run = self.next_run()
         assert run.state == "succeeded", run.error
         return not run.unchanged
+
+    def crash(self):
+        """The live run's lease runs out, and it is rescued before its worker says another word."""
+        self.rig.jump(minutes=5)
+        context = self.rig.node.context
+        with context.store.write() as tx:
+            now = context.store.now()
+            (silent,) = leases.expired(tx, context.namespace, now)
+            assert settler.settle(tx, context.config, [verdict.after_silence(silent)], now)
 
     def rows(self):
         return sorted(n for (n,) in self.rig.rows("SELECT n FROM t"))

@@ -1,6 +1,7 @@
 """Checks, judged by the rows that are left in the target."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 
@@ -168,9 +169,8 @@ def test_checks_that_are_interrupted_run_later_without_the_work(
 
     def interrupted(questions, query, execution):
         monkeypatch.undo()
-        if fault == "crash":  # Its lease runs out, and it is rescued before it says another word.
-            rig.jump(minutes=5)
-            rig.node.scheduler.patrol.step()
+        if fault == "crash":
+            target.crash()
         raise Busy("The cluster is busy.")
 
     monkeypatch.setattr(Questions, "ask", interrupted)
@@ -178,7 +178,16 @@ def test_checks_that_are_interrupted_run_later_without_the_work(
     rig.tick(2, minutes=1)
     (run,) = rig.runs("q")
     assert (run.state, target.rows(), run.rows_written) == (state, [value], 1)
+    assert run.attempt == (2 if fault == "crash" else 1)
     assert outputs.result(rig.caller(), run.id).rows == ((1,),)
+
+
+def test_a_cancel_between_the_work_and_its_checks_says_that_the_work_stands(target, monkeypatch):
+    target.create(COMMITS_FIRST, NEGATIVE)
+    monkeypatch.setattr(Questions, "ask", Mock(side_effect=Busy("The cluster is busy.")))
+    run = runs.cancel(target.rig.caller(), target.next_run().id)
+    assert run.state == "cancelled"
+    assert "had already committed and stands, but its checks did not finish" in run.error
 
 
 def test_a_marker_that_is_found_later_does_not_skip_the_checks(target, monkeypatch):
@@ -215,9 +224,8 @@ def test_a_check_can_be_cancelled(target, monkeypatch, script, left):
     assert ("checks did not finish" in run.error) == bool(left)
 
 
-@pytest.mark.parametrize(
-    ("options", "refusal"),
-    [
+def test_saving_refuses_what_can_never_pass(target):
+    for options, refusal in [
         ("checks = (a = 'DELETE FROM t')", "Check 'a': It must be one query that only reads"),
         ("warn_checks = (a = 'SELECT 1; SELECT 2')", "one query"),
         ("run_if = 'FROM t INSERT INTO source SELECT n'", "one query"),
@@ -225,11 +233,9 @@ def test_a_check_can_be_cancelled(target, monkeypatch, script, left):
         ("checks = (a = 'SELECT 1'), warn_checks = (A = 'SELECT 2')", "Two checks are named"),
         ("checks = (a = ' ')", "is empty"),
         ("run_if = ''", "is empty"),
-    ],
-)
-def test_saving_refuses_what_can_never_pass(target, options, refusal):
-    with pytest.raises(Invalid, match=refusal):
-        target.create(COPY, options)
+    ]:
+        with pytest.raises(Invalid, match=refusal):
+            target.create(COPY, options)
 
 
 def test_a_check_may_read_what_the_job_makes(target):

@@ -3,6 +3,7 @@
 import pytest
 
 from querybeat.scheduler.runs import sessions
+from querybeat.scheduler.runs.questions import Questions
 from querybeat.service.diagnosis import why
 from querybeat.service.runs import runs
 from querybeat.sql.quoting import quote_string
@@ -200,3 +201,19 @@ def test_on_postgresql_partitions_and_new_columns_are_seen(make_target):
     for change in ("INSERT INTO p1 VALUES (1)", 'ALTER TABLE "P" ADD m INT DEFAULT 1'):
         target.sql(change)
         assert [target.works(), target.works()] == [True, False], change
+
+
+def test_a_crash_while_it_asks_loses_nothing_even_without_markers(make_target, monkeypatch):
+    target = make_target("sqlite")
+    target.create("INSERT INTO t VALUES (7)", "run_if = 'SELECT 1'")
+    ask = Questions.ask
+
+    def silent(*arguments):
+        monkeypatch.undo()
+        answer = ask(*arguments)
+        target.crash()
+        return answer
+
+    monkeypatch.setattr(Questions, "ask", silent)
+    run = target.next_run()
+    assert (run.state, run.attempt, target.rows()) == ("succeeded", 2, [7])

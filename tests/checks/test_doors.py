@@ -1,6 +1,11 @@
 """The four options go in and out of every door unchanged."""
 
+import pytest
+
 from querybeat.doors.console import form
+from querybeat.errors import Denied
+from tests.access.people import allow, sign_up
+from tests.support.console import Visitor
 
 OPTIONS = {
     "checks": {"no negatives": "SELECT n FROM t WHERE n < 0", "b": "SELECT 'it''s' FROM t"},
@@ -42,3 +47,36 @@ def test_they_outlast_an_edit_through_each_door(target):
     cleared = {"checks": {}, "warn_checks": {}, "run_if": "", "when_changed": []}
     assert rig.api.put(f"scheduler/{rig.schedule('q').id}", json=cleared).is_success
     assert shown(rig) == cleared | {"run_if": None}
+
+
+def test_whoever_may_only_alter_it_cannot_choose_its_queries(target):
+    target.create("SELECT 1", "retry = 0")
+    sign_up(target.rig, "ann", allow(["read", "alter"]))
+    target.sql("ALTER SCHEDULED QUERY q SET (retry = 1)", user="ann")
+    for option in (
+        "checks = (a = 'SELECT n FROM t')",
+        "warn_checks = (a = 'SELECT n FROM t')",
+        "run_if = 'SELECT n FROM t'",
+        "when_changed = ('t')",
+    ):
+        with pytest.raises(Denied):
+            target.sql(f"ALTER SCHEDULED QUERY q SET ({option})", user="ann")
+
+
+def test_the_console_shows_outcomes_to_readers_and_samples_only_with_the_output(target):
+    rig = target.rig
+    target.create(
+        "INSERT INTO t SELECT n FROM source",
+        "run_if = 'SELECT n FROM source', warn_checks = (`<b>` = 'SELECT n FROM t')",
+    )
+    idle = target.next_run()
+    target.sql("INSERT INTO source VALUES (-4711)")
+    warned = target.next_run()
+    admin, ann = Visitor(rig), Visitor(rig, rig.add_user("ann"))
+
+    assert "Its run_if gave no row." in admin.get(f"/runs/{idle.id}").text
+    assert "n = -4711" in admin.get(f"/runs/{warned.id}").text
+    page = ann.get(f"/runs/{warned.id}")
+    assert "Warn check '<b>' found 1 bad row." in page.text
+    assert "Rows written1" in page.text
+    assert "-4711" not in page.html

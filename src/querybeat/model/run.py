@@ -6,7 +6,7 @@ from enum import IntEnum, StrEnum
 
 from querybeat.errors import Invalid
 from querybeat.model.command import Step
-from querybeat.model.definition import Job, Unreadable
+from querybeat.model.definition import Definition, Job, Unreadable
 from querybeat.model.inputs import InputReport
 from querybeat.model.report import RunReport
 from querybeat.model.result import Result
@@ -140,6 +140,14 @@ class Run:
         if isinstance(self.job, Unreadable):
             return self.cluster
         return self.job.cluster_of(self.step)
+
+    @property
+    def awaits_conditions(self) -> bool:
+        """Never once any of its work may have been done, which may have changed their answer."""
+        job = self.job
+        if not (isinstance(job, Definition) and (job.run_if or job.when_changed)):
+            return False
+        return not (self.step or self.restored or (self.report and self.report.conditions_met))
 
     @property
     def work_is_done(self) -> bool:

@@ -175,7 +175,7 @@ class Attempt:
             return lost
         if self._claim.stop:
             raise Cancelled("It was stopped before its step was sent.")
-        has_conditions = conditions.are_due(run)
+        has_conditions = run.awaits_conditions
         if has_conditions and (idle := self._ask_conditions(owner)):
             return idle
         if self._unsaved or covered != run.covered or step.script_location or has_conditions:

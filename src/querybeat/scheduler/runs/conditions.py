@@ -21,14 +21,6 @@ from querybeat.scheduler.runs.questions import Questions
 READS_ITS_WINDOW = "It reads its window, and no later run would read the window of a skipped slot."
 
 
-def are_due(run: Run) -> bool:
-    """Not once any of its work may have been done, which may be what changed the answer."""
-    job = run.job
-    if not (isinstance(job, Definition) and (job.run_if or job.when_changed)):
-        return False
-    return not (run.step or run.restored or (run.report and run.report.conditions_met))
-
-
 class Conditions:
     def __init__(
         self, context: NodeContext, run: Run, owner: Identity, execution: Execution

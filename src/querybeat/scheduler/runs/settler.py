@@ -22,7 +22,7 @@ from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.ledger import SlotState, Span
 from querybeat.model.run import FAILURES, Ending, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule, ScheduleState
-from querybeat.scheduler.runs import conditions
+from querybeat.scheduler.runs import conditions, verdict
 from querybeat.scheduler.slots import upstream
 
 _OUTCOMES = {
@@ -83,7 +83,7 @@ def cancel(tx: Transaction, config: Config, wanted: Sequence[Run], why: str, now
     flagged = runs.request_cancel(tx, [run.id for run in wanted], now)
     # One in doubt may have committed, so a worker must look for its marker first.
     idle = [run for run in reversed(flagged) if not run.is_live and not run.in_doubt]
-    settle(tx, config, [Ending(run=run, state=RunState.CANCELLED, error=why) for run in idle], now)
+    settle(tx, config, [verdict.cancelled_while_queued(run, why) for run in idle], now)
     return len(flagged)
 
 
@@ -116,11 +116,19 @@ def _slot_outcomes(final: Iterable[Ending]) -> list[tuple[int, Span]]:
 
 def _alerts(final: Iterable[Ending]) -> list[Alert]:
     return [
-        Alert.of_run(_ALERTS[ending.state], ending.run, ending.error)
+        Alert.of_run(_ALERTS[ending.state], ending.run, ending.error or _idle_because(ending.run))
         for ending in final
         if ending.state in _ALERTS
         and (ending.state is not RunState.SUCCEEDED or ending.run.job.notification.on_success)
     ]
+
+
+def _idle_because(run: Run) -> str | None:
+    return (
+        f"There was nothing to do. {run.report.idle_because}"
+        if run.unchanged and run.report
+        else None
+    )
 
 
 def _warnings(final: Iterable[Ending]) -> list[Alert]:

@@ -58,10 +58,17 @@ def after_checks(run: Run, failure: str) -> Ending:
     return Ending(run=run, state=RunState.FAILED, error=failure)
 
 
+def cancelled_while_queued(run: Run, why: str) -> Ending:
+    if run.work_is_done:
+        return _ended(run, RunState.CANCELLED, why)
+    return Ending(run=run, state=RunState.CANCELLED, error=why)
+
+
 def after_silence(run: Run) -> Ending:
     """Its lease ran out, and no node takes it over."""
     why = f"Its node, {run.node}, stopped reporting." if run.node else "No node took it over."
-    effect = Effect.NONE if run.unsent or run.work_is_done else Effect.UNKNOWN
+    no_work_is_out = run.unsent or run.awaits_conditions or run.work_is_done
+    effect = Effect.NONE if no_work_is_out else Effect.UNKNOWN
     repeat = may_repeat(effect, idempotent=run.job.idempotent, covered=run.covered)
     if repeat is Repeat.FREELY:
         run.in_doubt = run.covered
