@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import burst, catch_up, command_line, embedded, lateness, scale, views
+from bench import burst, catch_up, command_line, embedded, lateness, loads, scale, views
 from bench.site import Site
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "console": scale.measure_console,
     "embedded": embedded.measure,
     "views": views.measure,
+    "loads": loads.measure,
     "cli": command_line.measure,
 }
 

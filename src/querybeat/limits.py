@@ -30,6 +30,7 @@ RESULT_ROWS = 100_000
 RESULT_BYTES = 20 * 1024 * 1024
 ATTACHMENT_BYTES = 7_000_000  # Encoded, it fits Postfix's default limit of 10,240,000.
 WORKBOOK_CELLS = 1_000_000  # A workbook is built in memory. This also keeps within Excel's rows.
+LOAD_ROW_BYTES = 32 * 1024 * 1024
 STREAM_BATCH_ROWS = 5000
 STREAM_BATCH_BYTES = 1024 * 1024
 KEPT_REPLY_BYTES = 1024 * 1024  # Compressed, under an Idempotency-Key.

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from querybeat.model.command import Dialect, Step, StepType
+from querybeat.model.command import Dialect, LoadMode, Step, StepType, Watermark
 from querybeat.model.definition import CatchUp, Check, Definition, Draft, Macro, Notification
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
 from querybeat.model.result import FileFormat
@@ -50,8 +50,17 @@ def every_field(kind, **values):
 
 window = {"window_start": numbers, "window_end": numbers, "interval": maybe(intervals)}
 dialects = st.sampled_from(Dialect)
+lookbacks = maybe(st.integers(0, 9) | durations)
+load = {
+    **dict.fromkeys(["source", "into"], maybe(texts)),
+    "mode": st.sampled_from(LoadMode),
+    "key": some(texts),
+    "partition": some(st.tuples(texts, texts)),
+    "watermark": maybe(every_field(Watermark, column=texts, lookback=lookbacks)),
+}
 steps = every_field(
     Step,
+    **load,
     type=st.sampled_from(StepType),
     text=texts,
     dialect=dialects,
@@ -60,6 +69,7 @@ steps = every_field(
     **dict.fromkeys(["arguments", "launcher_arguments", "files", "archives"], some(texts)),
 )
 sql_steps = st.builds(Step, text=texts, dialect=dialects) | st.builds(Step, script_location=texts)
+sql_steps |= st.builds(Step, text=texts, **load)
 definitions = every_field(
     Definition,
     steps=st.lists(sql_steps | steps, min_size=1, max_size=2).map(tuple),

@@ -103,6 +103,7 @@ def _with_defaults(config: Config, home: Home) -> Config:
             "clusters": clusters,
             "data_roots": roots("data_roots", home.data),
             "script_roots": roots("script_roots", home.scripts),
+            "spool_folder": _absolute(config.spool_folder, home),
             "tls_certificate": config.tls_certificate and _absolute(config.tls_certificate, home),
             "tls_key": config.tls_key and _absolute(config.tls_key, home),
         }
@@ -133,7 +134,7 @@ def _check_roots(config: Config, home: Home) -> None:
     stores = [Path(file["path"]) for url in urls if (file := _FILE_URL.fullmatch(url))]
     keys = [Path(unquote(file)) for url in urls for file in _KERBEROS_FILE.findall(url)]
     keys = [key.resolve() for key in keys if key.is_absolute()]
-    private = [home.path, *stores, *keys, *filter(None, [config.tls_key])]
+    private = [home.path, config.spool_folder, *stores, *keys, *filter(None, [config.tls_key])]
     for root in (*config.data_roots, *config.script_roots):
         for path in private:
             if path.is_relative_to(_as_path(root)):

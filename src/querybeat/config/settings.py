@@ -96,6 +96,8 @@ class Config(Section):
     skip_after_failures: NonNegativeInt = 0
     data_roots: tuple[str, ...] = ()
     script_roots: tuple[str, ...] = ()
+    spool_folder: Path = Path("spool")
+    max_spool_mb: PositiveInt = 20_000  # For each load.
     public_url: str | None = None  # The start of links in alerts. Default: the node's own.
     log_format: Literal["text", "json"] = "text"
     tls_certificate: Path | None = None

@@ -17,6 +17,8 @@ from querybeat.warehouse import partitions
 from querybeat.warehouse.bookkeeping import MARKERS
 from querybeat.warehouse.catalog import Name, Privilege
 from querybeat.warehouse.duck import literal
+from querybeat.warehouse.loads.source import EmbeddedSource
+from querybeat.warehouse.loads.target import EmbeddedTarget
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.script import fits_one_transaction, read_script
 from querybeat.warehouse.session import EmbeddedSession, starting_database
@@ -38,6 +40,12 @@ class EmbeddedEngine:
 
     def connect(self, options: SessionOptions) -> EmbeddedSession:
         return EmbeddedSession(self._warehouse, options)
+
+    def open_source(self, options: SessionOptions) -> EmbeddedSource:
+        return EmbeddedSource(self.connect(options), options.dialect)
+
+    def open_target(self, options: SessionOptions) -> EmbeddedTarget:
+        return EmbeddedTarget(self.connect(options))
 
     def ping(self) -> None:
         self._ask(f"FROM {MARKERS} LIMIT 0")

@@ -1,8 +1,8 @@
 """Our own questions to an outside engine. They change nothing, and none may hang."""
 
 import threading
-from collections.abc import Iterable, Sequence, Set
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import closing, contextmanager
 from itertools import takewhile
 
 from querybeat.engines.execution import Execution
@@ -30,19 +30,26 @@ _CONDITIONS_PER_QUERY = 24
 _EXPLAINABLE = {"SELECT", "WITH", "FROM", "VALUES", "INSERT", "UPDATE", "DELETE", "MERGE"}
 
 
-def ask(session: Session, sql: str) -> tuple[Row, ...]:
+@contextmanager
+def briefly() -> Iterator[Execution]:
+    """An execution that is cancelled if the block takes too long."""
     execution = Execution(max_rows=_ROWS, max_bytes=_BYTES)
     timer = threading.Timer(_SECONDS, execution.cancel)
     timer.daemon = True
     timer.start()
     try:
-        result = session.execute(sql, execution)
+        yield execution
     except Cancelled:
         raise Unreachable(f"The cluster gave no answer within {_SECONDS} seconds.") from None
     except UnknownOutcome as error:
         raise Unreachable(str(error)) from None
     finally:
         timer.cancel()
+
+
+def ask(session: Session, sql: str) -> tuple[Row, ...]:
+    with briefly() as execution:
+        result = session.execute(sql, execution)
     if result.truncated:
         raise StatementFailed(f"The answer to `{sql}` is too large. Name more partition columns.")
     return result.rows

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from querybeat.config import ClusterConfig
@@ -184,6 +185,7 @@ class EngineSetup:
     data: Storage  # Confined to `data_roots`.
     lease_seconds: float
     workers: int
+    spool: Path | None = None  # The folder of loads' files.
 
 
 EngineFactory = Callable[[EngineSetup], Engine]

@@ -17,6 +17,7 @@ from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import FAILURES, LIVE, UNFINISHED, NewRun, Run, RunState
 
+_OUT_OF_ORDER = 20  # Runs seldom end further from the order of their ids.
 _JOINED = {
     "job": func.coalesce(runs.c.job, versions.c.definition),
     "schedule_name": schedules.c.name,
@@ -59,6 +60,19 @@ def several(tx: Connection, ids: Iterable[int]) -> list[Run]:
     """Newest first."""
     rows = tx.execute(SELECT.where(among(runs.c.id, ids)).order_by(runs.c.id.desc()))
     return [from_row(row) for row in rows]
+
+
+def last_with_report(tx: Connection, schedule_id: int) -> Run | None:
+    """Of the schedule's newest runs that succeeded and did work, the one that ended last."""
+    newest = (
+        select(runs.c.id)
+        .where(runs.c.schedule_id == schedule_id, runs.c.state == RunState.SUCCEEDED)
+        .where(runs.c.report.is_not(None), ~runs.c.unchanged)
+        .order_by(runs.c.id.desc())
+        .limit(_OUT_OF_ORDER)
+    )
+    found = several(tx, tx.scalars(newest))
+    return max(found, key=lambda run: run.finished_at or run.created_at, default=None)
 
 
 def matching(

@@ -1,9 +1,12 @@
 """What a run executes: one step, or several in order."""
 
+import re
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from enum import StrEnum
 from typing import Any
+
+from querybeat.timing.durations import parse_duration
 
 
 class StepType(StrEnum):
@@ -33,6 +36,11 @@ class LoadMode(StrEnum):
 class Watermark:
     column: str
     lookback: int | timedelta | None = None  # A number for a column of numbers.
+
+
+def parse_lookback(text: str, *, field: str) -> int | timedelta:
+    is_number = re.fullmatch("[0-9]{1,18}", text.strip())
+    return int(text) if is_number else parse_duration(text, field=field)
 
 
 LOAD_FIELDS = ("source", "into", "mode", "key", "partition", "watermark")

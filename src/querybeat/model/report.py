@@ -14,6 +14,16 @@ class LoadReport:
     watermark_to: str | None = None
     held_back: str | None = None  # Why the watermark stops short of the source's newest row.
 
+    @property
+    def words(self) -> str:
+        text = f"Read {self.rows:,} row(s) for {self.into}."
+        if self.watermark_to != self.watermark_from:
+            start = f"from {self.watermark_from} " if self.watermark_from is not None else ""
+            text += f" The watermark goes {start}to {self.watermark_to}."
+        elif self.watermark_to is not None:
+            text += f" The watermark stays at {self.watermark_to}."
+        return f"{text} It is held back: {self.held_back}" if self.held_back else text
+
 
 class CheckState(StrEnum):
     PASSED = "passed"

@@ -1,7 +1,7 @@
 """What every part of the scheduler works with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import cast
 
@@ -26,6 +26,8 @@ class NodeContext:
     engines: Mapping[str, Engine]
     data: Storage
     scripts: Storage
+    open_statements: dict[str, set[object]] = field(default_factory=dict)  # By cluster.
+    loaded_into: set[str] = field(default_factory=set)  # Clusters, since this node started.
 
     @property
     def namespace(self) -> str:
@@ -59,6 +61,16 @@ class NodeContext:
             return None
         return cast(ExactlyOnce, self.engines[cluster])
 
+    def markers_of_step(self, run: Run) -> ExactlyOnce | None:
+        """A load has a marker wherever its target can keep one, whatever `exactly_once` says."""
+        if isinstance(run.job, Unreadable) or not run.job.steps[run.step].is_load:
+            return self.markers(run.cluster_of_step)
+        return self.markers_of_loads(run.cluster_of_step)
+
+    def markers_of_loads(self, cluster: str) -> ExactlyOnce | None:
+        engine = self.engines.get(cluster)
+        return engine if isinstance(engine, ExactlyOnce) else None
+
     def takes_over(self, cluster: str) -> TakesOver | None:
         """The cluster's engine, if it can follow another node's query and keeps no markers."""
         engine = self.engines.get(cluster)
@@ -71,4 +83,5 @@ class NodeContext:
         engine = self.takes_over(run.cluster_of_step)
         if engine is None or isinstance(run.job, Unreadable):
             return False
-        return engine.starts_on_demand and not run.job.steps[run.step].is_process
+        step = run.job.steps[run.step]
+        return engine.starts_on_demand and not (step.is_process or step.is_load)

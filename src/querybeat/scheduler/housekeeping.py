@@ -67,7 +67,8 @@ class Housekeeper:
             ]
         for name in serving:
             try:
-                if markers := context.markers(name):
+                of_loads = context.markers_of_loads(name) if name in context.loaded_into else None
+                if markers := of_loads or context.markers(name):
                     markers.prune_markers(needed_from - _MARKERS_OUTLIVE_HISTORY_BY)
             except QuerybeatError as error:
                 log.info("The markers on %s were not pruned: %s", name, error)

@@ -69,6 +69,14 @@ class Node:
                 f"The home folder {self.home.path} cannot be used: {error.strerror}. "
                 "Name another with --home."
             ) from None
+        try:
+            self.config.spool_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            drafts.remove_abandoned(self.config.spool_folder)
+        except OSError as error:
+            raise Invalid(
+                f"spool_folder {self.config.spool_folder} cannot be used: {error.strerror}. "
+                "Name another in querybeat.toml."
+            ) from None
 
     def _open_engines(self, opened: ExitStack) -> dict[str, Engine]:
         engines = {}
@@ -79,6 +87,7 @@ class Node:
                 data=self.data,
                 lease_seconds=self.config.lease_seconds,
                 workers=self.config.workers,
+                spool=self.config.spool_folder,
             )
             engines[name] = open_engine(setup)
             opened.callback(engines[name].close)

@@ -127,6 +127,13 @@ def quote_string(text: str) -> str:
     return f"'{escaped}'"
 
 
+def duckdb_literal(text: str | None) -> str:
+    """Far cheaper than a bound parameter."""
+    if text is None:
+        return "NULL"
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
 def unquote_name(literal: str) -> str:
     quote = literal[-1]
     return literal[1:-1].replace(quote * 2, quote)

@@ -17,13 +17,14 @@ from querybeat.warehouse.duck import OURS, WAREHOUSE, Cursor, literal, quoted
 
 # Raise it with any change to these tables, or to the documents in them, that an older release
 # would misread.
-FORMAT = 3
+FORMAT = 4
 
 FILE = f"{OURS}.file"
 ENTRIES = f"{OURS}.entries"
 PARTITIONS = f"{OURS}.partitions"
 CHANGES = f"{OURS}.changes"
 MARKERS = f"{OURS}.markers"
+WATERMARKS = f"{OURS}.watermarks"
 
 # Partitions and changes have no key, so that writers who append side by side never conflict.
 _CREATE = f"""
@@ -43,6 +44,12 @@ ALTER TABLE {CHANGES} ADD appended BIGINT;
 ALTER TABLE {CHANGES} ADD checksum HUGEINT;
 """,
     3: "",  # Tables have constraints, which an older release would not enforce.
+    4: f"""
+CREATE TABLE {WATERMARKS} (
+    schedule_uuid VARCHAR, load_name VARCHAR, schedule_name VARCHAR,
+    watermark VARCHAR, fence VARCHAR, set_by VARCHAR, revision BIGINT
+);
+""",
 }
 _TABLE = TypeAdapter(Table)
 _DATABASE = TypeAdapter(Database)

@@ -9,9 +9,11 @@ import duckdb
 from querybeat.engines.protocol import Cancelled, MissingTable, StatementFailed
 from querybeat.errors import Denied, QuerybeatError
 from querybeat.model.command import Dialect
+from querybeat.sql.quoting import duckdb_literal
 from querybeat.warehouse import rewording
 
 Cursor = duckdb.DuckDBPyConnection
+literal = duckdb_literal
 
 WAREHOUSE = "warehouse"  # The name under which the file is attached.
 OURS = f'{WAREHOUSE}."$querybeat"'  # No database can have this name.
@@ -28,13 +30,6 @@ class CannotWrite(StatementFailed):
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str | None) -> str:
-    """Far cheaper than a bound parameter."""
-    if text is None:
-        return "NULL"
-    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
 def text_list(texts: Iterable[str | None]) -> str:

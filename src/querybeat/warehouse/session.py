@@ -26,13 +26,14 @@ from querybeat.warehouse.catalog import DEFAULT_DATABASE
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.script import (
     Script,
+    Step,
     claims_of,
     fits_one_transaction,
     labelled,
     read_script,
     transactions,
 )
-from querybeat.warehouse.statements.base import DONE
+from querybeat.warehouse.statements.base import DONE, Statement
 from querybeat.warehouse.statements.reader import quoting_of
 from querybeat.warehouse.warehouse import Warehouse
 from querybeat.warehouse.work import Rehearsed, SessionState, Work
@@ -83,6 +84,17 @@ class EmbeddedSession:
         if execution.before_commit and fits_one_transaction(steps, self._warehouse.catalog):
             return [(steps, True)]
         return list(transactions(steps))
+
+    def perform(self, statement: Statement, execution: Execution) -> Result:
+        """One statement that no SQL spells, in a transaction of its own."""
+        execution.query_id = f"querybeat_{uuid.uuid4().hex}"
+        steps = (Step(statement, self._state.database, "", writes_again=bool(statement.targets)),)
+        claims = claims_of(steps, self._warehouse.catalog)
+        with sending(execution):
+            try:
+                return self._transact(steps, execution, claims, marker=execution.marker)
+            except duck.CannotWrite as error:
+                raise Unreachable(str(error)) from None
 
     def _run_group(
         self,

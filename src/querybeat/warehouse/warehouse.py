@@ -38,6 +38,7 @@ class Warehouse:
         self.path = path
         self.storage = setup.data
         self.scratch = path.with_name(f"{path.name}.scratch")
+        self._spool = setup.spool
         self.swaps = Swaps(path.with_name(f"{path.name}.swaps"), setup.data)
         self.locks = Locks()
         self.file_locks = Locks()  # Held briefly, while a folder is read or its files swapped.
@@ -186,7 +187,8 @@ class Warehouse:
     def _confine(self) -> None:
         for filesystem in self.storage.filesystems():
             self._root.register_filesystem(filesystem)
-        folders = [f"{folder}/" for folder in (*self.storage.roots, self.scratch)]
+        allowed = (*self.storage.roots, self.scratch, self._spool)
+        folders = [f"{folder}/" for folder in allowed if folder]
         self._root.execute(
             "SET GLOBAL python_enable_replacements = false;"
             f"SET allowed_directories = {text_list(folders)};"

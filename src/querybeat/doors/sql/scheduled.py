@@ -11,7 +11,7 @@ from querybeat.model.schedule import Schedule
 from querybeat.service.backfills import backfill
 from querybeat.service.caller import Caller
 from querybeat.service.runs import runs
-from querybeat.service.schedules import schedules
+from querybeat.service.schedules import schedules, watermarks
 from querybeat.service.schedules.schedules import Saved
 from querybeat.sql import grammar, splitter
 from querybeat.timing.words import trigger_text
@@ -43,6 +43,8 @@ def _dispatch(
             columns = (Column("schedule_name"), Column("run_id", "bigint"), Column("state"))
             table = _table(columns, [(run.schedule_name, run.id, run.state.value)])
             return replace(table, notices=tuple(notices))
+        case grammar.ResetWatermark():
+            return Result(notices=tuple(watermarks.reset(caller, statement.name, statement.value)))
         case grammar.BackfillSchedule():
             return _backfill(caller, statement)
         case grammar.DropSchedule():

@@ -1,6 +1,5 @@
 """Looks after one cluster: brings it back after an outage, and wakes, scales and suspends it."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -87,13 +86,12 @@ class Keeper:
 
 
 class OpenStatements:
-    """The statements that users of this node have sent to one cluster, and wait for."""
+    """What this node has sent to one cluster that is no run's step: users' SQL, a load's query."""
 
     def __init__(self, context: NodeContext, name: str) -> None:
         self._context = context
         self._name = name
-        self._lock = threading.Lock()
-        self._open = 0
+        self._open = context.open_statements.setdefault(name, set())
 
     @contextmanager
     def one(self) -> Iterator[None]:
@@ -102,13 +100,12 @@ class OpenStatements:
             yield
             return
         self._enter()
-        with self._lock:
-            self._open += 1
+        statement = object()
+        self._open.add(statement)
         try:
             yield
         finally:
-            with self._lock:
-                self._open -= 1
+            self._open.discard(statement)
 
     def _enter(self) -> None:
         context, name = self._context, self._name

@@ -28,7 +28,14 @@ from querybeat.model.repeating import Effect
 from querybeat.model.report import RunReport
 from querybeat.model.result import Result
 from querybeat.model.run import Ending, RunState
-from querybeat.scheduler.runs import conditions, preparing, sessions, system_tables, verdict
+from querybeat.scheduler.runs import (
+    conditions,
+    load_steps,
+    preparing,
+    sessions,
+    system_tables,
+    verdict,
+)
 from querybeat.scheduler.runs.checks import Checks, ChecksFailed, may_write
 from querybeat.scheduler.runs.claim import Claim, Stop
 from querybeat.scheduler.runs.questions import Questions
@@ -82,7 +89,7 @@ class Attempt:
             outcome = self._next_outcome()
             if isinstance(outcome, Ending):
                 return outcome
-            if (rows := self._execution.rows_written) is not None:
+            if (rows := self._rows_of_step()) is not None:
                 run.rows_written = (run.rows_written or 0) + rows
             if self._checks:
                 self._finish_checks(self._checks, outcome)
@@ -91,6 +98,12 @@ class Attempt:
                 return Ending(run=run, state=RunState.SUCCEEDED, result=outcome)
             self._move_on(outcome)
         return verdict.unsent(run)
+
+    def _rows_of_step(self) -> int | None:
+        """A load that only its marker vouches for left its count before it wrote."""
+        run, told = self._run, self._execution.rows_written
+        load = run.report.load_of(run.step) if run.report and not run.work_is_done else None
+        return load.rows if told is None and load else told
 
     def _next_outcome(self) -> Result | Ending:
         if self._run.work_is_done:
@@ -169,8 +182,8 @@ class Attempt:
         owner = self._prepare()
         step = run.steps[run.step]
         options = self._options(owner.identity)
-        markers = None if step.is_process else self._context.markers(run.cluster)
-        covered = markers is not None and markers.covers(step.text, options)
+        markers = None if step.is_process else self._context.markers_of_step(run)
+        covered = markers is not None and (step.is_load or markers.covers(step.text, options))
         if run.restored and (lost := verdict.after_restore(run, covered=covered)):
             return lost
         if self._claim.stop:
@@ -263,6 +276,8 @@ class Attempt:
                 return run_process(
                     step, execution, cluster=settings, scripts=context.scripts, variables=variables
                 )
+            if step.is_load:
+                return load_steps.perform(self._claim, run, owner.identity)
             if query := system_tables.query_of(context, step, run.cluster):
                 return system_tables.answer(context, owner, query, execution)
             return sessions.execute(self._claim, run, engine.connect(options))
@@ -293,11 +308,13 @@ class Attempt:
     def _committed(self) -> bool:
         """Settle the doubt about the current step. If that fails, the run stays in doubt."""
         run = self._run
-        markers = self._context.markers(run.cluster)
+        markers = self._context.markers_of_step(run)
         if markers is None:
             run.in_doubt = run.covered = False
             self._effect = Effect.UNKNOWN
             raise UnknownOutcome("It was interrupted, and its cluster no longer keeps markers.")
         found = markers.has_marker(run.marker(run.step))
         run.in_doubt = False
+        if not found:
+            load_steps.forget(run)
         return found

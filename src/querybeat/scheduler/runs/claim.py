@@ -131,7 +131,7 @@ def take(tx: Transaction, context: NodeContext, wanted: int, now: datetime) -> l
 
     for run in chosen:
         if not run.in_doubt:
-            run.covered = context.markers(run.cluster_of_step) is not None
+            run.covered = context.markers_of_step(run) is not None
         run.unsent = context.bookmarks_first(run)
     until = context.lease_from(now)
     leases.start(tx, chosen, context.node, now, until)

@@ -166,6 +166,6 @@ def _may_be_covered(run: Run, config: Config) -> bool:
     """Only an engine can tell of a script, so the worker asks again before each step."""
     for step in run.job.steps[run.step :]:
         cluster = config.clusters.get(step.cluster or run.job.cluster)
-        if step.is_process or not (cluster and cluster.exactly_once):
+        if step.is_process or not (cluster and (cluster.exactly_once or step.is_load)):
             return False
     return True

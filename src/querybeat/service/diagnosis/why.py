@@ -23,6 +23,7 @@ from querybeat.service.diagnosis.capacity import Capacity
 from querybeat.service.diagnosis.health import Health
 from querybeat.service.diagnosis.why_delivery import of_delivery
 from querybeat.service.diagnosis.why_health import of_health
+from querybeat.service.diagnosis.why_loads import of_watermarks
 from querybeat.service.diagnosis.why_runs import first_line, of_unfinished_runs
 from querybeat.service.lookup import Reference
 from querybeat.sql.quoting import quote_string
@@ -56,6 +57,7 @@ def explain(caller: Caller, reference: Reference) -> Explanation:
             *of_unfinished_runs(tx, caller, schedule, capacity),
             *of_health(tx, schedule, its_health),
             *of_delivery(tx, caller, schedule),
+            *of_watermarks(tx, schedule),
             *_of_its_next_slot(caller, schedule),
         ]
         blocks = tuple(_blocked(tx, caller, schedule))

@@ -1,6 +1,7 @@
 """Which committed work a rerun would repeat, and where one that resumes starts. Pure."""
 
 from querybeat.errors import Invalid
+from querybeat.model import load_rules
 from querybeat.model.definition import Job
 from querybeat.model.repeating import Effect, Repeat, may_repeat
 from querybeat.model.run import Run, RunState
@@ -40,7 +41,8 @@ def repeated(earlier: Run | None, job: Job, start: int) -> str | None:
 
 
 def warrants_notice(job: Job) -> bool:
-    return may_repeat(Effect.COMMITTED, idempotent=job.idempotent) is Repeat.WITH_NOTICE
+    idempotent = job.idempotent or all(map(load_rules.is_repeatable, job.steps))
+    return may_repeat(Effect.COMMITTED, idempotent=idempotent) is Repeat.WITH_NOTICE
 
 
 def advice(earlier: Run, start: int) -> str:

@@ -52,7 +52,7 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
     owner = owner_principal(caller, owner_name) if is_new_work or resumes else caller.principal
     if before is None or definition != before.definition or is_new_work:
         slot = position.slot_at(definition, position.first_slot(definition, now) or now)
-        rehearsal = Rehearsal(caller, definition, owner, slot)
+        rehearsal = Rehearsal(caller, definition, owner, slot, before)
         rehearsal.check_references()
         if is_new_work:
             owner.require_job(definition)

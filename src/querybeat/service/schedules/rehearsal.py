@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
 from querybeat import limits
 from querybeat.access import Principal
@@ -19,21 +20,26 @@ from querybeat.engines.stopping import MayNotStop, cannot_stop
 from querybeat.engines.zones import HasSessionZone
 from querybeat.errors import Denied, Invalid, QuerybeatError, suggest
 from querybeat.inputs.resolve import AwaitedFile, awaited
+from querybeat.loads.load import Load
 from querybeat.metastore import channels, clusters
 from querybeat.model import rendering
 from querybeat.model.cluster import ClusterState
-from querybeat.model.command import Step
+from querybeat.model.command import LOAD_FIELDS, Step
 from querybeat.model.definition import Definition, Job
+from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot
-from querybeat.scheduler.runs import system_tables
+from querybeat.scheduler.runs import load_steps, system_tables
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import bare_times
+from querybeat.service.schedules import bare_times, load_rehearsal
 
 
 class Rehearsal:
     """Each check raises for what can never work, and adds to `notices` what may only be a slip."""
 
-    def __init__(self, caller: Caller, job: Job, owner: Principal, slot: Slot) -> None:
+    def __init__(
+        self, caller: Caller, job: Job, owner: Principal, slot: Slot, stored: Schedule | None = None
+    ) -> None:
+        self._stored = stored
         self._caller = caller
         self._node = caller.node
         self._job = job
@@ -59,23 +65,63 @@ class Rehearsal:
                 if isinstance(item, AwaitedFile):
                     with _about("wait_for_files"):
                         self._node.data.resolve(item.location)
+        for number in self._loads_here():
+            self.load(number).check_form()
         self._note_undeclared()
+
+    def load(self, number: int) -> Load:
+        stored = self._stored
+        return load_steps.load_of(
+            self._node.context,
+            self._job,
+            number,
+            self._steps()[number],
+            self._owner.identity,
+            schedule_uuid=stored.uuid if stored else None,
+            schedule_name=stored.name if stored else None,
+        )
+
+    def _loads_here(self) -> list[int]:
+        job, here = self._job, self._node.engines.keys()
+        return [
+            number
+            for number, step in enumerate(job.steps)
+            if step.is_load and {job.source_of(number), job.cluster_of(number)} <= here
+        ]
 
     def check_statement(self, *, strict: bool) -> None:
         """Only the first step, since a later one may need what an earlier one makes."""
         self._note_unstoppable()
-        written, step = self._job.steps[0], self._steps()[0]
-        cluster = step.cluster or self._job.cluster
-        if step.is_process or step.script_location or cluster not in self._node.engines:
-            return
+        step, cluster = self._steps()[0], self._job.cluster_of(0)
+        is_plain_sql = not (step.is_process or step.is_load or step.script_location)
+        if is_plain_sql and cluster in self._node.engines:
+            with self._judging(self._job.steps[0], strict=strict):
+                self._ask_engine(step, cluster)
+        for number in self._loads_here():
+            self._check_load(number, strict=strict and number == 0)
+
+    def _check_load(self, number: int, *, strict: bool) -> None:
+        load, written = self.load(number), self._job.steps[number]
+        said: list[str] = []
+        with self._judging(written, strict=strict) if number == 0 else suppress(QuerybeatError):
+            for cluster in (load.source.cluster, load.target.cluster):
+                require_awake(self._caller, cluster)
+            if written.script_location:
+                text = rendering.substitute(self._script_of(written), self._macro_values())
+                load = replace(load, step=replace(load.step, text=text))
+            said = load_rehearsal.rehearse(load)
+        self.notices += said or load_rehearsal.unrehearsed(load)
+
+    @contextmanager
+    def _judging(self, written: Step, *, strict: bool) -> Iterator[None]:
         try:
-            self._ask_engine(step, cluster)
+            yield
         except (Unreachable, UnknownOutcome) as error:
             self.notices.append(f"The command was not checked. {error}")
         except (StatementFailed, Denied) as error:
             may_come = isinstance(error, MissingTable) and self._table_may_come(written, error)
             if strict and not may_come:
-                if isinstance(error, Invalid):
+                if isinstance(error, Invalid) and error.field not in LOAD_FIELDS:
                     error.field = "command"
                 raise
             self.notices.append(f"The command would fail if it ran now: {error}")

@@ -7,6 +7,7 @@ from querybeat.errors import Invalid
 from querybeat.inputs.resolve import check_inputs
 from querybeat.model.command import Step, StepType
 from querybeat.model.definition import Definition, Job
+from querybeat.model.load_rules import check_loads
 from querybeat.model.rendering import check_macros
 from querybeat.service.lookup import is_id
 from querybeat.timing.durations import format_duration
@@ -34,6 +35,7 @@ def check_job(job: Job) -> None:
     limits.check(len(job.steps), limits.STEPS, "steps", field="command")
     for step in job.steps:
         _check_step(step)
+    check_loads(job)
     load_zone(job.time_zone)
     check_macros(job.macros)
     _within("retry", job.retry, 0, limits.RETRIES)

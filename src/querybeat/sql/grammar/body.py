@@ -7,6 +7,7 @@ from querybeat import limits
 from querybeat.model import built_in_macros
 from querybeat.model.command import Step, StepType
 from querybeat.sql import splitter
+from querybeat.sql.grammar import load_options
 from querybeat.sql.grammar.options import DIALECT, TEXT, TEXTS
 from querybeat.sql.grammar.raw_strings import is_visible, write_string
 from querybeat.sql.grammar.reader import Reader
@@ -28,6 +29,7 @@ _STEPS = ListOf(
             "parameters": Pairs(TEXT),
             "files": TEXTS,
             "archives": TEXTS,
+            **load_options.SHAPES,
         },
     )
 )
@@ -65,13 +67,13 @@ def read_statement(reader: Reader, quoting: Quoting, macros: Collection[str]) ->
 
 def is_bare(steps: tuple[Step, ...]) -> bool:
     """Whether the command is one piece of SQL, so that it needs no STEPS."""
-    step = replace(steps[0], dialect=Step().dialect)
+    step = replace(steps[0], dialect=Step().dialect).loading_like(Step())
     bare_forms = (Step(text=step.text), Step(script_location=step.script_location))
     return len(steps) == 1 and step in bare_forms
 
 
 def write_body(steps: tuple[Step, ...], macros: Collection[str]) -> str:
-    """The whole AS clause. A bare command leaves its dialect to the option of that name."""
+    """The whole AS clause. A bare command leaves its dialect and its load to the options."""
     if not is_bare(steps):
         return f"AS STEPS {_STEPS.write(steps)}"
     step = steps[0]

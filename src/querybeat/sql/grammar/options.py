@@ -19,6 +19,7 @@ from querybeat.model.definition import (
 )
 from querybeat.model.inputs import FileInput, PartitionColumn, TableInput
 from querybeat.model.result import FileFormat
+from querybeat.sql.grammar import load_options
 from querybeat.sql.grammar.shapes import Choice, ListOf, Number, Pairs, Record, Shape, Text
 from querybeat.timing.alignment import Alignment
 from querybeat.timing.durations import format_duration, parse_duration, plural
@@ -69,6 +70,7 @@ OPTIONS: dict[str, Shape] = {
     "cluster": Text("a cluster's name"),
     "database": Text("a database's name"),
     "dialect": DIALECT,
+    **load_options.SHAPES,
     "time_zone": _ZONE,
     "catch_up": Choice.of(CatchUp),
     "align_window": Choice.of(Alignment),
@@ -95,6 +97,8 @@ OPTIONS: dict[str, Shape] = {
     "warn_checks": _CHECKS,
 }
 
+# With STEPS, each step has its own.
+OF_THE_STEP = ("dialect", *load_options.SHAPES)
 # The options that are a definition's fields by the same name, with their defaults.
 _FIELD_DEFAULTS = {each.name: each.default for each in fields(Definition) if each.name in OPTIONS}
 
@@ -109,6 +113,7 @@ def _defaults(definition: Definition) -> dict[str, Any]:
     return _FIELD_DEFAULTS | {
         "catch_up": slot_use.default_catch_up(slot_use.as_written(definition)),
         "dialect": Dialect.HIVE,
+        **load_options.DEFAULTS,
         "notify": (),
         "notify_on": ("failure",),
         "attach": None,
@@ -121,6 +126,7 @@ def options_of(definition: Definition) -> Options:
     notification = definition.notification
     values = {name: getattr(definition, name) for name in _FIELD_DEFAULTS} | {
         "dialect": shared_dialect(definition.steps),
+        **load_options.of_steps(definition.steps),
         "notify": notification.channels,
         "notify_on": notification.events,
         "attach": notification.attach,
@@ -141,8 +147,9 @@ def apply_options(definition: Definition, options: Options) -> Definition:
     if "catch_up" in given:
         is_chosen = options["catch_up"] is not None
         changes["catch_up_source"] = CatchUpSource.USER if is_chosen else CatchUpSource.PENDING
+    changes["steps"] = load_options.applied(definition.steps, given)
     if "dialect" in given:
-        changes["steps"] = _in_dialect(definition.steps, given["dialect"])
+        changes["steps"] = _in_dialect(changes["steps"], given["dialect"])
     if "wait_for_tables" in given:
         zone = given.get("time_zone", definition.time_zone)
         changes["wait_for_tables"] = tuple(_in_zone(t, zone) for t in given["wait_for_tables"])

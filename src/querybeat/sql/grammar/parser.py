@@ -7,9 +7,9 @@ from querybeat.model.command import Dialect, Step
 from querybeat.model.definition import DEFAULT_CLUSTER, Definition
 from querybeat.sql import splitter
 from querybeat.sql.grammar import body
-from querybeat.sql.grammar.options import OPTIONS, Options, shared_dialect
+from querybeat.sql.grammar.options import OF_THE_STEP, OPTIONS, Options, shared_dialect
 from querybeat.sql.grammar.reader import Reader
-from querybeat.sql.grammar.shapes import read_settings
+from querybeat.sql.grammar.shapes import Number, read_settings
 from querybeat.sql.grammar.statements import (
     Alteration,
     AlterSchedule,
@@ -18,6 +18,7 @@ from querybeat.sql.grammar.statements import (
     CreateSchedule,
     DropSchedule,
     ExecuteSchedule,
+    ResetWatermark,
     ScheduleStatement,
     SetEnabled,
     SetEnd,
@@ -133,14 +134,17 @@ class _Parser:
         )
 
     def _new_steps(self, options: Options) -> tuple[Step, ...]:
-        if self.reader.token.keyword == "STEPS" and options.get("dialect"):
-            message = "With STEPS, each step has its own dialect. Move the option into the steps."
-            raise self.reader.fault(message, field="dialect")
+        misplaced = next((name for name in OF_THE_STEP if options.get(name)), None)
+        if self.reader.token.keyword == "STEPS" and misplaced:
+            message = (
+                f"With STEPS, each step has its own {misplaced}. Move the option into the steps."
+            )
+            raise self.reader.fault(message, field=misplaced)
         if steps := body.read_steps(self.reader):
             return steps
         cluster = (options["cluster"] or DEFAULT_CLUSTER) if "cluster" in options else None
         macros = [macro.name for macro in options.get("macros") or ()]
-        quoting = self._quoting(cluster, options.get("dialect"))
+        quoting = self._quoting(options.get("source") or cluster, options.get("dialect"))
         return (body.read_statement(self.reader, quoting, macros),)
 
     def _alter(self, name: str) -> ScheduleStatement:
@@ -159,11 +163,18 @@ class _Parser:
             return ExecuteSchedule(name)
         if reader.accept("BACKFILL"):
             return self._backfill(name)
+        if reader.accept("RESET WATERMARK"):
+            return ResetWatermark(name, self._watermark() if reader.accept("TO") else None)
         if reader.accept("SET"):
             return self._set(name)
         if self._as():
             return self._alter_body(name)
         raise reader.unexpected()
+
+    def _watermark(self) -> str:
+        if self.reader.token.kind is Kind.STRING:
+            return self.reader.string("a value")
+        return str(Number().read(self.reader, "watermark"))
 
     def _set(self, name: str) -> AlterSchedule:
         opening = self.reader.token
@@ -182,7 +193,8 @@ class _Parser:
         current = self._definition_of(name) if self._definition_of else None
         if current is None:
             return body.read_statement(self.reader, self._quoting_of(None), ())
-        quoting = self._quoting(current.cluster, shared_dialect(current.steps))
+        source = current.steps[0].source if len(current.steps) == 1 else None
+        quoting = self._quoting(source or current.cluster, shared_dialect(current.steps))
         return body.read_statement(self.reader, quoting, [macro.name for macro in current.macros])
 
     def _quoting(self, cluster: str | None, dialect: Dialect | None) -> Quoting:

@@ -5,7 +5,7 @@ from datetime import datetime
 from querybeat.errors import Invalid
 from querybeat.model.definition import Definition
 from querybeat.sql.grammar import body
-from querybeat.sql.grammar.options import OPTIONS, options_of
+from querybeat.sql.grammar.options import OF_THE_STEP, OPTIONS, options_of
 from querybeat.sql.grammar.shapes import bracket
 from querybeat.sql.quoting import quote_name, quote_string
 from querybeat.timing.trigger import Cron
@@ -38,7 +38,7 @@ def render_create(
     settings = [
         f"{option} = {OPTIONS[option].write(value)}"
         for option, value in options_of(definition).items()
-        if option != "dialect" or body.is_bare(definition.steps)
+        if option not in OF_THE_STEP or body.is_bare(definition.steps)
     ]
     if settings:
         lines.append("WITH " + bracket(settings, always_break=len(settings) > 1))

@@ -45,13 +45,19 @@ class SetUpstreams:
 
 @dataclass(frozen=True, slots=True)
 class SetSql:
-    """A new statement or script, which is read in the dialect of the one that it replaces."""
+    """A new statement or script, which is read in the dialect of the one that it replaces.
+
+    A load goes on loading, with this as its query.
+    """
 
     step: Step
 
     def apply(self, definition: Definition) -> Definition:
-        dialect = shared_dialect(definition.steps)
-        return replace(definition, steps=(replace(self.step, dialect=dialect),))
+        step = replace(self.step, dialect=shared_dialect(definition.steps))
+        old, *others = definition.steps
+        if old.is_load and not others:
+            step = replace(step.loading_like(old), cluster=old.cluster)
+        return replace(definition, steps=(step,))
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +130,12 @@ class ExecuteSchedule(_Statement):
     name: str
 
 
+@dataclass(frozen=True, slots=True)
+class ResetWatermark(_Statement):
+    name: str
+    value: str | None
+
+
 class BackfillMode(Flag):
     """With neither flag, the slots that are missing or failed are run."""
 
@@ -163,6 +175,7 @@ ScheduleStatement = (
     | AlterSchedule
     | SetEnabled
     | ExecuteSchedule
+    | ResetWatermark
     | BackfillSchedule
     | DropSchedule
     | ShowSchedules

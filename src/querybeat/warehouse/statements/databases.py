@@ -25,6 +25,12 @@ from querybeat.warehouse.work import Work
 _RESERVED = f"information_schema sys pg_catalog main memory system temp {WAREHOUSE}".split()
 
 
+def require_database_name(name: str) -> None:
+    require_plain_name(name)
+    if name in _RESERVED:
+        raise StatementFailed(f"The name '{name}' is reserved. Choose another.")
+
+
 def on_database_entry(name: str) -> list[Claim]:
     """Its owner, properties and grants can change while its tables are being written."""
     return on_table(Name(name, ""))
@@ -59,9 +65,7 @@ class CreateDatabase(Statement):
     def read(cls, reader: Reader) -> "CreateDatabase":
         if_not_exists = bool(reader.accept("IF NOT EXISTS"))
         name = reader.word("a database")
-        require_plain_name(name)
-        if name in _RESERVED:
-            raise StatementFailed(f"The name '{name}' is reserved. Choose another.")
+        require_database_name(name)
         comment = reader.string("a comment") if reader.accept("COMMENT") else None
         if reader.sees("LOCATION", "MANAGEDLOCATION"):
             raise unsupported("a LOCATION for a database (give one to each external table)")

@@ -34,21 +34,28 @@ class Load:
         return tuple(self.fixed[column.name] for column in self.table.partition_columns)
 
 
-def write(work: Work, loads: Sequence[Load], drafts: Sequence[Draft] = ()) -> None:
-    """Every load reads the tables as they were before any of them wrote."""
+def write(work: Work, loads: Sequence[Load], drafts: Sequence[Draft] = ()) -> int:
+    """Every load reads the tables as they were before any of them wrote.
+
+    Answers how many rows were added to stored tables.
+    """
     for load in loads:
         if load.is_insert and not load.overwrite:
             require_appendable(work, load.table, None if load.is_dynamic else load.key)
     loads = [_ready(work, load, alone=len(loads) == 1) for load in loads]
     stored = [load for load in loads if load.table.is_stored]
     removed = [_clear(work, load) if load.overwrite else 0 for load in stored]
+    added = 0
     for load, deleted in zip(stored, removed, strict=True):
-        work.appended(load.table, _append(work, load))
+        count = _append(work, load)
+        added += count
+        work.appended(load.table, count)
         enforce_checks(work, load.table, only_added=True)
         if deleted:
             work.wrote(load.table)
     external = [load for load in loads if load.table.kind is Kind.EXTERNAL]
     publish(work, [*drafts, *(draft for load in external for draft in _drafts(work, load))])
+    return added
 
 
 def claims_if_immutable(catalog: Catalog, name: Name) -> list[Claim]:

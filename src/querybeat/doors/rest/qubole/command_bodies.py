@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from querybeat import limits
+from querybeat.doors.rest.qubole.load_fields import LoadFields
 from querybeat.doors.rest.qubole.macros import Macros
 from querybeat.doors.rest.qubole.values import Amount, CommaList, Remembered, Whole
 from querybeat.errors import suggest
@@ -44,7 +45,7 @@ def command_type(given: Any) -> CommandType:
 KnownType = Annotated[CommandType, BeforeValidator(command_type)]
 
 
-class CommandFields(Remembered):
+class CommandFields(Remembered, LoadFields):
     """The fields of every type. Each type reads its own."""
 
     query: str | None = Field(None, description="Hive, Presto, Sql and DbTapQuery: the SQL.")

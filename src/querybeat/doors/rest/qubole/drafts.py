@@ -111,8 +111,10 @@ class Drafter:
             )
         definition = self._with_notification(definition, body, owner)
         if body.command_type or body.command:
-            return self._with_command(definition, body)
-        return apply_options(definition, {"dialect": body.dialect}) if body.dialect else definition
+            definition = _still_loading(self._with_command(definition, body), definition, body)
+        elif body.dialect:
+            definition = apply_options(definition, {"dialect": body.dialect})
+        return apply_options(definition, body.load_settings())
 
     def _with_notification(
         self, definition: Definition, body: ScheduleBody, owner: str
@@ -148,6 +150,16 @@ class Drafter:
         if body.dialect and body.dialect not in used:
             self.warnings.append(f"'dialect' has no effect on this {kind}.")
         return definition
+
+
+def _still_loading(new: Definition, old: Definition, body: ScheduleBody) -> Definition:
+    """A load's settings stand beside its `command`, so a new query leaves them as they are."""
+    if len(new.steps) != 1 or len(old.steps) != 1 or new.steps[0].is_process:
+        return new
+    step = new.steps[0]
+    if step.is_load or (body.command and body.command.load_settings()):
+        return new
+    return replace(new, steps=(step.loading_like(old.steps[0]),))
 
 
 def _options(current: Definition, body: ScheduleBody, warnings: list[str]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from querybeat.doors.rest.qubole.command_bodies import CommandFields, KnownType
 from querybeat.doors.rest.qubole.dependencies import DependencyInfo
+from querybeat.doors.rest.qubole.load_fields import LoadFields
 from querybeat.doors.rest.qubole.macros import Macros
 from querybeat.doors.rest.qubole.notifications import Attach, Events, Notify
 from querybeat.doors.rest.qubole.values import Amount, CommaList, Remembered, Whole
@@ -39,7 +40,7 @@ _EXAMPLE: Json = {
 }
 
 
-class ScheduleBody(Remembered):
+class ScheduleBody(Remembered, LoadFields):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     command_type: KnownType | None = Field(None, description="Needed to create.")

@@ -2,7 +2,14 @@
 
 from functools import cached_property
 
-from querybeat.doors.rest.qubole import dependencies, macros, notifications, step_replies, timing
+from querybeat.doors.rest.qubole import (
+    dependencies,
+    load_fields,
+    macros,
+    notifications,
+    step_replies,
+    timing,
+)
 from querybeat.doors.rest.qubole.values import MINUTE, SECOND, amount
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.channel import Channel
@@ -56,6 +63,7 @@ class ScheduleReplies:
             "pool": None,
             "incremental": {},
             **_additions(schedule),
+            **(load_fields.show(steps[0]) if len(steps) == 1 else {}),
         }
 
     def _status(self, schedule: Schedule) -> str:

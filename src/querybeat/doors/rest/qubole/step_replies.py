@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from querybeat.doors.rest.qubole import load_fields
 from querybeat.doors.rest.qubole.command_bodies import CommandType
 from querybeat.doors.rest.shapes import Json
 from querybeat.model.command import Dialect, Step, StepType
@@ -51,7 +52,7 @@ def _sub_command(step: Step, cluster: str) -> Json:
     shown = {"command_type": step_type(step, cluster), **step_fields(step, cluster)}
     if step.dialect is Dialect.DUCKDB:
         shown["dialect"] = step.dialect
-    return shown
+    return shown | load_fields.show(step)
 
 
 def step_fields(step: Step, cluster: str) -> Json:

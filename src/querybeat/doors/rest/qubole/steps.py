@@ -8,7 +8,7 @@ from querybeat.config import Config
 from querybeat.doors.rest.qubole.command_bodies import CommandFields, CommandType
 from querybeat.doors.rest.shapes import Json
 from querybeat.errors import Invalid
-from querybeat.model.command import Dialect, Step, StepType
+from querybeat.model.command import LOAD_FIELDS, Dialect, Step, StepType
 
 # What is left of a command's fields once these and the type's own are read has no effect.
 _READ_BY_THE_JOB = {"command_type", "label", "macros"}
@@ -46,6 +46,9 @@ class StepReader:
         if step.is_process:
             files, archives = self._take("files"), self._take("archives")
             step = replace(step, files=tuple(files), archives=tuple(archives))
+        else:
+            self._read.update(LOAD_FIELDS)
+            step = self._fields.onto(step)
         cluster = self._tap() if kind is CommandType.DB_TAP else self._fields.label
         return replace(step, cluster=cluster or None, echo=self._echo)
 

@@ -4,7 +4,7 @@ import os
 import select
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import psycopg
@@ -109,6 +109,78 @@ class Connection:
             self._checked(self._libpq.prepare(b"", sql.encode()))
         except psycopg.OperationalError as error:
             raise self._broken(error) from None
+
+    def describe(self, query: str) -> PGresult:
+        """A query's columns, without running it. In a transaction, for the sake of poolers."""
+        self.parse(query)
+        try:
+            return self._checked(self._libpq.describe_prepared(b""))
+        except psycopg.OperationalError as error:
+            raise self._broken(error) from None
+
+    def table(self, sql: str) -> list[list[str | None]]:
+        """The few rows that the last statement of our own SQL returns."""
+        result = self.run(sql)
+        cells = [
+            [result.get_value(row, column) for column in range(result.nfields)]
+            for row in range(result.ntuples)
+        ]
+        return [[None if cell is None else text_of(cell) for cell in row] for row in cells]
+
+    def copy_out(self, sql: str, take: Callable[[bytes, int], None]) -> None:
+        """Run a COPY TO STDOUT. `take` gets some whole rows at a time, and their number."""
+        self.run(sql)
+        next_row = self._libpq.get_copy_data
+        rows: list[memoryview] = []
+        try:
+            while True:
+                size, row = next_row(1)  # A blocking call would hold up the node's other threads.
+                if size > 0:
+                    rows.append(row)
+                    continue
+                take(b"".join(rows), len(rows))
+                rows.clear()
+                if size < 0:
+                    break
+                self._readable.poll()
+                self._libpq.consume_input()
+            self._end_of_copy()
+        except psycopg.OperationalError as error:
+            raise self._broken(error) from None
+        finally:
+            if self._libpq.transaction_status == TransactionStatus.ACTIVE:
+                self._broken("")
+
+    def copy_in(self, sql: str, pieces: Iterable[bytes]) -> int:
+        """Run a COPY FROM STDIN, and answer how many rows the server kept."""
+        self.run(sql)
+        self._libpq.nonblocking = 1
+        try:
+            for piece in pieces:
+                while not self._libpq.put_copy_data(piece):
+                    self._flush()
+                self._flush()
+            while not self._libpq.put_copy_end():
+                self._flush()
+            self._flush()
+            self._libpq.nonblocking = 0
+            return self._end_of_copy().command_tuples or 0
+        except psycopg.OperationalError as error:
+            raise self._broken(error) from None
+        finally:
+            if self._libpq.transaction_status == TransactionStatus.ACTIVE:
+                self._broken("")
+
+    def _flush(self) -> None:
+        ready = select.poll()
+        ready.register(self._socket, select.POLLIN | select.POLLOUT)
+        while self._libpq.flush():
+            ready.poll()
+            self._libpq.consume_input()  # A server that cannot send its notices stops reading.
+
+    def _end_of_copy(self) -> PGresult:
+        outcome, *_ = iter(lambda: self._next_chunk(None), None)
+        return self._checked(outcome)
 
     def value(self, sql: str, patience: float = CONNECT_SECONDS) -> str | None:
         """The first value that our own SQL returns. Gives up on a server that stays silent."""

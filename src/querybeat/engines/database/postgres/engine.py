@@ -12,6 +12,8 @@ from querybeat.engines.database.postgres.connection import BACKEND_ID, literal
 from querybeat.engines.database.postgres.markers import Markers
 from querybeat.engines.database.postgres.pool import Pool
 from querybeat.engines.database.postgres.session import FINGERPRINT, PostgresSession
+from querybeat.engines.database.postgres.source import PostgresSource
+from querybeat.engines.database.postgres.target import PostgresTarget, end_load_of
 from querybeat.engines.protocol import EngineSetup, SessionOptions
 from querybeat.errors import Denied, Invalid
 from querybeat.model.identity import Identity
@@ -30,8 +32,16 @@ class PostgresEngine:
         self._run_as_owner = setup.cluster.run_as_owner
 
     def connect(self, options: SessionOptions) -> PostgresSession:
-        role = _role(options.identity.user) if self._run_as_owner else None
-        return PostgresSession(self._pool, self._markers, role)
+        return PostgresSession(self._pool, self._markers, self._role_of(options))
+
+    def open_source(self, options: SessionOptions) -> PostgresSource:
+        return PostgresSource(self.connect(options))
+
+    def open_target(self, options: SessionOptions) -> PostgresTarget:
+        return PostgresTarget(self.connect(options), self._markers, self._role_of(options))
+
+    def _role_of(self, options: SessionOptions) -> str | None:
+        return _role(options.identity.user) if self._run_as_owner else None
 
     def ping(self) -> None:
         with self._pool.borrowed() as connection:
@@ -65,6 +75,7 @@ class PostgresEngine:
 
     def has_marker(self, marker: str) -> bool:
         with self._pool.borrowed() as connection:
+            end_load_of(connection, marker)
             return self._markers.exists(connection, marker)
 
     def prune_markers(self, before: datetime) -> int:

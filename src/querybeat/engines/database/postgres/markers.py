@@ -33,17 +33,19 @@ class Markers:
         self.idle_limit = f"SET LOCAL idle_in_transaction_session_timeout = {idle_ms}"
         self._table: str | None = None  # With its schema, since a script may set `search_path`.
 
-    def begin(self, connection: Connection, marker: str, role: str | None) -> bool:
+    def begin(
+        self, connection: Connection, marker: str, role: str | None, opening: str = "BEGIN"
+    ) -> bool:
         """Open a transaction that holds the marker. False if an earlier attempt committed it."""
         try:
             try:
-                self._begin(connection, marker, role)
+                self._begin(connection, marker, role, opening)
             except Refused as error:
                 if error.sqlstate != _NO_TABLE:
                     raise
                 connection.run("ROLLBACK")
                 self._table = None
-                self._begin(connection, marker, role)
+                self._begin(connection, marker, role, opening)
         except UnknownOutcome as error:
             raise Unreachable(str(error)) from None
         except Refused as error:
@@ -52,11 +54,12 @@ class Markers:
             if error.sqlstate in _CONTENDED:
                 raise Unreachable(f"Another attempt still holds this step: {error}") from None
             raise StatementFailed(
-                f"`exactly_once` needs to create and write the table querybeat_markers: {error}"
+                "`exactly_once` and loads need to create and write the table querybeat_markers: "
+                f"{error}"
             ) from None
         return True
 
-    def _begin(self, connection: Connection, marker: str, role: str | None) -> None:
+    def _begin(self, connection: Connection, marker: str, role: str | None, opening: str) -> None:
         as_ourselves = "SET LOCAL ROLE NONE; " if role else ""
         if not self._table:
             self._table = connection.value(as_ourselves + _FIND)
@@ -65,7 +68,7 @@ class Markers:
             self._table = connection.value(as_ourselves + _FIND)
         as_owner = f"; SET LOCAL ROLE {role}" if role else ""
         connection.run(
-            f"BEGIN; {as_ourselves}{self.idle_limit}; {self.lock_limit}; "
+            f"{opening}; {as_ourselves}{self.idle_limit}; {self.lock_limit}; "
             f"INSERT INTO {self._table} VALUES ({literal(marker)}); "
             f"SET LOCAL lock_timeout TO DEFAULT{as_owner}"
         )

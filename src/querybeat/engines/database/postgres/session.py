@@ -10,7 +10,7 @@ from itertools import chain
 from querybeat.engines import scripts
 from querybeat.engines.asking import is_own_transaction
 from querybeat.engines.database.postgres import asking, rows, stamps, traits
-from querybeat.engines.database.postgres.connection import READ_ONLY, Refused
+from querybeat.engines.database.postgres.connection import READ_ONLY, Connection, Refused
 from querybeat.engines.database.postgres.markers import Markers
 from querybeat.engines.database.postgres.pool import Pool
 from querybeat.engines.execution import Execution
@@ -116,7 +116,7 @@ class PostgresSession:
         finally:
             self._roll_back()
 
-    def _before_commit(self, execution: Execution) -> None:
+    def before_commit(self, execution: Execution) -> None:
         if not execution.before_commit:
             return
         self._has_state = True
@@ -125,6 +125,24 @@ class PostgresSession:
         execution.before_commit(partial(asking.ask, self._connection, execution))
         if self._connection.has_failed:  # COMMIT would roll back, and answer that all is well.
             raise StatementFailed("The transaction was rolled back, because a check broke it.")
+
+    @contextmanager
+    def lent(self, execution: Execution, query: str = "") -> Iterator[Connection]:
+        """The connection, for a load's own statements. What they leave open is rolled back."""
+        statements = _statements(query)
+        self._prepare(statements)
+        self._has_state = self._has_state or not all(map(traits.leaves_no_state, statements))
+        self._connection.log = execution.log
+        try:
+            with execution.stoppable(self._cancel):
+                yield self._connection
+        except Refused as error:
+            if execution.cancelled and error.sqlstate == _CANCELLED:
+                raise Cancelled("PostgreSQL stopped the statement.") from None
+            raise
+        finally:
+            self._connection.log = None
+            self._roll_back()
 
     def _prepare(self, script: Sequence[Statement]) -> None:
         """Make sure of the connection while nothing has been sent yet."""
@@ -201,7 +219,7 @@ class PostgresSession:
                 )
             commits = owns_transaction and is_last
             if is_last and execution.before_commit and is_own_transaction(script):
-                self._before_commit(execution)
+                self.before_commit(execution)
             if traits.returns_no_rows(statement):
                 commits_at_once = commits and not execution.before_commit
                 sql = f"{statement.text}\n;COMMIT" if commits_at_once else statement.text
@@ -212,7 +230,7 @@ class PostgresSession:
                 may_abandon = connection.is_idle and traits.only_reads(statement)
                 result = self._query(statement, execution, is_last, may_abandon=may_abandon)
             if commits and not connection.is_idle:
-                self._before_commit(execution)
+                self.before_commit(execution)
                 connection.run("COMMIT")
             return result
 

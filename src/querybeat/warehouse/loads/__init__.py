@@ -1,0 +1,1 @@
+"""The embedded warehouse as the source and the target of a load."""
