@@ -1,6 +1,7 @@
 """Constants as they were written, which Hive reads otherwise than computed values."""
 
 import re
+from collections.abc import Callable
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Context, Decimal
 
 from sqlglot import exp
@@ -23,7 +24,11 @@ from querybeat.warehouse.hiveql.values import Value
 # With a sign only if it is a minus, no spaces, and no zeros before a whole number.
 _NUMBER = re.compile(r"(-?(?!0\d+$)(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)[dDfFlL]?", re.ASCII)
 _EXACT = Context(prec=1100, traps=[])
-_FOLDED = {exp.Add: _EXACT.add, exp.Sub: _EXACT.subtract, exp.Mul: _EXACT.multiply}
+_FOLDED: dict[type[exp.Expr], Callable[[Decimal, Decimal], Decimal]] = {
+    exp.Add: _EXACT.add,
+    exp.Sub: _EXACT.subtract,
+    exp.Mul: _EXACT.multiply,
+}
 
 
 def written(node: exp.Expr) -> str | Decimal | None:

@@ -29,7 +29,12 @@ from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN, STRING, Kind
 from querybeat.warehouse.hiveql.values import NULL, Value, fill
 
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
-_BITWISE = {exp.BitwiseAnd: "&", exp.BitwiseOr: "|", exp.BitwiseXor: "^", exp.BitwiseNot: "~"}
+_BITWISE: dict[type[exp.Expr], str] = {
+    exp.BitwiseAnd: "&",
+    exp.BitwiseOr: "|",
+    exp.BitwiseXor: "^",
+    exp.BitwiseNot: "~",
+}
 
 
 def translate(node: exp.Expr, scope: Scope) -> Value:
