@@ -214,7 +214,8 @@ class Table:
     definition: Definition | None = None
     sources: frozenset[Name] = frozenset()  # All that a materialized view reads, at any depth.
     rewrite: bool = False
-    recipe: str = ""  # The fingerprint of how a materialized view was filled.
+    translation: str = ""  # The digest of the SQL that a materialized view's rows stand for.
+    recipe: str = ""  # The fingerprint of how it was filled, and of its totals.
     grants: tuple[Grant, ...] = ()
     statistics: Mapping[str, ColumnStatistics] = field(default_factory=dict)
 

@@ -8,11 +8,13 @@ import duckdb
 from sqlglot import exp
 
 from querybeat.engines.protocol import StatementFailed
+from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Table
-from querybeat.warehouse.queries import running, trees
+from querybeat.warehouse.queries import default_partition, running, trees
 from querybeat.warehouse.queries.binding import bind
 from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.queries.plan import Plan
+from querybeat.warehouse.views.blocks import comparable
 from querybeat.warehouse.views.freshness import Freshness, freshness
 from querybeat.warehouse.views.rewriting import answer_from_view
 from querybeat.warehouse.views.rolling_up import fineness
@@ -45,8 +47,19 @@ def from_fresh_view(work: Work, query: HiveQuery, plan: Plan) -> Rewritten | Non
             work.rights.may_run(candidate.plan)
             and freshness(work, candidate.view) is Freshness.FRESH
         ):
-            return candidate
+            return None if _reads_default_partition(work, plan) else candidate
     return None
+
+
+def _reads_default_partition(work: Work, plan: Plan) -> bool:
+    """Hive takes its value now for a name and now for NULL. A view holds the name alone."""
+    for table, _, through in plan.reads:
+        dialect = through.definition.dialect if through and through.definition else plan.dialect
+        if names := default_partition.stand_ins(table, dialect):
+            is_default = " OR ".join(f"{table.fields[name].sql} IS NULL" for name in names)
+            if work.ask(f"SELECT 1 FROM ({partitions.typed(table)}) WHERE {is_default} LIMIT 1"):
+                return True
+    return False
 
 
 def _candidates(work: Work, query: HiveQuery, plan: Plan) -> Iterator[Rewritten]:
@@ -72,18 +85,25 @@ def _candidates(work: Work, query: HiveQuery, plan: Plan) -> Iterator[Rewritten]
                 continue
             if its_plan.sql != bind(own, its_scope._replace(nulls_last=False)).sql:
                 continue  # Its rows were made with NULLs first.
+            if any(str(each) != str(each.without_zone()) for each in its_plan.types):
+                continue  # A stored timestamp has lost its zone, which its text would show.
             answer = answer_from_view(
                 _qualified(query, scope.database),
                 _qualified(own, definition.database),
                 exp.table_(view.name.table, db=view.name.database, quoted=True),
+                query.dialect,
                 columns_of,
             )
             if answer is None:
                 continue
             rewritten = bind(HiveQuery(answer, query.dialect), scope)
-            rewritten = replace(rewritten, names=plan.names, headings=plan.headings)
-            if running.output_fields(work, rewritten) == running.output_fields(work, plan):
-                yield Rewritten(view, rewritten, fineness(own.tree))
+            if list(map(comparable, rewritten.types)) != list(map(comparable, plan.types)):
+                continue
+            rewritten = replace(
+                rewritten, names=plan.names, headings=plan.headings, types=plan.types
+            )
+            running.output_fields(work, rewritten)  # DuckDB must accept it.
+            yield Rewritten(view, rewritten, fineness(own.tree))
         except (StatementFailed, duckdb.ProgrammingError):
             continue  # A broken view must not break the queries on its sources.
 

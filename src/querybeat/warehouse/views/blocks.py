@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from querybeat.model.command import Dialect
+from querybeat.warehouse import hiveql
 from querybeat.warehouse.hiveql import ColumnsOf
-from querybeat.warehouse.hiveql.types import Type, type_of
+from querybeat.warehouse.hiveql.types import Kind, Type, declared, type_of
 
 _SOURCE_CLAUSES = ("from_", "joins", "where")
 
@@ -17,6 +19,11 @@ class Unproven(Exception):
 def require(truth: object) -> None:
     if not truth:
         raise Unproven
+
+
+def comparable(of: Type) -> Type:
+    """A VARCHAR holds and shows what a string would. A CHAR does not: it is padded."""
+    return of.with_string_for(Kind.VARCHAR)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +39,14 @@ class Block:
     """Columns go by keys that mean the same in every block."""
 
     select: exp.Select
+    dialect: Dialect
     tables: dict[str, exp.Table]
     origins: dict[str, _Origin]
 
     @classmethod
-    def read(cls, query: exp.Query, later: tuple[str, ...], columns_of: ColumnsOf) -> "Block":
+    def read(
+        cls, query: exp.Query, dialect: Dialect, later: tuple[str, ...], columns_of: ColumnsOf
+    ) -> "Block":
         if not isinstance(query, exp.Select) or not query.args.get("from_"):
             raise Unproven
         _require_only(query, "expressions", "hint", *_SOURCE_CLAUSES, *later)
@@ -45,7 +55,7 @@ class Block:
         for join in joins:
             _require_only(join, "this", "on", "kind")
             require(join.kind in ("", "INNER", "CROSS"))
-        block = cls(query, {}, {})
+        block = cls(query, dialect, {}, {})
         for table in (query.args["from_"].this, *(join.this for join in joins)):
             block._add(table, columns_of)
         return block
@@ -57,15 +67,20 @@ class Block:
         name, columns = repr((table.db.lower(), table.name.lower())), columns_of(table) or {}
         require(columns and name not in self.tables and not table.alias_column_names)
         self.tables[name] = table
-        for column, declared in columns.items():
-            origin = _Origin(
-                name, table.alias_or_name.lower(), column.lower(), type_of(declared).unbounded()
-            )
+        for column, of in columns.items():
+            seen = comparable(type_of(of).seen_in(self.dialect))
+            origin = _Origin(name, table.alias_or_name.lower(), column.lower(), seen)
             self.origins[f"{name}.{origin.column}"] = origin
 
     @property
     def types(self) -> dict[str, Type]:
         return {key: origin.type for key, origin in self.origins.items()}
+
+    def type_of(self, keyed: exp.Expr) -> Type:
+        """Of an expression on one row."""
+        columns = {key: declared(of) for key, of in self.types.items()}
+        query = exp.select(keyed).from_("source")
+        return hiveql.translate(query, self.dialect, lambda _: columns).types[0]
 
     @property
     def conditions(self) -> list[exp.Expr]:

@@ -17,7 +17,7 @@ import duckdb
 from querybeat.engines.execution import Execution
 from querybeat.warehouse.bookkeeping import CHANGES
 from querybeat.warehouse.catalog import Table
-from querybeat.warehouse.duck import Cursor, literal, text_list
+from querybeat.warehouse.duck import FIRST_UNCOMMITTED_ROW, Cursor, literal, text_list
 from querybeat.warehouse.locks import on_table
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 # Every so many writes, a view with more rows than this in `CHANGES` has them added up by source.
 FOLD_EVERY = 100
-_FIRST_UNCOMMITTED = 36028797018960000  # DuckDB numbers a transaction's own rows from here.
 
 
 class Change(NamedTuple):
@@ -47,7 +46,7 @@ def note_append(
     """`earlier` is how many rows this transaction had added to the table before."""
     if "rowid" in source.fields:  # It hides DuckDB's own.
         return note_rewrite(work, views, source)
-    checksum = f"SELECT {_checksum(source)} {rows_from(source, _FIRST_UNCOMMITTED + earlier)}"
+    checksum = f"SELECT {_checksum(source)} {rows_from(source, FIRST_UNCOMMITTED_ROW + earlier)}"
     return _note(work, views, f"{literal(str(source.name))}, {count}, * FROM ({checksum})")
 
 

@@ -10,19 +10,22 @@ from querybeat.warehouse.queries import running
 from querybeat.warehouse.queries.binding import bind_definition
 from querybeat.warehouse.views import changes
 from querybeat.warehouse.views.changes import Change
-from querybeat.warehouse.views.freshness import is_watched
+from querybeat.warehouse.views.freshness import is_watched, translation
 from querybeat.warehouse.views.recipe import Grouping, Recipe, recipe_for
 from querybeat.warehouse.views.syntax import NeedsFullRebuild
 from querybeat.warehouse.work import Work
 
 INCREMENTAL = "hive.materializedview.rebuild.incremental"
+_MADE_OTHERWISE = (
+    "its query is translated differently now, after an upgrade or a change to a source's columns"
+)
 _FEW_GROUPS = 2000  # Up to here, writing all of a view's rows is quicker than picking some.
 
 
 def rebuild(work: Work, view: Table) -> str:
     """Answers the notice."""
     pending = changes.pending(work, view)
-    if not pending and is_watched(work, view):
+    if not pending and is_watched(work, view) and view.translation == translation(work, view):
         return f"Materialized view {view.name} is up to date. Skipping rebuild."
     try:
         recipe = _usable_recipe(work, view)
@@ -50,7 +53,8 @@ def fill(work: Work, view: Table) -> tuple[Table, int]:
         rows = running.runnable(work, bind_definition(view, work.scope))
     count = work.change(f"INSERT INTO {view.sql} {rows}")
     _list_partitions(work, view)
-    return replace(view, recipe=recipe.fingerprint if isinstance(recipe, Recipe) else ""), count
+    fingerprint = recipe.fingerprint if isinstance(recipe, Recipe) else ""
+    return replace(view, translation=translation(work, view), recipe=fingerprint), count
 
 
 def forget(work: Work, view: Table) -> None:
@@ -80,11 +84,13 @@ def _recipe(work: Work, view: Table) -> Recipe | str:
 def _usable_recipe(work: Work, view: Table) -> Recipe:
     if work.session.settings.get(INCREMENTAL, "true").lower() == "false":
         raise NeedsFullRebuild("the session's settings ask for that")
+    if is_watched(work, view) and view.translation != translation(work, view):
+        raise NeedsFullRebuild(_MADE_OTHERWISE)
     recipe = _recipe(work, view)
     if isinstance(recipe, str):
         raise NeedsFullRebuild(recipe)
     if recipe.fingerprint != view.recipe:
-        raise NeedsFullRebuild("Querybeat or the columns of a source changed since it was built")
+        raise NeedsFullRebuild(_MADE_OTHERWISE)
     return recipe
 
 
@@ -113,12 +119,34 @@ def _first_new_rows(work: Work, recipe: Recipe, pending: Sequence[Change]) -> Ma
 
 
 def _rebuild_in_full(work: Work, view: Table) -> int:
-    work.change(f"DELETE FROM {view.sql}")
-    filled, count = fill(work, view)
-    if filled.recipe != view.recipe:
+    filled, count = fill(work, _emptied(work, view))
+    if (filled.translation, filled.recipe) != (view.translation, view.recipe):
         work.put(filled)
     work.wrote(view)
     return count
+
+
+def _emptied(work: Work, view: Table) -> Table:
+    """With the types that its query gives now, since older ones could round or refuse a value."""
+    types = bind_definition(view, work.scope).types  # The duckdb dialect has none to compare.
+    columns = list(view.fields.values())
+    for place, of in enumerate(types):
+        wanted = replace(columns[place], type=str(of.without_zone()))
+        if wanted.hive_type != columns[place].hive_type:
+            columns[place] = replace(wanted, type=str(wanted.hive_type))
+            work.notices.append(
+                f"The column {wanted.name} of {view.name} is now {columns[place].type}, as in its "
+                f"query. It was {view.fields[wanted.name].type}."
+            )
+    if columns == list(view.fields.values()):
+        work.change(f"DELETE FROM {view.sql}")
+        return view
+    body = ", ".join(f"{column.sql} {column.duckdb_type}" for column in columns)
+    work.change(f"CREATE OR REPLACE TABLE {view.sql} ({body})")
+    split = len(view.columns)
+    view = replace(view, columns=tuple(columns[:split]), partition_columns=tuple(columns[split:]))
+    work.put(view)
+    return view
 
 
 def _take_in(work: Work, view: Table, recipe: Recipe, new_rows: str) -> None:

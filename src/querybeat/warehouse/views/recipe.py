@@ -5,7 +5,6 @@ them on the new rows alone gives just what the view lacks. So does the kept side
 The rest of the query may be anything, as long as the tables that it reads have not changed.
 """
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from querybeat.warehouse.catalog import Definition, Name, Table
 from querybeat.warehouse.duck import WAREHOUSE, Cursor, unique_name
 from querybeat.warehouse.queries.plan import Plan
 from querybeat.warehouse.views import changes, syntax, totals
+from querybeat.warehouse.views.freshness import digest
 from querybeat.warehouse.views.syntax import TOO_INTRICATE, NeedsFullRebuild, Node
 from querybeat.warehouse.views.totals import Totals
 
@@ -55,9 +55,8 @@ class Recipe:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Another release may translate the query otherwise, and must not add to our rows."""
-        sql = self.all_rows() + (self.finished("totals") if self.grouping else "")
-        return hashlib.sha256(sql.encode()).hexdigest()[:16]
+        """Another release may take the query apart otherwise, and must not add to our totals."""
+        return digest(self.all_rows() + (self.finished("totals") if self.grouping else ""))
 
     def all_rows(self) -> str:
         return self._filled(self.rows, {})

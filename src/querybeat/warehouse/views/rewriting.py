@@ -8,9 +8,10 @@ If the view groups, each of its rows stands for many, and `rolling_up` has the r
 
 from sqlglot import exp
 
+from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import ColumnsOf, functions
 from querybeat.warehouse.hiveql.types import STRING, Type, type_of
-from querybeat.warehouse.views.blocks import Block, Unproven, require
+from querybeat.warehouse.views.blocks import Block, Unproven, comparable, require
 from querybeat.warehouse.views.implication import Facts, text_of
 from querybeat.warehouse.views.rolling_up import RollUp, aggregates_in, is_aggregate, is_grouped
 
@@ -22,12 +23,16 @@ _ALIAS = "alias"  # Marks a name in ORDER BY that means a selected column.
 
 
 def answer_from_view(
-    query: exp.Query, view_query: exp.Query, view_table: exp.Table, columns_of: ColumnsOf
+    query: exp.Query,
+    view_query: exp.Query,
+    view_table: exp.Table,
+    dialect: Dialect,
+    columns_of: ColumnsOf,
 ) -> exp.Query | None:
-    """A query on `view_table` with the same answer, or None. Both must be in one dialect."""
+    """A query on `view_table` with the same answer, or None."""
     try:
-        view = Block.read(view_query, ("group",), columns_of)
-        asked = Block.read(query, _LATER_CLAUSES, columns_of)
+        view = Block.read(view_query, dialect, ("group",), columns_of)
+        asked = Block.read(query, dialect, _LATER_CLAUSES, columns_of)
         require(all(map(_depends_on_its_rows_alone, view_query.walk())))
         require(not any(map(_is_random, query.walk())))
         require(view.tables.keys() <= asked.tables.keys())
@@ -63,7 +68,7 @@ class _Substitution:
         self._stored: dict[str, str] = {}  # The view's columns, by the text of what they hold.
         for (name, declared), (_, held) in zip(stored.items(), outputs, strict=True):
             if isinstance(held, exp.Column):
-                if type_of(declared).unbounded() == asked.types[held.name]:
+                if comparable(type_of(declared)) == asked.types[held.name]:
                     for key in self._stand_ins(held.name):
                         self._stored.setdefault(text_of(exp.column(key)), name)
             elif _may_be_interval(held, type_of(declared)):

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from querybeat.warehouse.hiveql import functions
 from querybeat.warehouse.hiveql.functions.library import Role
-from querybeat.warehouse.hiveql.types import Kind, type_of
+from querybeat.warehouse.hiveql.types import MAX_PRECISION, Kind, Type, type_of
 from querybeat.warehouse.views.blocks import Block, Unproven, require
 from querybeat.warehouse.views.implication import text_of
 
@@ -24,6 +24,7 @@ _OTHER_CALL_FORMS = (exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 
 # The SUM of a decimal has 10 digits more than it, and its AVG has 4 more after the point.
 _SUM_DIGITS, _AVERAGE_DIGITS = 10, 4
+_WIDEST_TO_SUM = MAX_PRECISION - _SUM_DIGITS
 # A wider sum leaves its quotient too few digits to be rounded a second time without harm.
 _WIDEST_SUM_TO_AVERAGE = 22
 
@@ -67,6 +68,7 @@ class RollUp:
         self._is_same_grouping = (
             same_tables and not asked.has_grouping_sets and _keys(asked) == _keys(view)
         )
+        self._asked = asked
         self._totals: dict[str, _Total] = {}
 
     def add(self, held: exp.Expr, column: exp.Column, declared: exp.DataType) -> None:
@@ -91,9 +93,16 @@ class RollUp:
         if total and name in _COUNTS:
             return _cast(_apply("coalesce", _sum(total), exp.Literal.number(0)), total.type)
         if total and name == "sum":
+            # A group whose sum overflowed holds NULL, which a second sum would pass over.
+            summed = self._argument_type(call)
+            require(summed.kind is not Kind.DECIMAL or summed.precision <= _WIDEST_TO_SUM)
             return _sum(total)
-        require(name == "avg")
+        # SUM takes a text that is no number for 0, and AVG leaves it out.
+        require(name == "avg" and self._argument_type(call).is_number)
         return self._average(node)
+
+    def _argument_type(self, call: exp.Expr) -> Type:
+        return self._asked.type_of(call.expressions[0])
 
     def _average(self, node: exp.Expr) -> exp.Expr:
         total = self._totals.get(_text(_renamed(node, "sum")))
@@ -103,7 +112,11 @@ class RollUp:
         divisor = _apply("nullif", _sum(count), exp.Literal.number(0))
         summed = type_of(total.type)
         if summed.kind is not Kind.DECIMAL:
-            dividend = _cast(_sum(total), exp.DataType.build("double"))
+            # The sum may outgrow a BIGINT, which does not trouble AVG.
+            wide = exp.DataType.build("decimal(19, 0)" if summed.is_integer else "double")
+            dividend = _cast(
+                _apply("sum", _cast(total.column.copy(), wide)), exp.DataType.build("double")
+            )
             return exp.paren(exp.Div(this=dividend, expression=divisor))
         require(summed.precision <= _WIDEST_SUM_TO_AVERAGE)
         precision = summed.precision - _SUM_DIGITS + _AVERAGE_DIGITS
