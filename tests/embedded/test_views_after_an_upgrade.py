@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from querybeat.engines.protocol import StatementFailed
 from tests.support.views import Embedded
 
 RELEASED = Path(__file__).parents[1] / "upgrade/release/sqlite/warehouse.duckdb.gz"
@@ -89,10 +90,13 @@ def test_a_column_takes_the_type_that_its_query_has_now(warehouse):
     assert warehouse.rows("SELECT CAST(mean AS DOUBLE) FROM v") == [(0.3,)]
 
 
-def test_a_query_that_is_refused_now_breaks_no_listing_and_no_other_query(warehouse):
+def test_a_view_whose_query_is_refused_now_is_stale_and_keeps_its_rows(warehouse):
     def refused(document):
         document["definition"]["text"] = QUERY.replace("avg", "gone")
 
     filled_otherwise(warehouse, QUERY, "SELECT 1", refused)
     assert "outdated" in modes(warehouse)["v"]
     assert not is_used(warehouse, QUERY)
+    assert warehouse.rows("SELECT CAST(mean AS DOUBLE) FROM v") == [(0.15,)]
+    with pytest.raises(StatementFailed, match="gone"):
+        warehouse.rebuild("v")

@@ -85,7 +85,7 @@ class Binder:
             self._scans.append(Scan(unique_name(), table, _partitions_to_read(table, filters)))
             return self._scans[-1].placeholder
         if table.definition:
-            inner = self.definition(table, filters)
+            inner = self._under(table, filters)
             self._reads += inner.reads
             self.files += inner.files
             if table.kind is Kind.VIEW:
@@ -95,6 +95,21 @@ class Binder:
                 self._view_types[table] = {name: declared(of) for name, of in typed}
                 return f"({inner.sql})"
         return table.sql
+
+    def _under(self, view: Table, filters: Sequence[Filter]) -> Plan:
+        """A materialized view's rows stay readable if a later release refuses its query."""
+        try:
+            return self.definition(view, filters)
+        except StatementFailed:
+            tables = self.scope.catalog.tables
+            if view.kind is Kind.VIEW or not view.sources <= tables.keys():
+                raise
+            sources = [tables[name] for name in sorted(view.sources)]
+            dialects = {each.definition.dialect for each in (view, *sources) if each.definition}
+            if Dialect.DUCKDB in dialects:  # It may read files, whose rights could not be checked.
+                raise
+            reads = tuple(Read(source, tuple(source.fields), view) for source in sources)
+            return Plan(sql="", reads=reads)
 
     def definition(self, view: Table, filters: Sequence[Filter] = ()) -> Plan:
         definition = view.definition
