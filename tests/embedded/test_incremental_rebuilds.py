@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from querybeat.warehouse.views import changes, rebuilding
+from querybeat.warehouse.views import changes
 from tests.support.views import NO_REWRITING, Embedded
 
 OURS = 'warehouse."$querybeat"'
@@ -67,8 +67,7 @@ def test_the_null_group_and_a_null_sum_are_merged_also_after_a_restart(warehouse
         ("duckdb", "SELECT v AS k, k AS v FROM (SELECT k, sum(v) FROM t GROUP BY k) sums(k, v)"),
     ],
 )
-def test_it_is_incremental(shared, dialect, query, monkeypatch):
-    monkeypatch.setattr(rebuilding, "_FEW_GROUPS", 0)
+def test_it_is_incremental(shared, dialect, query):
     assert "incrementally, from 3 new" in rebuilt_after(shared, query, INSERT, dialect)
 
 
@@ -108,6 +107,13 @@ def test_a_change_or_a_setting_makes_one_rebuild_full(shared):
     assert shared.rows("SELECT sum(c) FROM v") == shared.rows("SELECT count(*) FROM t", "duckdb")
 
 
+def test_a_view_that_sorts_its_groups_stays_sorted(shared):
+    query = "SELECT k, count(*) AS c FROM t WHERE k > 0 GROUP BY k ORDER BY k"
+    assert "incrementally" in rebuilt_after(shared, query, "INSERT INTO t VALUES (9, 1), (8, 1)")
+    shared.run("INSERT INTO t VALUES (8, 1); ALTER MATERIALIZED VIEW v REBUILD")
+    assert shared.rows("SELECT * FROM v")[-2:] == [(8, 2), (9, 1)]
+
+
 def test_a_table_may_have_any_columns(shared):
     shared.run("CREATE TABLE named (rowid STRING)")
     notice = rebuilt_after(shared, "SELECT count(*) c FROM named", "INSERT INTO named VALUES ('a')")
@@ -127,8 +133,7 @@ def test_a_table_may_have_any_columns(shared):
     )
 
 
-def test_a_key_that_is_rounded_in_the_view_keeps_one_row(shared, monkeypatch):
-    monkeypatch.setattr(rebuilding, "_FEW_GROUPS", 0)
+def test_a_key_that_is_rounded_in_the_view_keeps_one_row(shared):
     shared.run(
         "CREATE TABLE ticks AS SELECT TIMESTAMP_NS '2027-01-04 00:00:00.000000001' AS t", "duckdb"
     )

@@ -8,7 +8,6 @@ from contextlib import closing, suppress
 import httpx
 import pytest
 
-from querybeat.warehouse.views import rebuilding
 from querybeat.warehouse.warehouse import Warehouse
 from tests.support.network import eventually
 from tests.support.views import (
@@ -38,7 +37,6 @@ class History:
             commit(*arguments)
 
         monkeypatch.setattr(Warehouse, "commit", commit_later)
-        monkeypatch.setattr(rebuilding, "_FEW_GROUPS", 3)  # So that both ways are taken.
         warehouse.run(TABLES)
         for view in views:
             warehouse.run(*creation(view))

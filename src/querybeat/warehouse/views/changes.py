@@ -54,12 +54,9 @@ def exist(work: "Work", view: Table) -> bool:
     return bool(work.ask(f"SELECT 1 FROM {CHANGES} WHERE view_id = '{view.id}' LIMIT 1"))
 
 
-def pending(work: "Work", view: Table) -> list[Change]:
-    return _summed(work.ask(_listing(view)))
-
-
-def forget(work: "Work", view: Table) -> None:
-    work.change(f"DELETE FROM {CHANGES} WHERE view_id = '{view.id}'")
+def take(work: "Work", view: Table) -> list[Change]:
+    """They are gone once the transaction commits."""
+    return _summed(work.start(_taking(view)).fetchall())
 
 
 def first_new_row(work: "Work", table: Table, change: Change) -> int | None:
@@ -95,8 +92,8 @@ def _note(work: "Work", views: Sequence[Table], change: str) -> None:
         work.after_commit.append(lambda: _fold_long_lists(work))
 
 
-def _listing(view: Table) -> str:
-    return f"SELECT source, appended, checksum FROM {CHANGES} WHERE view_id = '{view.id}'"
+def _taking(view: Table) -> str:
+    return f"DELETE FROM {CHANGES} WHERE view_id = '{view.id}' RETURNING source, appended, checksum"
 
 
 def _summed(rows: Iterable[tuple[Any, ...]]) -> list[Change]:
@@ -129,9 +126,7 @@ def _fold_long_lists(work: "Work") -> None:
 def _fold(cursor: Cursor, view: Table) -> None:
     cursor.begin()
     try:
-        sums = _summed(cursor.execute(_listing(view)).fetchall())
-        cursor.execute(f"DELETE FROM {CHANGES} WHERE view_id = '{view.id}'")
-        for row in sums:
+        for row in _summed(cursor.execute(_taking(view)).fetchall()):
             cursor.execute(f"INSERT INTO {CHANGES} VALUES ('{view.id}', ?, ?, ?)", row)
     except BaseException:
         cursor.rollback()

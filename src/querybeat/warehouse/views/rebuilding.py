@@ -1,5 +1,6 @@
 """Brings a materialized view up to date: from the new rows of its sources, or else in full."""
 
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -19,12 +20,11 @@ INCREMENTAL = "hive.materializedview.rebuild.incremental"
 _MADE_OTHERWISE = (
     "its query is translated differently now, after an upgrade or a change to a source's columns"
 )
-_FEW_GROUPS = 2000  # Up to here, writing all of a view's rows is quicker than picking some.
 
 
 def rebuild(work: Work, view: Table) -> str:
     """Answers the notice."""
-    pending = changes.pending(work, view)
+    pending = changes.take(work, view)
     if not pending and is_watched(work, view) and view.translation == translation(work, view):
         return f"Materialized view {view.name} is up to date. Skipping rebuild."
     try:
@@ -38,7 +38,6 @@ def rebuild(work: Work, view: Table) -> str:
         grown = set(map(str, starts))
         count = sum(change.appended or 0 for change in pending if change.source in grown)
         outcome = f" incrementally, from {count:,} new row(s)"
-    changes.forget(work, view)
     return f"Rebuilt the materialized view {view.name}{outcome}."
 
 
@@ -59,7 +58,7 @@ def fill(work: Work, view: Table) -> tuple[Table, int]:
 
 def forget(work: Work, view: Table) -> None:
     """Remove all that is kept beside a view that is dropped."""
-    changes.forget(work, view)
+    changes.take(work, view)
     work.change(f"DROP TABLE IF EXISTS {_totals(view)}")
 
 
@@ -164,9 +163,8 @@ def _take_in(work: Work, view: Table, recipe: Recipe, new_rows: str) -> None:
 def _merge(work: Work, view: Table, recipe: Recipe, grouping: Grouping, new_totals: str) -> None:
     """Merge new totals into the stored ones, and make the view's rows for those again."""
     stored, keys = _totals(view), {key: key for key in grouping.totals.keys}
-    ((groups, number),) = work.ask(
-        f"SELECT count(*), coalesce(max(last_merge), 0) + 1 FROM {stored}"
-    )
+    # It marks the groups that change. If it comes up twice, some rows are made again for nothing.
+    number = random.getrandbits(63)
     sums = [
         f"{quoted(total)} = {merge.format(f'old.{quoted(total)}', f'new.{quoted(total)}')}"
         for total, merge in grouping.totals.merges.items()
@@ -178,7 +176,7 @@ def _merge(work: Work, view: Table, recipe: Recipe, grouping: Grouping, new_tota
         "WHEN NOT MATCHED THEN INSERT"
     )
     changed, outdated = f"FROM {stored}", ""
-    if grouping.shown_keys and groups > _FEW_GROUPS:
+    if grouping.shown_keys:
         changed += f" WHERE last_merge = {number}"
         outdated = f"USING ({changed}) AS new WHERE {_same(grouping.shown_keys)}"
     work.change(f"DELETE FROM {view.sql} AS old {outdated}")

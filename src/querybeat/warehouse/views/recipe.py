@@ -166,7 +166,7 @@ def _shown_keys(query: Node, keys: Sequence[str]) -> dict[str, str] | None:
     """Follows the keys outwards from the totals, through the columns that pass them on as such."""
     shown: list[tuple[str, str | None]] = [(key, key) for key in keys]  # Names, with their keys.
     for select in reversed(list(_nested_selects(query))):
-        if _obstacle(select):
+        if _obstacle(select) or select["modifiers"]:  # A sorted view is written whole, in order.
             return None
         source = select["from_table"]
         renamed = source["column_name_alias"]
