@@ -11,7 +11,7 @@ from querybeat.warehouse.hiveql import constants, predicates
 from querybeat.warehouse.hiveql.coercion import comparable
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope, Translate
-from querybeat.warehouse.hiveql.types import BOOLEAN
+from querybeat.warehouse.hiveql.types import BOOLEAN, Kind
 from querybeat.warehouse.hiveql.values import Value, fill
 
 _COMPARISONS = {
@@ -128,7 +128,8 @@ def _among_rows(
         for part, value, node in zip(parts, held, row, strict=True):
             choice = translate(node, scope)
             fitted = _facing(part, value, node, choice, scope)
-            if fitted is None and any(each.find(exp.Column) for each in row):
+            is_misfit = fitted is None or _is_wide_number_for_text(value, node, choice, scope)
+            if is_misfit and any(each.find(exp.Column) for each in row):
                 is_planned = False
             tests.append(predicates.compare("=", value, fitted or choice, scope.dialect))
         matches.append(predicates.joined("AND", tests))
@@ -138,6 +139,11 @@ def _among_rows(
     # Hive's planner gives up on a literal that cannot fit beside a column in one row.
     # Without the planner, IN of structs is never NULL.
     return predicates.has_truth(found, True, scope.dialect)
+
+
+def _is_wide_number_for_text(held: Value, node: exp.Expr, choice: Value, scope: Scope) -> bool:
+    is_literal = scope.dialect is Dialect.HIVE and constants.written(node) is not None
+    return is_literal and held.type.is_text and choice.type.kind in (Kind.BIGINT, Kind.DECIMAL)
 
 
 def _check_lengths(parts: list[exp.Expr], rows: list[list[exp.Expr]]) -> None:

@@ -19,6 +19,7 @@ from sqlglot import exp
 
 from querybeat.warehouse.hiveql import constants
 from querybeat.warehouse.hiveql.casts import padded
+from querybeat.warehouse.hiveql.functions import is_steady_scalar
 from querybeat.warehouse.hiveql.types import Kind, Type
 from querybeat.warehouse.hiveql.values import Value, try_cast
 
@@ -82,6 +83,8 @@ class _Plan:
 
     def _amount(self, operand: exp.Expr, holder: exp.Expr) -> Decimal | None:
         """Of a constant that is a decimal, or that the first pass has made one."""
+        if _types_a_missing_else(operand, holder):
+            return None
         planned = self._types.get(operand)
         is_decimal = planned and planned.kind is Kind.DECIMAL
         return constants.folded(operand) if is_decimal or _casts_operands(holder) else None
@@ -108,14 +111,14 @@ class _Plan:
             branches = [each for each in branches if not isinstance(each, exp.Null)]
             if branches[0] in fixed:
                 return False
-        # The ELSE that is left out is a NULL of the last branch's type.
         has_else = isinstance(node, exp.Anonymous) or _otherwise(node)
-        if not has_else and (branches[-1] in fixed or isinstance(branches[-1], exp.Null)):
+        if not has_else and isinstance(branches[-1], exp.Null):
             return False
-        # If folding shows that the result is never NULL, the planner adds such a cast.
+        # If folding shows that a whole column is never NULL, the planner adds such a cast.
         deciding = fixed if isinstance(node, exp.Anonymous) else branches
         is_never_null = has_else and all(each in fixed for each in deciding)
-        if is_never_null and any(constants.written(each) is None for each in deciding):
+        is_computed = any(constants.written(each) is None for each in deciding)
+        if is_never_null and is_computed and not _is_an_operand(node):
             return False
         # A NULL that is written takes the first branch's type, unless CASE tests a value.
         tests_value = isinstance(node, exp.Case) and node.this
@@ -141,6 +144,23 @@ def _operands(node: exp.Expr) -> list[exp.Expr]:
 
 def _otherwise(case: exp.Expr) -> exp.Expr | None:
     return case.args.get("default") or case.args.get("false")
+
+
+def _types_a_missing_else(operand: exp.Expr, holder: exp.Expr) -> bool:
+    """The ELSE that is left out is a NULL of the last branch's type, which therefore stays."""
+    lacks_else = isinstance(holder, exp.Case) and not _otherwise(holder)
+    return lacks_else and operand == _operands(holder)[-1]
+
+
+def _is_an_operand(node: exp.Expr) -> bool:
+    """Of an operator or a function whose type follows the second type of this node."""
+    parent = node.parent
+    while isinstance(parent, exp.Paren):
+        parent = parent.parent
+    if not isinstance(parent, exp.Anonymous):
+        return isinstance(parent, (*_SUMS, exp.Neg))
+    name = parent.name.lower()
+    return name not in ("coalesce", "floor", "ceil", "ceiling") and is_steady_scalar(name, 1)
 
 
 def _holder(node: exp.Expr) -> exp.Expr | None:

@@ -151,10 +151,10 @@ def is_in_another_order(cell):
 
 
 def is_rounded_otherwise(cell):
-    """Doubles that were added in another order, or whose great terms cancel."""
+    """Doubles that were added in another order, or whose terms cancel."""
     if not (isinstance(cell.hive, float) and isinstance(cell.ours, float)):
         return False
-    if not re.match("sum|avg|var|std|corr|covar|regr", cell.call):
+    if not re.match("sum|avg|var|std|corr|covar|regr|percentile", cell.call):
         return False
     has_great_terms = re.search("big|wide|single|real_number|moment", cell.call)
     if has_great_terms and re.match("corr|covar|regr", cell.call):
@@ -174,8 +174,11 @@ def is_wrapped_average(cell):
     return bool(re.match(r"avg\((DISTINCT )?(big|9223372036854775807)\)", cell.call))
 
 
-def counts_a_rank_twice(cell):
-    return cell.call.startswith("dense_rank") and "WITHIN" in cell.call and cell.hive > cell.ours
+def miscounts_a_dense_rank(cell):
+    """Hive counts a value twice, or takes distinct doubles for one."""
+    if not (cell.call.startswith("dense_rank") and "WITHIN" in cell.call):
+        return False
+    return cell.hive > cell.ours or bool(re.search("BY (real_number|single)", cell.call))
 
 
 def loses_an_empty_text(cell):
@@ -188,7 +191,7 @@ DEPENDS_ON_ORDER = (
     is_estimated_among_nans,
     has_too_few_bins,
 )
-FAULTS_OF_HIVE = (is_wrapped_average, counts_a_rank_twice, loses_an_empty_text)
+FAULTS_OF_HIVE = (is_wrapped_average, miscounts_a_dense_rank, loses_an_empty_text)
 KNOWN = [
     Known("What depends on the order of rows", all_differing_cells(*DEPENDS_ON_ORDER)),
 ]

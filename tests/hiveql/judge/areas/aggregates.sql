@@ -32,3 +32,5 @@ SELECT team, grade, grouping(team) AS a1, grouping(grade, team) AS a2, grouping_
 FROM staff GROUP BY team, grade WITH CUBE;
 SELECT percentile(id, -0.5) AS a1 FROM staff;
 SELECT count(*) AS n, percentile_approx(whole, 0.4, 3) AS a1 FROM samples;
+SELECT min(id) AS id, dense_rank(2.5) WITHIN GROUP (ORDER BY real_number) AS a1
+FROM samples WHERE id IN (1, 2, 4, 7, 14);

@@ -28,6 +28,9 @@ PINNED = [
         *("coalesce(price, 0)", "price / coalesce(price, 1)", "price + CAST(1 AS DECIMAL(9,3))"),
         *("if(flag, 0, CAST(1 AS DECIMAL(12,5)))", "coalesce(price, CAST(1 AS DECIMAL(12,5)))"),
         *("CASE tiny WHEN 257 THEN 1 END", "nvl(moment, CAST('abc' AS VARCHAR(5)))"),
+        "CASE WHEN flag THEN 0 WHEN id > 9 THEN CAST(1 AS DECIMAL(12,5)) END",
+        *("CASE WHEN flag THEN 0.5 WHEN id > 9 THEN 100 END", "if(flag, 0.5, 1 + 1) + price"),
+        *("round(if(flag, 0.5, 1 + 1), 1)", "floor(if(flag, 0.5, 2 + 1))"),
         *("if(id < 0, assert_true(id > 100), NULL)", "`if`(flag, 1, 2.5D)", "raise_error(word)"),
     )
 ]

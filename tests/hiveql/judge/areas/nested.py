@@ -3,16 +3,27 @@
 import re
 
 from tests.hiveql.judge.probes import Probe, Shape
+from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 150
 RECORDED = 12
-KNOWN = []
+# It takes a quotient of values for a value, so a division by zero gets past coalesce().
+_QUOTIENT_FIRST = re.compile(r"coalesce\(\(\w+ / ")
+KNOWN = [
+    Known(
+        "Faults of Hive's planner",
+        lambda trial: (
+            trial.hive.types == trial.ours.types and bool(_QUOTIENT_FIRST.search(trial.probe.sql))
+        ),
+    )
+]
 PINNED = [
     Probe(f"SELECT flag, {total} AS v FROM samples GROUP BY flag", Shape.QUERY)
     for total in (
         "sum(CASE WHEN id > 3 THEN price ELSE 0 END)",
         "sum(price) / sum(CASE WHEN id > 3 THEN price ELSE 0 END)",
         "avg(coalesce(price, 0))",
+        "count(coalesce((price / few), 0))",
     )
 ]
 

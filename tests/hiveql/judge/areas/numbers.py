@@ -132,5 +132,16 @@ def differs_in_last_places(hive, ours):
     return "None" not in (hive, ours) and abs(Fraction(hive) - Fraction(ours)) < 1e-17
 
 
+def loses_a_wide_decimal(trial):
+    """Where it casts one with over 20 whole digits to DOUBLE, though no CAST is written."""
+    rows = trial.differing_rows()
+    is_such = trial.hive.types == trial.ours.types == ["double"]
+    is_lost = bool(rows) and all(hive == [None] for _, hive, _ in rows)
+    return is_such and is_lost and bool(re.search(r"round\(-?\d{21,}BD", trial.probe.sql))
+
+
 HIVES_FAULTS = "Hive's faults in totals, frames and `conv`"
-KNOWN = [Known(HIVES_FAULTS, is_hives_fault)]
+KNOWN = [
+    Known(HIVES_FAULTS, is_hives_fault),
+    Known("`CAST` of a container, a wide decimal or another `CAST`", loses_a_wide_decimal),
+]
