@@ -112,11 +112,10 @@ class RollUp:
         divisor = _apply("nullif", _sum(count), exp.Literal.number(0))
         summed = type_of(total.type)
         if summed.kind is not Kind.DECIMAL:
-            # The sum may outgrow a BIGINT, which does not trouble AVG.
-            wide = exp.DataType.build("decimal(19, 0)" if summed.is_integer else "double")
-            dividend = _cast(
-                _apply("sum", _cast(total.column.copy(), wide)), exp.DataType.build("double")
-            )
+            parts: exp.Expr = total.column.copy()
+            if summed.is_integer:  # Their sum may outgrow a BIGINT, which does not trouble AVG.
+                parts = _cast(parts, exp.DataType.build("decimal(19, 0)"))
+            dividend = _cast(_apply("sum", parts), exp.DataType.build("double"))
             return exp.paren(exp.Div(this=dividend, expression=divisor))
         require(summed.precision <= _WIDEST_SUM_TO_AVERAGE)
         precision = summed.precision - _SUM_DIGITS + _AVERAGE_DIGITS
