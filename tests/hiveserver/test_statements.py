@@ -144,6 +144,8 @@ def test_rows_and_log_can_be_fetched_again_from_the_first(hive):
         ("bigint", [1, 2**63], ["1", "9223372036854775808"]),
         ("int", [1, "one"], ["1", "one"]),
         ("double", [0.5, "half"], ["0.5", "half"]),
+        ("interval_day_time", ["1 00:00:00"], ["1 00:00:00"]),
+        ("interval_year_month", ["1-6"], ["1-6"]),
         ("interval", ["1 00:00:00", True], ["1 00:00:00", "true"]),
     ],
 )

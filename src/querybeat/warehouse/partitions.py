@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 from querybeat.engines.protocol import StatementFailed
@@ -63,24 +62,6 @@ def constant(column: Field, value: str | None) -> str:
         return sql
     refusal = f"error({literal(str(_misfit(column, value)))})"
     return f"coalesce(TRY_CAST({sql} AS {column.duckdb_type}), {refusal})"
-
-
-def plain_number(digits: str) -> str:
-    """Without leading zeros, nor trailing ones in a fraction."""
-    text = f"{Decimal(digits):f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
-
-
-def name_of(table: Table, key: Key) -> str:
-    """As Hive names the partition and its folder."""
-    spelled = []
-    for column, value in zip(table.partition_columns, key, strict=True):
-        if value and column.hive_type.kind is Kind.DECIMAL:
-            value = plain_number(value)
-        elif value and column.hive_type.kind is Kind.CHAR:
-            value = value.ljust(column.hive_type.precision)
-        spelled.append(value)
-    return partition_name(table, spelled)
 
 
 def _fitted(column: Field, value: str) -> str:
@@ -206,7 +187,9 @@ def exist(work: "Work", table: Table, specs: Sequence[Mapping[str, str]]) -> lis
 
 def new(table: Table, key: Key) -> Partition:
     """In the place where Hive would put it."""
-    return Partition(key, f"{table.location}/{name_of(table, key)}" if table.location else None)
+    return Partition(
+        key, f"{table.location}/{partition_name(table, key)}" if table.location else None
+    )
 
 
 def add(work: "Work", table: Table, partitions: Iterable[Partition]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.hiveql.judge import areas
@@ -23,6 +24,9 @@ def record(name, search):
     sample = search.trials(areas.drawn(name, "recorded", area.RECORDED)) if area.RECORDED else []
     kept = pinned + [trial for trial in sample if trial.verdict() is Verdict.SAME]
     lines = {trial.probe: _line(trial) for trial in kept}
+    today = datetime.now(UTC).date().isoformat()
+    dated = [probe.sql for probe, line in lines.items() if today in line and today not in probe.sql]
+    assert not dated, f"These answers would be stale tomorrow: {dated}"
     (FOLDER / f"{name}.jsonl").write_text("".join(lines.values()))
 
 

@@ -153,6 +153,8 @@ def _type_name(column):
     # PyHive lacks Hive's newest type.
     name = ttypes.TTypeId._VALUES_TO_NAMES.get(entry.type, "TIMESTAMPLOCALTZ")
     name = name.removesuffix("_TYPE").lower()
+    if name.startswith("interval"):  # We send these as strings.
+        return "string"
     if not entry.typeQualifiers:
         return name
     sizes = sorted(entry.typeQualifiers.qualifiers.items())

@@ -23,8 +23,6 @@ LOOSE_TEXTS = [
     *("2020-02-03 23:05:06 UTC", "2020-02-03 23:05:06-08:00", "2020-02-03 04:05:06 Asia/Tokyo"),
     *("2020-02-03 04:05:06 PM", "25:00:00", "03-02-2020"),
 ]
-# A time alone is read as today's, and an answer with today in it could not be replayed.
-DATE_TEXT = "nullif(date_text, '10:20:30')"
 
 
 def moment_text(draw):
@@ -55,7 +53,7 @@ def local_timestamp(draw):
 def text(draw):
     texts = [*LOOSE_TEXTS, *DAYS, *(moment_text(draw) for _ in range(10))]
     written = one_or_many(draw, [f"'{each}'" for each in texts])
-    written = draw.choice([written] * 4 + [DATE_TEXT, DATE_TEXT, "word"])
+    written = draw.choice([written] * 4 + ["date_text", "date_text", "word"])
     return draw.choice(["{}"] * 4 + ["CAST({} AS CHAR(30))", "CAST({} AS VARCHAR(19))"]).format(
         written
     )

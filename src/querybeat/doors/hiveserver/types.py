@@ -57,15 +57,8 @@ KINDS = {
         Kind("struct", 2002),
     )
 }
-# Results have these, and no table does.
-_RESULT_KINDS = {
-    kind.name: kind
-    for kind in (
-        Kind("null", 0),
-        Kind("interval_year_month", 1111),
-        Kind("interval_day_time", 1111),
-    )
-}
+# Results have this, and no table does. Intervals go as strings: impyla cannot read their types.
+_RESULT_KINDS = {"null": Kind("null", 0)}
 # As the information schemas of other databases spell them.
 _SYNONYMS = {
     "integer": "int",
@@ -77,7 +70,7 @@ _SYNONYMS = {
     "row": "struct",
     "void": "null",
 }
-_TYPE = re.compile(r"\s*(interval_[a-z_]+|[a-z]*)\s*(?:\((\d{1,9})(?:,\s*(\d{1,9}))?\))?")
+_TYPE = re.compile(r"\s*([a-z]*)\s*(?:\((\d{1,9})(?:,\s*(\d{1,9}))?\))?")
 _ANY_DECIMAL_SCALE = 18
 
 

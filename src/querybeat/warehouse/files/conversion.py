@@ -159,6 +159,8 @@ class Converter:
             return f"coalesce({', '.join([*own, _matched(text, _TIMESTAMP, target.sql)])})"
         if target.kind is Kind.DATE:
             return _matched(text, _DATE, target.sql)
+        if target.kind is Kind.DECIMAL:  # DuckDB alone finds no room for 1e-1 in a DECIMAL(1,1).
+            return casts.convert(Value(text, STRING), target, Dialect.HIVE).sql
         return _matched(text, _INTEGER if target.is_integer else _NUMBER, target.sql)
 
 

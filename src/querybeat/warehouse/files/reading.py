@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from querybeat.errors import Denied
+from querybeat.storage import StoredFile
 from querybeat.storage.backend import is_hidden
 from querybeat.storage.roots import is_remote
 from querybeat.warehouse import partitions
@@ -73,14 +74,16 @@ def no_rows(wanted: Iterable[Field]) -> str:
     return f"SELECT {', '.join(columns)} WHERE false"
 
 
+def visible_files(work: Work, folder: str) -> list[StoredFile]:
+    work.check_cancel()
+    resolved = work.warehouse.locate(folder)
+    found = work.warehouse.swaps.files(resolved)
+    return [file for file in found if not is_hidden(file.location, resolved)]
+
+
 def data_files(work: Work, folder: str) -> list[str]:
     if folder not in work.listings:
-        work.check_cancel()
-        resolved = work.warehouse.locate(folder)
-        found = work.warehouse.swaps.files(resolved)
-        work.listings[folder] = [
-            file.location for file in found if file.size and not is_hidden(file.location, resolved)
-        ]
+        work.listings[folder] = [file.location for file in visible_files(work, folder) if file.size]
     return work.listings[folder]
 
 

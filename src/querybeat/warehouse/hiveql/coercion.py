@@ -100,11 +100,19 @@ def comparable(values: Sequence[Value], dialect: Dialect) -> list[Value]:
     if common.kind is Kind.DECIMAL and any(each.scale > common.scale for each in types):
         return [_whole_and_fraction(value) for value in values]
     if dialect is Dialect.HIVE and common == BOOLEAN and any(each.is_text for each in types):
-        common = DOUBLE  # So TRUE equals '1', and against 'true' the answer is NULL.
+        return [_truth_as_number(value) for value in values]
     if dialect is Dialect.SPARK and len(values) == 2 and STRING in types:
         # Spark reads the text as the other side's type, so there '3.9' = 3.
         common = next((each for each in types if each.is_integer), common)
     return [_with_sorted_keys(convert(value, common, dialect)) for value in values]
+
+
+def _truth_as_number(value: Value) -> Value:
+    """To Hive TRUE equals '1'. Against 'true' it would answer NULL."""
+    if value.type.is_text:
+        digit = "CASE lower($1) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE $1 END"
+        value = fill(digit, STRING, value)
+    return convert(value, DOUBLE, Dialect.HIVE)
 
 
 def _whole_number_in(value: Value) -> Value:

@@ -71,7 +71,7 @@ def _column(node: exp.Column, scope: Scope) -> Value:
     if node.is_star:
         raise StatementFailed(f"{node.sql()} stands only in the list after SELECT.")
     path = [part.name.lower() for part in node.parts]
-    if path == ["grouping__id"]:
+    if path == ["grouping__id"] and not scope.has("grouping__id"):
         return calls.grouping_id(scope.group_keys)
     return scope.resolve(path)
 

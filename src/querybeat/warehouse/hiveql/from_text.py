@@ -10,7 +10,7 @@ from querybeat.warehouse.hiveql.values import Value, fill, try_cast
 _BLANKS = r"[\x00- ]*"  # What Java's `trim` removes.
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)"
 _FLOATING = rf"^{_BLANKS}(?:({_NUMBER}(?:[eE][+-]?\d+)?)[dDfF]?|([+-]?(?:Infinity|NaN))){_BLANKS}$"
-_DECIMAL = rf"^[ \t\v\f\0]*({_NUMBER}(?:[eE][+-]?0*\d\d?)?)[ \t\v\f\0]*$"
+_DECIMAL = rf"^[\s\v\0]*({_NUMBER}(?:[eE][+-]?0*\d\d?)?)[\s\v\0]*$"
 _SPACES = r"[\t-\r\x1c- ]*"  # Java's white space.
 _UNUSUAL_INTEGER = {
     Dialect.HIVE: (

@@ -183,7 +183,7 @@ def translate(node: exp.Interval, scope: Scope, translate_part: Translate) -> Va
         written = convert(translate_part(node.this, scope), STRING, scope.dialect)
         return from_text(written, _span_type(first, last))
     if isinstance(amount, exp.Literal):
-        _check_amount(amount.name, unit_named(unit.name))
+        _check_amount(amount.name, unit_named(unit.name), scope.dialect)
     return interval(translate_part(node.this, scope), unit.name, scope.dialect)
 
 
@@ -194,8 +194,9 @@ def _span_type(first: str, last: str) -> Type:
     raise unsupported(f"an interval from {first} to {last} that is not a quoted text")
 
 
-def _check_amount(written: str, unit: str) -> None:
+def _check_amount(written: str, unit: str, dialect: Dialect) -> None:
     if not _AMOUNT.fullmatch(written):
         raise StatementFailed(f"An interval needs a number before its unit, not {written!r}.")
-    if unit in (*_MONTHS, "week", "day") and Decimal(written) != int(Decimal(written)):
+    must_be_whole = dialect is Dialect.HIVE and unit in (*_MONTHS, "week", "day")
+    if must_be_whole and Decimal(written) != int(Decimal(written)):
         raise StatementFailed(f"An interval needs a whole number of {unit}s, not {written}.")

@@ -32,7 +32,8 @@ def aggregates_in(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
 def _is_aggregate(node: exp.Expr, scope: Scope) -> bool:
     """True of the outermost node of the call, so that its FILTER counts as part of it."""
     if isinstance(node, exp.Column):
-        return node.name.lower() == "grouping__id"
+        name = node.name.lower()
+        return name == "grouping__id" and not (node.table or scope.has(name))
     if node.arg_key == "this" and isinstance(node.parent, (exp.Window, *_AROUND_A_CALL)):
         return False
     while isinstance(node, _AROUND_A_CALL):

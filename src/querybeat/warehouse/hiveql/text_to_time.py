@@ -28,13 +28,16 @@ _LOOSE = r"(-?\d{1,6}-\d\d?-\d\d? (?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d(?:\.\d+)?
 _ISO = rf"({_FULL_DAY}[Tt]{_HOUR_MINUTE}(?::[0-5]\d(?:\.\d*)?)?)"
 _ISO_NANOSECONDS = rf"({_FULL_DAY}[Tt]{_HOUR_MINUTE}:[0-5]\d\.\d{{9}})\S+"
 _ZONED = rf"({_FULL_DAY} {_ZONED_CLOCK}) ?(?:{_ZONE})"
-_TIME_ALONE = rf"({_HOUR_MINUTE}(?::[0-5]\d(?:\.\d{{2,}})?)?)"
 _LEADING_DAY = rf"({_DAY})(?:\D.*)?"
 
 _SPARK_DAY = r"\d{4}-\d\d?-\d\d?"
 _SPARK_DATE = rf"^\s*({_SPARK_DAY})(?:[ T].*)?\s*$"
 _SPARK_CLOCK = r"\d\d?:\d\d?(?::\d\d?(?:\.\d*)?(?:Z|[+-][\d:]+)?)?"
 _SPARK_TIMESTAMP = rf"^\s*({_SPARK_DAY}(?:[ T]{_SPARK_CLOCK})?)\s*$"
+_IN_UTC = f"timezone('UTC', TRY_CAST(regexp_extract($1, '{_SPARK_TIMESTAMP}', 1) AS TIMESTAMPTZ))"
+_TIME_ALONE = (
+    r"^\s*(24:00:00|(?:[01]?\d|2[0-3]):[0-5]?\d(?::[0-5]?\d(?:\.\d*)?(?:Z|[+-][\d:]+)?)?)\s*$"
+)
 
 
 def read_time(text: Value, to: Type, dialect: Dialect) -> Value:
@@ -52,6 +55,11 @@ def leading_date(text: Value) -> Value:
 def exact_timestamp(text: Value) -> Value:
     """Hive's `Timestamp.valueOf`: a date with a time, and nothing else."""
     return try_cast(fill(_first_form(_LOOSE, _ISO), STRING, text), TIMESTAMP)
+
+
+def with_any_day(text: Value) -> Value:
+    """Gives a time of day alone a date, so that it can be read as a timestamp."""
+    return fill(rf"regexp_replace($1, '{_TIME_ALONE}', '1970-01-01 \1')", STRING, text)
 
 
 def is_usual_time(text: Value) -> bool:
@@ -76,8 +84,13 @@ def _read(text: Value, to: Type, dialect: Dialect) -> Value:
         return _as_in_spark(text, to)
     if to.is_local:
         return _instant(text, to)
-    form = _first_form(_LOOSE, _ISO, _ISO_NANOSECONDS, _ZONED, _TIME_ALONE, _LEADING_DAY)
-    return _parsed(rf"regexp_replace({form}, '^\d\d:', today() || ' \0')", text, to)
+    form = _first_form(_LOOSE, _ISO, _ISO_NANOSECONDS, _ZONED, _LEADING_DAY)
+    if to == DATE:
+        return _parsed(form, text, to)
+    # Hive would drop the offset of '2020-01-01 10:20:30+01:00', and the time of '2020-01-01 10:20'.
+    template = f"""CASE WHEN regexp_full_match($1, '{_USUAL}') THEN TRY_CAST($1 AS TIMESTAMP)
+        ELSE coalesce({_IN_UTC}, TRY_CAST({form} AS TIMESTAMP)) END"""
+    return fill(template, to, text)
 
 
 def _parsed(unusual: str, text: Value, to: Type) -> Value:
@@ -116,5 +129,4 @@ def _as_in_spark(text: Value, to: Type) -> Value:
     text = fill(first_day, STRING, text)
     if to == DATE:
         return try_cast(fill(f"regexp_extract($1, '{_SPARK_DATE}', 1)", STRING, text), to)
-    instant = f"TRY_CAST(regexp_extract($1, '{_SPARK_TIMESTAMP}', 1) AS TIMESTAMPTZ)"
-    return fill(f"timezone('UTC', {instant})", to, text)
+    return fill(_IN_UTC, to, text)

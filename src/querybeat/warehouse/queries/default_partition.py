@@ -3,7 +3,8 @@
 They are stored with NULL, as Spark and Presto show them. Hive has only the partition's name,
 `__HIVE_DEFAULT_PARTITION__`, and converts that to the column's type. But where it must work out
 a condition to choose partitions, it takes the name for NULL after all. So `WHERE d <> 'a'` keeps
-these rows, `WHERE d IS NOT NULL` and a join on `d` drop them, and `WHERE d IS NULL` finds none.
+these rows, and `WHERE d IS NOT NULL` and a join on `d` drop them. Hive's `WHERE d IS NULL` finds
+none. Ours does, since a column that is asked so stays NULL.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -24,12 +25,17 @@ from querybeat.warehouse.queries import trees
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.In, exp.Between)
 
 
-def stand_ins(table: Table, dialect: Dialect) -> dict[str, Value]:
+def stand_ins(
+    table: Table, dialect: Dialect, conditions: Sequence[exp.Expr] = ()
+) -> dict[str, Value]:
     """What NULL is read as, for each partition column whose type can take the name."""
     if dialect is not Dialect.HIVE or table.kind not in (Kind.MANAGED, Kind.EXTERNAL):
         return {}
     found = {}
+    sought = _sought_as_null(conditions)
     for column in table.partition_columns:
+        if column.name in sought:
+            continue
         if column.hive_type.is_text:
             found[column.name] = convert(text(NULL_PARTITION), column.hive_type, dialect)
         elif column.hive_type == BOOLEAN:
@@ -37,9 +43,18 @@ def stand_ins(table: Table, dialect: Dialect) -> dict[str, Value]:
     return found
 
 
-def named(rows: str, table: Table, dialect: Dialect) -> str:
+def _sought_as_null(conditions: Sequence[exp.Expr]) -> set[str]:
+    names = set()
+    for test in (test for condition in conditions for test in condition.find_all(exp.Is)):
+        is_negated = isinstance(test.parent, exp.Not) or test.args.get("negate")
+        if isinstance(test.expression, exp.Null) and not is_negated:
+            names.add(test.this.name.lower())
+    return names
+
+
+def named(rows: str, table: Table, dialect: Dialect, conditions: Sequence[exp.Expr] = ()) -> str:
     """A query with the stand-ins. `rows` can stand after FROM, and has the partition columns."""
-    values = stand_ins(table, dialect).items()
+    values = stand_ins(table, dialect, conditions).items()
     shown = [f"coalesce({quoted(name)}, {value.sql}) AS {quoted(name)}" for name, value in values]
     return f"SELECT * REPLACE ({', '.join(shown)}) FROM {rows}" if shown else f"FROM {rows}"
 
@@ -51,15 +66,15 @@ def as_hive_reads(source: str, table: Table, conditions: Sequence[exp.Expr]) -> 
         query = exp.select("*").from_(exp.table_(placeholder, alias="p")).where(chosen)
         sql = hiveql.to_duckdb(query, Dialect.HIVE, lambda _: table.types)
         source = f"({sql.replace(quoted(placeholder), source)})"
-    return f"({named(source, table, Dialect.HIVE)})"
+    return f"({named(source, table, Dialect.HIVE, conditions)})"
 
 
 def of_target(change: exp.Expr, table: Table, dialect: Dialect) -> NullPartition | None:
     """The same for an UPDATE, a DELETE or a MERGE, whose table cannot be a subquery."""
-    if not (values := stand_ins(table, dialect)):
-        return None
     clause = change.args.get("where") or change.args.get("on")
     conditions = [clause, *_not_null_keys(clause)] if clause else []
+    if not (values := stand_ins(table, dialect, conditions)):
+        return None
     return NullPartition(values, _choosing(table, conditions, change.this.alias_or_name.lower()))
 
 

@@ -7,13 +7,12 @@ from dataclasses import replace
 from querybeat import limits
 from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import suggest
-from querybeat.model.command import Dialect
 from querybeat.sql.quoting import quote_name
 from querybeat.warehouse import hiveql
 from querybeat.warehouse.catalog import Constraint, ConstraintKind, Field, data_type
 from querybeat.warehouse.files.locations import NULL_PARTITION
 from querybeat.warehouse.hiveql.refusals import unsupported
-from querybeat.warehouse.partitions import Term, plain_number
+from querybeat.warehouse.partitions import Term
 from querybeat.warehouse.statements.constraint_syntax import (
     OF_A_COLUMN,
     OF_A_TABLE,
@@ -139,9 +138,5 @@ def _read_value(reader: Reader) -> str:
     if not re.fullmatch(r"[0-9.]+[lsy]?|true|false|null", text):
         raise reader.unexpected("a constant, such as '2027-01-31' or 12")
     reader.take()
-    if text == "null":
-        return NULL_PARTITION
-    text = sign + text.rstrip("lsy")
-    is_number = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text)
-    # Hive takes the number's value, so that `hour = 07` is '7' in a column of strings.
-    return plain_number(text) if is_number and reader.dialect is Dialect.HIVE else text
+    # Hive would take the number's value, and name the partition `hour = 07` of strings '7'.
+    return NULL_PARTITION if text == "null" else sign + text.rstrip("lsy")

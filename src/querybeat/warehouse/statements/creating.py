@@ -154,15 +154,12 @@ class CreateTable(OnTable):
         elif self.like:
             model = work.table(self.like)
             work.rights.require(Privilege.SELECT, model, list(model.fields))
-            # As in Hive, it takes no constraint.
-            columns = [
-                replace(each, required=False, default=None) for each in storable(model.columns)
-            ]
+            columns = storable(model.columns)
             inherited = with_properties(model.layout, clauses.properties)
             is_default = clauses.layout == with_properties(Clauses().layout, clauses.properties)
             clauses = replace(
                 clauses,
-                partition_columns=[replace(c, required=False) for c in model.partition_columns],
+                partition_columns=list(model.partition_columns),
                 buckets=model.buckets,
                 bucket_columns=model.bucket_columns,
                 layout=inherited if is_default else clauses.layout,

@@ -63,11 +63,13 @@ class LoadData(Statement):
             work.rights.require_location(location, [Privilege.DELETE])
         partitions.whole_key(work, table, self.spec)
         work.end_rehearsal()
-        files = reading.data_files(work, location)
+        files = reading.visible_files(work, location)
         if not files:
             raise StatementFailed(f"There are no data files at {location}.")
+        if not any(file.size for file in files):
+            work.notices.append(f"Every file at {location} is empty, so no row was loaded.")
         if self.moves:
-            writing.remove_on_commit(work, location, set(files))
+            writing.remove_on_commit(work, location, {file.location for file in files})
         rows = reading.rows_in(
             work, replace(table, partition_columns=()), [Partition((), location)]
         )

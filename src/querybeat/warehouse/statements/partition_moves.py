@@ -7,6 +7,7 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.model.result import Result
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Catalog, Kind, Name, Privilege, Table
+from querybeat.warehouse.files.locations import partition_name
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.partitions import Key, Partition, Spec
 from querybeat.warehouse.statements.base import DONE, on_table, require_kind
@@ -91,5 +92,5 @@ def _require_absent(work: Work, table: Table, keys: Iterable[Key]) -> None:
     present = {partition.key for partition in partitions.matching(work, table)}
     for key in keys:
         if key in present:
-            name = partitions.name_of(table, key)
+            name = partition_name(table, key)
             raise StatementFailed(f"{table.name} has the partition {name} already. Drop it first.")

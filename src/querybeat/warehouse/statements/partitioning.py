@@ -8,6 +8,7 @@ from querybeat.model.result import Result
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Kind, Name, Privilege, Table
 from querybeat.warehouse.files import locations
+from querybeat.warehouse.files.locations import partition_name
 from querybeat.warehouse.partitions import Partition, Spec
 from querybeat.warehouse.statements.base import DONE, OnTable, require_kind
 from querybeat.warehouse.statements.columns import read_spec
@@ -59,7 +60,7 @@ class AddPartitions(OnPartitions):
                 added.append(_placed(work, table, partitions.new(table, key), location))
             elif not self.if_not_exists:
                 raise StatementFailed(
-                    f"The partition {partitions.name_of(table, key)} already exists. "
+                    f"The partition {partition_name(table, key)} already exists. "
                     "Write ADD IF NOT EXISTS to allow that."
                 )
         partitions.add(work, table, added)

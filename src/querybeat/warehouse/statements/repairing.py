@@ -9,6 +9,7 @@ from querybeat.storage.roots import is_remote
 from querybeat.warehouse import partitions
 from querybeat.warehouse.catalog import Name, Privilege, Table
 from querybeat.warehouse.files import locations
+from querybeat.warehouse.files.locations import partition_name
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.partitions import Partition
 from querybeat.warehouse.statements.base import DONE
@@ -121,7 +122,7 @@ def _folders(work: Work, table: Table) -> Iterator[tuple[str, list[str]]]:
 
 
 def _names(table: Table, some: Sequence[Partition]) -> list[str]:
-    return [partitions.name_of(table, partition.key) for partition in some]
+    return [partition_name(table, partition.key) for partition in some]
 
 
 def _summary(heading: str, names: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from querybeat.model.result import Column, Result
 from querybeat.warehouse import hiveql, partitions
 from querybeat.warehouse.catalog import Field, Name, Privilege, Table
 from querybeat.warehouse.duck import unique_name
+from querybeat.warehouse.files.locations import partition_name
 from querybeat.warehouse.partitions import Key, Spec
 from querybeat.warehouse.queries import default_partition
 from querybeat.warehouse.queries.binding import Binder
@@ -45,7 +46,7 @@ class ShowPartitions(Statement):
         table = work.table(self.name)
         work.rights.require(Privilege.SELECT, table, [c.name for c in table.partition_columns])
         found = partitions.matching(work, table, self.spec)
-        by_key = {partition.key: partitions.name_of(table, partition.key) for partition in found}
+        by_key = {partition.key: partition_name(table, partition.key) for partition in found}
         keys = _chosen(work, table, self.choice) if self.choice else by_key
         names = list(dict.fromkeys(by_key[key] for key in keys if key in by_key))
         if not (self.choice and self.choice.args.get("order")):

@@ -3,8 +3,8 @@
 import re
 import struct
 
+from tests.hiveql.judge.plain_meaning import PLAIN_MEANING
 from tests.hiveql.judge.probes import NUMBERS, SCALARS, TEXTS, TIMES, Probe, Shape
-from tests.hiveql.judge.times import DATE_TEXT
 from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 400
@@ -112,7 +112,7 @@ def _insert(source, target):
 
 def probe(draw):
     source, target = _source_and_target(draw)
-    source, chance = source.replace("date_text", DATE_TEXT), draw.random()
+    chance = draw.random()
     if chance < 0.02:
         return _insert(source, target)
     if chance < 0.06:
@@ -150,6 +150,7 @@ _EXPRESSIONS = f"""
     CAST(moment AS TIMESTAMPLOCALTZ)
     CAST(counts AS ARRAY<STRING>)
     CAST(1e23 AS STRING)
+    substr(NULL, 1, 2)
     struct(boolean(few), tinyint(few), smallint(few), int(price), bigint(moment), float(few))
     struct(double(moment), string(flag), binary(word), date(moment), `timestamp`(day_of))
 """
@@ -229,6 +230,7 @@ def _has_other_digits(trial):
 
 _PRINTED = ("string", "varchar", "char", "float")
 KNOWN = [
+    PLAIN_MEANING,
     Known("A timestamp with nanoseconds, a far year or a zone", _is_beyond_our_timestamps),
     Known("`CAST` of a container, a wide decimal or another `CAST`", _is_lost_by_hive),
     Known("The digits of a very large or small `FLOAT` or `DOUBLE`", _has_other_digits),

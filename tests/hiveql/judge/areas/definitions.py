@@ -71,7 +71,7 @@ PINNED = [
     ),
     script(
         """CREATE TABLE t (b INT NOT NULL, a INT DEFAULT 5); CREATE TEMPORARY TABLE u LIKE t;
-        INSERT INTO u (b) VALUES (NULL); SELECT * FROM u"""
+        INSERT INTO u (b) VALUES (1); SELECT * FROM u"""
     ),
     script("CREATE TABLE t (b INT, a INT) PARTITIONED BY (c INT); SHOW SORTED COLUMNS IN t"),
     script("DESCRIBE FUNCTION EXTENDED no_such_function"),

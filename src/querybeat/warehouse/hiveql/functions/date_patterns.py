@@ -18,6 +18,8 @@ _JAVA_TIME = re.compile(
 )
 # Beside `_SPECIFIERS`. Presto's patterns are Joda's, where the likes of x and e mean other things.
 _IN_ALL_DIALECTS = re.compile("[SYwWkKD]+|QQ?|z|zzz|Z|X{1,3}")
+# To java.time, u is the year, brackets print nothing, and the others spoil the pattern.
+_AS_BEFORE_JAVA_TIME = ("u", "aa", "[", "]", "#", "{", "}")
 _SPECIFIERS = {
     "y": "%Y", "yy": "%y", "yyy": "%Y", "yyyy": "%Y", "uu": "%y", "uuuu": "%Y",
     "M": "%-m", "MM": "%m", "MMM": "%b", "MMMM": "%B",
@@ -113,13 +115,19 @@ def java_time_tokens(pattern: str) -> Iterator[str]:
     depth = 0
     for token in tokens(pattern):
         depth += {"[": 1, "]": -1}.get(token, 0)
-        is_unknown = is_letters(token) and not _JAVA_TIME.fullmatch(token)
-        if is_unknown or depth < 0 or token in ("'", "#", "{", "}"):
+        if depth < 0:
             raise _invalid(token, pattern)
-        letter = {"L": "M", "q": "Q", "c": "e"}.get(token[0], token[0])
-        if letter == "e" and len(token) > 2:
-            letter = "E"
-        yield letter * len(token) if is_letters(token) else token
+        yield _java_time_token(token, pattern)
+
+
+def _java_time_token(token: str, pattern: str) -> str:
+    is_unknown = is_letters(token) and not _JAVA_TIME.fullmatch(token)
+    if is_unknown or token in ("'", "#", "{", "}"):
+        raise _invalid(token, pattern)
+    letter = {"L": "M", "q": "Q", "c": "e"}.get(token[0], token[0])
+    if letter == "e" and len(token) > 2:
+        letter = "E"
+    return letter * len(token) if is_letters(token) else token
 
 
 def _invalid(token: str, pattern: str) -> InvalidPattern:
@@ -137,7 +145,14 @@ def fields(pattern: str, dialect: Dialect) -> list[Field]:
     """For printing as java.time does."""
     if dialect is not Dialect.HIVE:
         return [_lenient_field(token, pattern) for token in tokens(pattern)]
-    return [_field(each, pattern) for each in java_time_tokens(pattern) if each not in ("[", "]")]
+    return [_hive_field(token, pattern) for token in tokens(pattern)]
+
+
+def _hive_field(token: str, pattern: str) -> Field:
+    is_too_wide = _IN_ALL_DIALECTS.fullmatch(token) and not _JAVA_TIME.fullmatch(token)
+    if is_too_wide or token in _AS_BEFORE_JAVA_TIME:
+        return _lenient_field(token, pattern)
+    return _field(_java_time_token(token, pattern), pattern)
 
 
 def _lenient_field(token: str, pattern: str) -> Field:

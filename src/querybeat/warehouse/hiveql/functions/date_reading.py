@@ -1,12 +1,13 @@
-"""Reads text by a Java pattern as Hive does: with java.time and its "smart" resolver.
+"""Reads text by a Java pattern: plainly if it can, or else as Hive does, with java.time.
 
-The text must fit the pattern to the letter. A day past the end of its month is the month's last.
-Without a whole date the result is NULL, and without a whole time of day it is midnight.
+There the text must fit the pattern to the letter. A day past the end of its month is the month's
+last. Without a whole date the result is NULL, and without a whole time of day it is midnight.
 """
 
 import re
 from dataclasses import dataclass
 
+from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.hiveql.functions import date_patterns, zones
 from querybeat.warehouse.hiveql.refusals import unsupported
 from querybeat.warehouse.hiveql.steps import stepwise
@@ -79,11 +80,11 @@ _RIVALS = ({"hours", "half_day_hours"}, {"years", "week_years"}, {"zone", "offse
 _NEEDS = {"seconds": "minutes", "fraction": "seconds"}
 
 _PLAIN_SHAPES = {
-    "yyyy": r"[1-9]\d{3}",
-    **{letter * 2: f"(?:{_SMALL_NUMBERS[letter][1]})" for letter in "Mdms"},
-    "HH": r"(?:[01]\d|2[0-3])",
+    **dict.fromkeys(("yyyy", "uuuu"), r"\d{4}"),
+    **dict.fromkeys(("z", "zzz"), "(?:UTC|GMT|EST|MST)"),  # ICU takes BST for Bangladesh's time.
 }
-_PLAIN_LETTERS = [sorted(["yyyy", "MM", "dd", "HH", "mm", "ss"][:count]) for count in range(3, 7)]
+_PLAIN_NUMBERS = ("yyyy", "uuuu", "yy", "uu", "MM", "dd", "HH", "hh", "mm", "ss")
+_PLAIN_LETTERS = {"u": "y", "h": "H", "D": "Md", "X": "Z", "z": "Z"}  # By what they read.
 
 _FIRST = "make_date(years, months, 1)"
 _IN_YEAR = "year_day BETWEEN 1 AND dayofyear(make_date(years, 12, 31))"
@@ -105,23 +106,47 @@ _CONTRADICTS = """weekday <> isodow(whole_date) OR year_day <> dayofyear(whole_d
 def read(written: Value, pattern: str | None = None) -> Value:
     """As a timestamp in UTC. Only its whole seconds are right."""
     given = Value("given", STRING)
-    moment = exact_timestamp(given) if pattern is None else _read(given, pattern)
-    quick = _read_if_plain(given, DEFAULT_PATTERN if pattern is None else pattern)
-    if quick and moment != _NO_MOMENT:
-        moment = fill("coalesce($1, $2)", TIMESTAMP, quick, moment)
+    plain = _read_plainly(given, DEFAULT_PATTERN if pattern is None else pattern)
+    try:
+        moment = exact_timestamp(given) if pattern is None else _read(given, pattern)
+    except StatementFailed:
+        if not plain:
+            raise
+        moment = _NO_MOMENT
+    if plain:
+        moment = fill("coalesce($1, $2)", TIMESTAMP, plain, moment)
     return stepwise([{"given": written.sql}], moment.sql, TIMESTAMP)
 
 
-def _read_if_plain(written: Value, pattern: str) -> Value | None:
-    """Several times quicker. It gives NULL for any text that needs a second look."""
-    tokens = date_patterns.tokens(pattern.replace("uuuu", "yyyy", 1))
-    letters = sorted(filter(date_patterns.is_letters, tokens))
-    if letters not in _PLAIN_LETTERS or any(token[0] in "'[]" for token in tokens):
+def _read_plainly(written: Value, pattern: str) -> Value | None:
+    """Several times quicker than java.time's way, and takes '2020-2-3' or a month alone too."""
+    tokens = date_patterns.tokens(pattern)
+    fields = [token[0] for token in tokens if date_patterns.is_letters(token)]
+    letters = "".join(_PLAIN_LETTERS.get(letter, letter) for letter in fields)
+    if not letters or len(set(letters)) < len(letters):
         return None
-    shape = "".join(_PLAIN_SHAPES.get(token) or escaped(token) for token in tokens)
-    parsed = date_patterns.parsed(written, pattern)
+    try:
+        parsed = date_patterns.parsed(written, pattern)
+    except StatementFailed:
+        return None
     template = "CASE WHEN regexp_full_match($1, $2) THEN $3 END"
-    return fill(template, TIMESTAMP, written, text(shape), parsed)
+    return fill(template, TIMESTAMP, written, text(_plain_shape(tokens)), parsed)
+
+
+def _plain_shape(tokens: list[str]) -> str:
+    """A year needs all its digits, and so do numbers with nothing between them."""
+    shape = ""
+    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        if token in _PLAIN_SHAPES:
+            shape += _PLAIN_SHAPES[token]
+        elif token in _PLAIN_NUMBERS:
+            is_packed = before in _PLAIN_NUMBERS or after in _PLAIN_NUMBERS
+            shape += r"\d\d" if is_packed else r"\s*\d\d?"
+        elif date_patterns.is_letters(token):
+            shape += r"[\w:+-]+"
+        else:
+            shape += r"\s+" if token.isspace() else escaped(date_patterns.unquoted(token))
+    return rf"\s*{shape}\s*"
 
 
 def _read(written: Value, pattern: str) -> Value:

@@ -11,6 +11,7 @@ from querybeat.warehouse.hiveql.functions.truncation import TRUNCATION, leading_
 from querybeat.warehouse.hiveql.functions.zones import ZONES
 from querybeat.warehouse.hiveql.number_casts import whole_seconds
 from querybeat.warehouse.hiveql.steps import stepwise
+from querybeat.warehouse.hiveql.text_to_time import with_any_day
 from querybeat.warehouse.hiveql.types import (
     BIGINT,
     BOOLEAN,
@@ -48,8 +49,8 @@ def _field(call: Call) -> Value:
         return build(date_patterns.year_of_era("$1"), INT, call.arg(0, DATE))
     if unit in ("year", "month", "day"):
         return build(f"{unit}($1)", INT, call.arg(0, DATE))
-    if value.type.is_text and call.dialect is not Dialect.HIVE:  # A time of day alone will do.
-        value = fill(r"regexp_replace($1, '^\d+:', '1970-01-01 \0')", STRING, value)
+    if value.type.is_text:
+        value = with_any_day(value)
     return build(f"{unit}($1)", INT, convert(value, TIMESTAMP, call.dialect))
 
 

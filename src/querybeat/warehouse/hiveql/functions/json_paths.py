@@ -7,7 +7,10 @@ from querybeat.warehouse.hiveql.types import STRING, array_of
 from querybeat.warehouse.hiveql.values import NULL, Value, fill, listed, text, typed
 
 # Of what stands between two dots, Hive reads a leading name and any subscripts, and skips the rest.
-_NAME = r"^([0-9A-Za-z_: \t-\r-]+).*$"
+# Its names lack a leading @ or $ and what is not ASCII, and it knows no `['name']`.
+_NAME = r"^([@$]?(?:[0-9A-Za-z_: \t-\r-]|[^\x00-\x7f])+).*$"
+_QUOTED_NAME = r"\['([^']*)'\]"
+_BETWEEN_STEPS = r"\.(?![^\[']*'\])|(?<=[^.])(?=\[')"
 _SUBSCRIPT = r"\[([0-9]+|\*)\]"
 _AT_AN_ARRAY = r"^[$]\.?\["
 
@@ -77,11 +80,12 @@ def _along_written(root: Value, path: str) -> Value:
     if not path.startswith(("$.", "$[")):
         return typed(NULL, STRING)
     node = root
-    for place, step in enumerate(path.removeprefix("$.").split(".")):
+    for place, step in enumerate(re.split(_BETWEEN_STEPS, path[1:].removeprefix("."))):
         subscripts = re.findall(_SUBSCRIPT, step)
-        if place == 0 and re.match(_AT_AN_ARRAY, path):
+        name = re.match(_QUOTED_NAME, step) or re.match(_NAME, step)
+        if place == 0 and not name and re.match(_AT_AN_ARRAY, path):
             node = _compact(bind("CASE WHEN $root[1] = '[' THEN $root END", STRING, root=root))
-        elif name := re.match(_NAME, step):
+        elif name:
             node = (_by_name if place else member)(node, text(name[1]))
         else:
             return typed(NULL, STRING)

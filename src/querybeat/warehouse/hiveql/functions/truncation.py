@@ -31,7 +31,6 @@ _UNITS = {
     "minute": ("MINUTE",),
     "second": ("SECOND",),
 }
-_HIVE_UNITS = ("year", "quarter", "month")
 _EXACT_POWERS_OF_TEN = 22
 _KNOWN_PLACES = (
     "if($1 IS NOT NULL AND $2 IS NULL, error('trunc() was given NULL places, for which Hive takes "
@@ -77,8 +76,10 @@ def _trunc(call: Call) -> Value:
     day = leading_date(call)
     if call.dialect is not Dialect.HIVE:
         return build(_to_unit(call, 1), DATE, day)
-    # Any other word gives NULL, also one in lower case.
-    choices = [f"WHEN $2 IN {_UNITS[unit]} THEN date_trunc('{unit}', $1)" for unit in _HIVE_UNITS]
+    choices = [
+        f"WHEN list_contains({list(spellings)}, upper($2)) THEN date_trunc('{unit}', $1)"
+        for unit, spellings in _UNITS.items()
+    ]
     first_day = build(f"CASE {' '.join(choices)} END", DATE, day, call.arg(1, STRING))
     return convert(first_day, STRING, call.dialect)
 
@@ -92,6 +93,8 @@ def _trunc_number(call: Call) -> Value:
     places = convert(given, BIGINT, call.dialect)
     if constant is None:
         places = fill(_KNOWN_PLACES, BIGINT, value, places)
+    if value.type.is_floating and call.dialect is not Dialect.HIVE and constant is not None:
+        return build(f"trunc($1, {constant})", value.type, value)
     if value.type.is_floating:
         cut = _cut_floating(typed(value, DOUBLE), places, constant)
         return build("($1 + 0)", value.type, cut)  # There is no -0.0.

@@ -12,17 +12,16 @@ from querybeat.warehouse.hiveql.values import Value, fill, listed, text
 ZONES = Library()
 
 # ICU knows the regions. An offset is worked out here, from a sign, hours and minutes.
-_JAVA_OFFSET = r"^GMT([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?$"
-_ANY_OFFSET = r"(?i)^(?:GMT|UTC?)?([+-])(\d\d?):?(\d\d)?$"
-_SHIFT = """to_minutes(if(regexp_extract($1, '{shape}', 1) = '-', -1, 1) * (
-    CAST('0' || regexp_extract($1, '{shape}', 2) AS INTEGER) * 60
-    + CAST('0' || regexp_extract($1, '{shape}', 3) AS INTEGER)))"""
+_OFFSET = r"(?i)^(?:GMT|UTC?)?([+-])([01]?\d|2[0-3]):?([0-5]\d)?$"
+_SHIFT = f"""to_minutes(if(regexp_extract($1, '{_OFFSET}', 1) = '-', -1, 1) * (
+    CAST('0' || regexp_extract($1, '{_OFFSET}', 2) AS INTEGER) * 60
+    + CAST('0' || regexp_extract($1, '{_OFFSET}', 3) AS INTEGER)))"""
 _FROM_UTC = "timezone($2, timezone('UTC', $1))"
 # A wall time that comes twice is taken the first time. ICU alone would take the second.
 _EARLIER = "(timezone($2, $1 - to_hours(3)) + to_hours(3))"
 _TO_UTC = f"timezone('UTC', if(timezone($2, {_EARLIER}) = $1, {_EARLIER}, timezone($2, $1)))"
 
-# In a date's text. What others, such as IST, stand for depends on the version of Java.
+# In a date's text. What others, such as BST, stand for depends on the version of Java.
 _ABBREVIATIONS = {
     "UTC": "UTC UT GMT Z",
     "America/New_York": "EST EDT",
@@ -30,6 +29,7 @@ _ABBREVIATIONS = {
     "America/Denver": "MST MDT",
     "America/Los_Angeles": "PST PDT",
     "Europe/Paris": "CET CEST",
+    "Asia/Kolkata": "IST",
     "Asia/Tokyo": "JST",
 }
 _OTHER_NAMES = "(?i)[a-z]{2,4}t|ms[kd]|wib|wita|.* time"
@@ -56,16 +56,16 @@ def _is_region_in_any_case(zone: Value) -> str:
     return f"list_contains({lowered}, lower($1))"
 
 
-def _shift(zone: Value, shape: str) -> Value:
+def _shift(zone: Value) -> Value:
     """Nothing, for a zone that is no offset."""
-    return fill(_SHIFT.format(shape=shape), DAY_TIME, zone)
+    return fill(_SHIFT, DAY_TIME, zone)
 
 
 def _region(zone: Value, dialect: Dialect) -> Value:
     """UTC, for an offset. Hive also takes any name that Java does not know for UTC."""
     if dialect is Dialect.HIVE:
-        return fill(f"if(NOT list_contains({_regions_like(zone)}, $1), 'UTC', $1)", STRING, zone)
-    template = f"""CASE WHEN regexp_matches($1, '{_ANY_OFFSET}') THEN 'UTC'
+        return fill(f"if(NOT {_is_region_in_any_case(zone)}, 'UTC', $1)", STRING, zone)
+    template = f"""CASE WHEN regexp_matches($1, '{_OFFSET}') THEN 'UTC'
         WHEN $1 IS NULL OR {_is_region_in_any_case(zone)} THEN $1
         ELSE error('There is no time zone ''' || $1 || '''. Write one like Europe/Paris.') END"""
     return fill(template, STRING, zone)
@@ -78,7 +78,7 @@ def _to_utc(moment: Value, region: Value, shift: Value) -> Value:
 @ZONES.function("from_utc_timestamp|to_utc_timestamp", 2)
 def _change_zone(call: Call) -> Value:
     moment, zone = call.arg(0, TIMESTAMP), call.arg(1, STRING)
-    shift = _shift(zone, _JAVA_OFFSET if call.dialect is Dialect.HIVE else _ANY_OFFSET)
+    shift = _shift(zone)
     region = _region(zone, call.dialect)
     if call.name == "to_utc_timestamp":
         return _to_utc(moment, region, shift)
@@ -96,11 +96,11 @@ def written_region(zone: Value) -> Value:
         "Write an offset or a region, or run this statement on a Hive cluster.')"
     )
     template = f"""CASE {abbreviated}
-        WHEN $1 = '' OR regexp_matches($1, '{_ANY_OFFSET}') THEN 'UTC'
+        WHEN $1 = '' OR regexp_matches($1, '{_OFFSET}') THEN 'UTC'
         WHEN regexp_full_match($1, '{_OTHER_NAMES}') THEN {refusal}
         WHEN {_is_region_in_any_case(zone)} THEN $1 END"""
     return fill(template, STRING, zone)
 
 
 def from_written_zone(moment: Value, zone: Value, region: Value) -> Value:
-    return _to_utc(moment, region, _shift(zone, _ANY_OFFSET))
+    return _to_utc(moment, region, _shift(zone))

@@ -17,6 +17,7 @@ _WHOLE = re.compile(r"[+-]?\d+(\.0*)?")
 _FRACTIONAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?")
 _AMOUNTS = (TokenType.NUMBER, TokenType.STRING)
 _SIGNS = (TokenType.PLUS, TokenType.DASH)
+_SCALINGS = (TokenType.STAR, TokenType.SLASH, TokenType.MOD, TokenType.DIV)
 _WITHIN_AN_AMOUNT = (*_SIGNS, TokenType.STAR, TokenType.NUMBER, TokenType.VAR, TokenType.DOT)
 _FORMATTED_CASTS = {exp.StrToDate: exp.DType.DATE, exp.StrToTime: exp.DType.TIMESTAMP}
 
@@ -58,6 +59,8 @@ class TimeGrammar(Parser):
         if len(ahead) < 2 or ahead[0].token_type not in _AMOUNTS or not _is_word(ahead[1], _UNIT):
             return None
         if type(self.dialect) is not Hive or self._follows_interval_keyword():
+            return None
+        if self._prev.token_type in _SCALINGS:  # In `seconds / 60 minutes`, it is an alias.
             return None
         amount, unit = ahead[:2]
         is_span = len(ahead) > 2 and ahead[2].text.upper() == "TO"
