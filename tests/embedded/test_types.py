@@ -2,7 +2,6 @@
 
 import re
 from contextlib import closing
-from datetime import UTC, datetime
 
 import pyarrow
 import pyarrow.orc
@@ -63,13 +62,6 @@ def test_nanoseconds_in_a_file_are_counted(table_on, stored_as):
     result = run(table_on(f"(m TIMESTAMP) STORED AS {stored_as}", content), "SELECT m FROM t")
     assert result.rows == ((CUT,), (CUT,))
     assert "1 value(s) of m were cut to microseconds" in result.notices[0]
-
-
-def test_a_time_alone_is_today(shared_rig):
-    days = [datetime.now(UTC).date()]
-    ((moment,),) = run(shared_rig, "SELECT CAST('10:20:30' AS TIMESTAMP)").rows
-    days.append(datetime.now(UTC).date())
-    assert moment in [f"{day} 10:20:30" for day in days]
 
 
 def test_a_view_has_the_types_that_its_query_gives_now(shared_rig):

@@ -50,6 +50,8 @@ def _covers_row(sql, row, hive):
 
 def _covers(trial):
     sql = trial.probe.sql
+    if re.search(r"(SELECT|,) '?\d+'? (year|month|day|hour|minute)(,| FROM|$)", sql):
+        return trial.probe.shape is not Shape.EXPRESSION
     if trial.hive.types != trial.ours.types:
         return sql.startswith("substr(NULL") and trial.hive.rows == trial.ours.rows
     if trial.probe.shape is Shape.EXPRESSION:

@@ -49,7 +49,9 @@ def read_time(text: Value, to: Type, dialect: Dialect) -> Value:
 
 def leading_date(text: Value) -> Value:
     """Hive's `Date.valueOf`: the date that the text begins with, whatever follows it."""
-    return _constant(text, DATE) or _parsed(_first_form(_LEADING_DAY), text, DATE)
+    # With no CASE round it, DuckDB reads each distinct text of a column only once.
+    day = rf"regexp_extract($1, '^{_BLANKS}({_DAY})(?:\D|$)', 1)"
+    return _constant(text, DATE) or try_cast(fill(day, STRING, text), DATE)
 
 
 def exact_timestamp(text: Value) -> Value:
@@ -84,19 +86,13 @@ def _read(text: Value, to: Type, dialect: Dialect) -> Value:
         return _as_in_spark(text, to)
     if to.is_local:
         return _instant(text, to)
-    form = _first_form(_LOOSE, _ISO, _ISO_NANOSECONDS, _ZONED, _LEADING_DAY)
     if to == DATE:
-        return _parsed(form, text, to)
+        return leading_date(text)
+    form = _first_form(_LOOSE, _ISO, _ISO_NANOSECONDS, _ZONED, _LEADING_DAY)
     # Hive would drop the offset of '2020-01-01 10:20:30+01:00', and the time of '2020-01-01 10:20'.
     template = f"""CASE WHEN regexp_full_match($1, '{_USUAL}') THEN TRY_CAST($1 AS TIMESTAMP)
         ELSE coalesce({_IN_UTC}, TRY_CAST({form} AS TIMESTAMP)) END"""
     return fill(template, to, text)
-
-
-def _parsed(unusual: str, text: Value, to: Type) -> Value:
-    """Matching costs far less than extracting, so text in the usual form is cast as it is."""
-    template = f"CASE WHEN regexp_full_match($1, '{_USUAL}') THEN $1 ELSE {unusual} END"
-    return try_cast(fill(template, STRING, text), to)
 
 
 def _first_form(*forms: str) -> str:

@@ -1,5 +1,6 @@
 """Moves timestamps between UTC and other time zones."""
 
+import re
 from functools import cache
 
 import duckdb
@@ -79,6 +80,9 @@ def _to_utc(moment: Value, region: Value, shift: Value) -> Value:
 def _change_zone(call: Call) -> Value:
     moment, zone = call.arg(0, TIMESTAMP), call.arg(1, STRING)
     shift = _shift(zone)
+    if re.match(_OFFSET, str(zone.literal)):  # Far quicker without ICU.
+        sign = "-" if call.name == "to_utc_timestamp" else "+"
+        return fill(f"($1 {sign} $2)", TIMESTAMP, moment, shift)
     region = _region(zone, call.dialect)
     if call.name == "to_utc_timestamp":
         return _to_utc(moment, region, shift)

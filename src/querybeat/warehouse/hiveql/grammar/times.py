@@ -11,12 +11,14 @@ from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
 _UNIT = re.compile("(year|month|day|hour|minute|second)s?", re.IGNORECASE)
+_FIELD = re.compile("year|month|day|hour|minute", re.IGNORECASE)
 _WEEKS = re.compile("weeks?", re.IGNORECASE)
 _FLOOR_UNIT = re.compile("(year|quarter|month|week|day|hour|minute|second)s?", re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?\d+(\.0*)?")
 _FRACTIONAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?")
 _AMOUNTS = (TokenType.NUMBER, TokenType.STRING)
 _SIGNS = (TokenType.PLUS, TokenType.DASH)
+_AFTER_AN_ITEM = (TokenType.COMMA, TokenType.FROM, TokenType.UNION, TokenType.R_PAREN)
 _SCALINGS = (TokenType.STAR, TokenType.SLASH, TokenType.MOD, TokenType.DIV)
 _WITHIN_AN_AMOUNT = (*_SIGNS, TokenType.STAR, TokenType.NUMBER, TokenType.VAR, TokenType.DOT)
 _FORMATTED_CASTS = {exp.StrToDate: exp.DType.DATE, exp.StrToTime: exp.DType.TIMESTAMP}
@@ -63,6 +65,8 @@ class TimeGrammar(Parser):
         if self._prev.token_type in _SCALINGS:  # In `seconds / 60 minutes`, it is an alias.
             return None
         amount, unit = ahead[:2]
+        if not is_wrapped and _is_word(unit, _FIELD) and self._is_whole_select_item():
+            return None  # `SELECT 2024 year` names a column.
         is_span = len(ahead) > 2 and ahead[2].text.upper() == "TO"
         shape = _FRACTIONAL if unit.text.upper().startswith("SECOND") else _WHOLE
         # Hive has no value for the likes of `'2024-05-17' day`, so that can stay an alias.
@@ -70,6 +74,21 @@ class TimeGrammar(Parser):
             return None
         self._advance(3 if is_wrapped else 1)
         return self._parse_interval_span(exp.Literal.string(amount.text), parse_function_unit=False)
+
+    def _is_whole_select_item(self) -> bool:
+        """Of the next two tokens."""
+        after = self._tokens[self._index + 2 : self._index + 3]
+        if after and after[0].token_type not in _AFTER_AN_ITEM:
+            return False
+        if self._prev.token_type not in (TokenType.SELECT, TokenType.DISTINCT, TokenType.COMMA):
+            return False
+        depth = 0
+        for token in reversed(self._tokens[: self._index]):
+            kind = token.token_type
+            depth += (kind is TokenType.R_PAREN) - (kind is TokenType.L_PAREN)
+            if depth < 0 or (depth == 0 and kind is TokenType.SELECT):
+                return depth == 0
+        return False
 
     def _follows_interval_keyword(self) -> bool:
         """As the number does in `INTERVAL -1 DAY`."""
