@@ -1,18 +1,21 @@
 """JSON as Hive reads and prints it, which is Jackson's way."""
 
+import re
+
 from querybeat.model.command import Dialect
-from querybeat.warehouse.hiveql.bindings import bind, refusal, rewritten, where
+from querybeat.warehouse.hiveql.bindings import bind, let, refusal, rewritten, where
 from querybeat.warehouse.hiveql.casts import convert
 from querybeat.warehouse.hiveql.functions import json_paths
 from querybeat.warehouse.hiveql.functions.library import Call, Library
 from querybeat.warehouse.hiveql.types import DOUBLE, STRING
-from querybeat.warehouse.hiveql.values import Value, fill
+from querybeat.warehouse.hiveql.values import Value, fill, text
 
 HIVE_JSON = Library()
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 # DuckDB takes these, and Jackson does not.
 _FORBIDDEN = r",\s*[]}]|[[:,]\s*-?(?i:nan|inf)"
+_ODD_NUMBER = r"\d[eE]|\d{8}\.|0\.000"  # Java would print it otherwise.
 _DEPTH = "done['depth'] + if(token IN ('[', '{'), 1, 0) - if(token IN (']', '}'), 1, 0)"
 _FIRST_VALUE = rf"""list_reduce(
     regexp_extract_all($written, '(?s){_QUOTED}|[^][{{}}"]+|.'),
@@ -73,18 +76,46 @@ def _printed(node: Value) -> Value:
     has_repeats = f"{_count_of_keys('compact')} > {_count_of_keys(without_repeats)}"
     template = rf"""CASE WHEN starts_with(compact, '"') THEN json_extract_string(compact, '$')
         WHEN if(contains(compact, ',"'), {has_repeats}, FALSE) THEN error($repeated)
-        WHEN regexp_matches(compact, '\d[eE]|\d{{8}}\.|0\.000') THEN {renumbered}
+        WHEN regexp_matches(compact, '{_ODD_NUMBER}') THEN {renumbered}
         WHEN compact <> 'null' THEN compact END"""
     repeated = refusal("printing a JSON object that has the same key twice")
     return bind(template, STRING, compact=node, repeated=repeated)
 
 
+def _quick_or_else(document: Value, names: list[str], thorough: Value) -> Value:
+    """Several times quicker for a plain scalar under these keys, in a document with nothing odd."""
+    if not all(re.fullmatch(r"\w+", name, re.ASCII) for name in names):
+        return thorough
+    odd = "|".join([f"(?s){_FORBIDDEN}", *(f'"{name}".*"{name}"' for name in names)])
+    path = text(f"$.{'.'.join(names)}")
+    scalar = where(
+        f"CASE WHEN NOT regexp_matches(found, '^[[{{]|{_ODD_NUMBER}') THEN found END",
+        found="json_extract_string($document, $path)",
+    )
+    is_ordinary = "NOT regexp_matches($document, $odd) AND json_valid($document)"
+    template = f"CASE WHEN {is_ordinary} THEN {scalar} END"
+    quick = bind(template, STRING, document=document, path=path, odd=text(odd))
+    return fill("coalesce($1, $2)", STRING, quick, thorough)
+
+
 @HIVE_JSON.function("get_json_object", 2)
 def _get_json_object(call: Call) -> Value:
     document, path = call.all_as(STRING)
-    return _printed(json_paths.followed(_root(document), path))
+
+    def read(document: Value) -> Value:
+        thorough = _printed(json_paths.followed(_root(document), path))
+        start, *names = str(path.literal).split(".")
+        return _quick_or_else(document, names, thorough) if start == "$" and names else thorough
+
+    return let(read, document=document) if isinstance(path.literal, str) else read(document)
 
 
 def member(document: Value, key: Value) -> Value:
     """The value under one key at the top."""
-    return _printed(json_paths.member(_root(document), key))
+
+    def read(document: Value) -> Value:
+        thorough = _printed(json_paths.member(_root(document), key))
+        is_written = isinstance(key.literal, str)
+        return _quick_or_else(document, [str(key.literal)], thorough) if is_written else thorough
+
+    return let(read, document=document) if isinstance(key.literal, str) else read(document)
