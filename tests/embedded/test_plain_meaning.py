@@ -46,6 +46,7 @@ def test_a_time_in_text_is_the_instant_that_it_names(engine, written):
         ("unix_timestamp('2020-02-03 04:05', 'yyyy-MM-dd hh:mm')", seconds(2020, 2, 3, 4, 5)),
         ("unix_timestamp('[3/Feb/2020 +0100]', '[dd/MMM/yyyy Z]')", seconds(2020, 2, 2, 23)),
         ("unix_timestamp('10:21', 'HH:mm') - unix_timestamp('10:20', 'HH:mm')", 60),
+        ("unix_timestamp('2020-02-03 430', 'yyyy-MM-dd Hmm')", seconds(2020, 2, 3, 4, 30)),
         ("unix_timestamp('202011', 'yyyyMMdd')", None),
         ("unix_timestamp('1/2/20', 'MM/dd/yyyy')", None),
         ("date_format('2020-02-29 13:00', '[u] #hh aa')", "[6] #01 PM"),

@@ -21,6 +21,9 @@ _MISREAD = [
     r"_utc_timestamp\(.*'((UTC)?[+-][\d:]+|GMT\+530|[a-z/]+)'",
     r"(date_format|from_unixtime)\(.*, ['\"].*((?<![a-zA-Z])u(?!u)|[\[\]])",
     r"unix_timestamp\(.*, ['\"].*((?<!y)yy(?!y)|h[^a]*$)",
+    r"unix_timestamp\(.*, \".*(HH:ss|mm\.S|(?<!:)mm:ss)",  # A field is skipped.
+    r"unix_timestamp\(.*, \"[^HhkK]*[XZz]",  # A zone, and no time of day.
+    r"unix_timestamp\('[^']*(UTC|GMT|EST|MST)', \".*z",
 ]
 _LOST = [
     r"trunc\(.*'(mm|Year|DD)'",

@@ -6,6 +6,7 @@ last. Without a whole date the result is NULL, and without a whole time of day i
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from querybeat.engines.protocol import StatementFailed
 from querybeat.warehouse.hiveql.functions import date_patterns, zones
@@ -84,6 +85,7 @@ _PLAIN_SHAPES = {
     **dict.fromkeys(("z", "zzz"), "(?:UTC|GMT|EST|MST)"),  # ICU takes BST for Bangladesh's time.
 }
 _PLAIN_NUMBERS = ("yyyy", "uuuu", "yy", "uu", "MM", "dd", "HH", "hh", "mm", "ss")
+_OPEN_NUMBERS = ("M", "d", "H", "h", "m", "s")
 _PLAIN_LETTERS = {"u": "y", "h": "H", "D": "Md", "X": "Z", "z": "Z"}  # By what they read.
 
 _FIRST = "make_date(years, months, 1)"
@@ -125,6 +127,10 @@ def _read_plainly(written: Value, pattern: str) -> Value | None:
     letters = "".join(_PLAIN_LETTERS.get(letter, letter) for letter in fields)
     if not letters or len(set(letters)) < len(letters):
         return None
+    if any(
+        first in _OPEN_NUMBERS and second in _PLAIN_NUMBERS for first, second in pairwise(tokens)
+    ):
+        return None  # DuckDB would take 430 in Hmm for 43 and 0.
     try:
         parsed = date_patterns.parsed(written, pattern)
     except StatementFailed:
