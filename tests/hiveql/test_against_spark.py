@@ -25,6 +25,8 @@ DIFFERENCES = [
         ("1970-01-01 00:00:01",),
     ),
     ("SELECT array_contains(tags, 'a') FROM posts WHERE id = 3", (False,), (None,)),
+    ("SELECT map_keys(votes) FROM posts WHERE id = 3", ("[]",), (None,)),
+    ("SELECT concat_ws('-', array('x', NULL))", ("x-null",), ("x",)),
     ("SELECT map('b', 1, 'a', 2)", ('{"b":1,"a":2}',), ('{"a":2,"b":1}',)),
 ]
 

@@ -57,9 +57,10 @@ SELECT seen + INTERVAL '90' MINUTE, seen - INTERVAL '1' DAY, hired + INTERVAL '1
 
 -- Arrays, maps, structs and JSON
 SELECT tags[0], tags[9], size(tags), sort_array(tags), tags IS NOT NULL AND array_contains(tags, 'a') FROM posts ORDER BY id;
-SELECT votes['up'], votes['none'], size(votes), map_keys(votes), map_values(votes) FROM posts ORDER BY id;
+SELECT votes['up'], votes['none'], size(votes) FROM posts ORDER BY id;
+SELECT map_keys(votes), map_values(votes) FROM posts WHERE id < 3 ORDER BY id;
 SELECT author.name, author.age, author, votes, tags FROM posts ORDER BY id;
-SELECT str_to_map('a:1,b:2')['b'], concat_ws('|', array('x', NULL, 'y')), struct(1, 'a').col2;
+SELECT str_to_map('a:1,b:2')['b'], concat_ws('|', array('x', 'y')), struct(1, 'a').col2;
 SELECT get_json_object(body, '$.a.b[1]'), get_json_object(body, '$.a'), get_json_object(body, '$.ok'), get_json_object(body, '$.none') FROM posts ORDER BY id;
 SELECT get_json_object(body, '$.items[*].n'), get_json_object(body, '$.a.b[2]') FROM posts ORDER BY id;
 SELECT id, tag FROM posts LATERAL VIEW explode(tags) t AS tag ORDER BY id, tag;

@@ -9,6 +9,8 @@ from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import constants, predicates
 from querybeat.warehouse.hiveql.coercion import comparable
+from querybeat.warehouse.hiveql.functions.bounded_literals import as_planned
+from querybeat.warehouse.hiveql.functions.library import Call
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope, Translate
 from querybeat.warehouse.hiveql.types import BOOLEAN, Kind
@@ -60,8 +62,10 @@ def _between(node: exp.Between, scope: Scope, translate: Translate) -> Value:
     parts = [node.args[part] for part in ("this", "low", "high")]
     value, low, high = (translate(part, scope) for part in parts)
     within = predicates.between(value, low, high, scope.dialect)
-    if scope.dialect is not Dialect.HIVE or _only_filters(node) or not node.this.find(exp.Column):
+    if scope.dialect is not Dialect.HIVE or _only_filters(node):
         return within
+    if not node.this.find(exp.Column) and not all(bound.find(exp.Column) for bound in parts[1:]):
+        return within  # The planner works out the comparison of two constants.
     if any(not bound.find(exp.Column) and _is_null(bound) for bound in parts[1:]):
         return within
     # Hive answers NULL at the first bound that is, though the other might rule the value out.
@@ -122,23 +126,26 @@ def _among_rows(
 ) -> Value:
     _check_lengths(parts, rows)
     held = [translate(part, scope) for part in parts]
-    matches, is_planned = [], True
+    choices, is_planned = [], True
     for row in rows:
-        tests = []
+        choice = []
         for part, value, node in zip(parts, held, row, strict=True):
-            choice = translate(node, scope)
-            fitted = _facing(part, value, node, choice, scope)
-            is_misfit = fitted is None or _is_wide_number_for_text(value, node, choice, scope)
+            written = translate(node, scope)
+            fitted = _facing(part, value, node, written, scope)
+            is_misfit = fitted is None or _is_wide_number_for_text(value, node, written, scope)
             if is_misfit and any(each.find(exp.Column) for each in row):
                 is_planned = False
-            tests.append(predicates.compare("=", value, fitted or choice, scope.dialect))
-        matches.append(predicates.joined("AND", tests))
-    found = predicates.joined("OR", matches)
-    if is_planned:
-        return found
+            choice.append(fitted or written)
+        choices.append(choice)
     # Hive's planner gives up on a literal that cannot fit beside a column in one row.
-    # Without the planner, IN of structs is never NULL.
-    return predicates.has_truth(found, True, scope.dialect)
+    # Without the planner, structs are compared whole, and a NULL in one equals a NULL.
+    operator = "=" if is_planned else "IS NOT DISTINCT FROM"
+    matches = []
+    for choice in choices:
+        pairs = zip(held, choice, strict=True)
+        tests = [predicates.compare(operator, *pair, scope.dialect) for pair in pairs]
+        matches.append(predicates.joined("AND", tests))
+    return predicates.joined("OR", matches)
 
 
 def _is_wide_number_for_text(held: Value, node: exp.Expr, choice: Value, scope: Scope) -> bool:
@@ -170,6 +177,8 @@ def _like(node: exp.Expr, scope: Scope, translate: Translate) -> Value:
     value, right = translate(node.left, scope), node.right
     is_list = isinstance(right, exp.Any | exp.All)
     patterns = [translate(part, scope) for part in _parts(right.this if is_list else right)]
+    if scope.dialect is Dialect.HIVE:
+        value, *patterns = as_planned(Call("like", [value, *patterns], scope.dialect)).args
     tests = [
         predicates.like(node.key.upper(), value, pattern, escape, scope.dialect)
         for pattern in patterns

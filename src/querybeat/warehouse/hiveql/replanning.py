@@ -24,6 +24,7 @@ from querybeat.warehouse.hiveql.types import Kind, Type
 from querybeat.warehouse.hiveql.values import Value, try_cast
 
 _SUMS = (exp.Add, exp.Sub)
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In)
 _CHOOSING = ("coalesce", "nvl", "nullif", "greatest", "least")
 Translation = TypeVar("Translation")
 _CURRENT: ContextVar["_Plan | None"] = ContextVar("plan", default=None)
@@ -118,7 +119,7 @@ class _Plan:
         deciding = fixed if isinstance(node, exp.Anonymous) else branches
         is_never_null = has_else and all(each in fixed for each in deciding)
         is_computed = any(constants.written(each) is None for each in deciding)
-        if is_never_null and is_computed and not _is_an_operand(node):
+        if is_never_null and (is_computed or _tests_a_number(node)) and not _is_an_operand(node):
             return False
         # A NULL that is written takes the first branch's type, unless CASE tests a value.
         tests_value = isinstance(node, exp.Case) and node.this
@@ -150,6 +151,17 @@ def _types_a_missing_else(operand: exp.Expr, holder: exp.Expr) -> bool:
     """The ELSE that is left out is a NULL of the last branch's type, which therefore stays."""
     lacks_else = isinstance(holder, exp.Case) and not _otherwise(holder)
     return lacks_else and operand == _operands(holder)[-1]
+
+
+def _tests_a_number(node: exp.Expr) -> bool:
+    """Whether this CASE or `if` compares a column with a written number, as in `n > 1`."""
+    branches = [node] if isinstance(node, exp.If) else node.args.get("ifs", [])
+    tests = [test for branch in branches for test in branch.this.find_all(*_COMPARISONS)]
+    sides = [list(test.iter_expressions()) for test in tests]
+    return any(
+        any(isinstance(side, exp.Column) for side in each) and any(side.is_number for side in each)
+        for each in sides
+    )
 
 
 def _is_an_operand(node: exp.Expr) -> bool:

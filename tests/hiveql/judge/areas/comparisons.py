@@ -26,12 +26,15 @@ EXPRESSIONS = [
     "array(`<`(few, 1), `<=`(few, 1), `>`(few, 1), `>=`(few, 1), is_not_distinct_from(few, 1))",
     "array(`and`(flag, id > 3), `or`(flag, id > 3), `not`(flag), `!`(flag))",
     "array(`rlike`(word, 'a'), `regexp`(word, 'b$'))",
+    *("1000 BETWEEN tiny AND small", "1000 BETWEEN tiny AND 5", "tiny LIKE CAST('7' AS CHAR(2))"),
+    "`like`(word, CAST('ab' AS CHAR(5)))",
     "array(`in`(few, 1, 2), `between`(true, few, 1, 3))",
 ]
 QUERIES = [
     "SELECT id FROM staff WHERE 5 NOT IN (SELECT 'x')",
     "SELECT id FROM staff WHERE name NOT IN (SELECT id FROM staff)",
     "SELECT (date_text, id) IN ((word, 1), (2147483648, id)) AS found FROM samples",
+    "SELECT (whole, real_number) IN ((single, small), (1000.1, date_text)) AS found FROM samples",
     "SELECT id FROM staff WHERE name LIKE ANY ('a%', NULL)",
     "SELECT id FROM staff WHERE name NOT LIKE ANY ('a%', 'z%')",
 ]

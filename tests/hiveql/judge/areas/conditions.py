@@ -31,6 +31,9 @@ PINNED = [
         "CASE WHEN flag THEN 0 WHEN id > 9 THEN CAST(1 AS DECIMAL(12,5)) END",
         *("CASE WHEN flag THEN 0.5 WHEN id > 9 THEN 100 END", "if(flag, 0.5, 1 + 1) + price"),
         *("round(if(flag, 0.5, 1 + 1), 1)", "floor(if(flag, 0.5, 2 + 1))"),
+        *("if(few IN (1, 2), 0.5, 0)", "if(word < 'b', 0.5, 0)"),
+        "CASE WHEN flag THEN -5Y WHEN id > 9 THEN 3Y ELSE 0.0 END",
+        "round(coalesce(coalesce(price, 1), bround(CAST(wide AS DECIMAL(12,4)), 1)), 1)",
         *("if(id < 0, assert_true(id > 100), NULL)", "`if`(flag, 1, 2.5D)", "raise_error(word)"),
     )
 ]
@@ -63,9 +66,16 @@ def _is_folded_to_fewer_digits(trial):
 def _is_decided_by_constants(node):
     if isinstance(node, exp.Anonymous):
         deciding = [each for each in node.expressions if not isinstance(each, exp.Null)]
+        if _stops(node) and deciding and _has_a_fallback(deciding[0]):
+            return True
         return not any(each.find(exp.Column) for each in deciding[: 1 if _stops(node) else None])
     is_simple_when = node.arg_key == "ifs" and node.parent.this
     return bool(node.this) and not is_simple_when and not node.this.find(exp.Column)
+
+
+def _has_a_fallback(node):
+    is_choice = isinstance(node, exp.Anonymous) and _stops(node)
+    return is_choice and isinstance(node.expressions[-1], exp.Literal)
 
 
 def _stops(call):

@@ -91,3 +91,4 @@ sentences(array('Hello. ;', 'a. . ;', 'a.)). ;', 'Hi!. ;', 'a. "', 'a.-.-', 'a."
 sentences(array('One.  two', 'a_b .   .  $5', 'x.  ; y', 'x.  1a')[id % 4])
 length(uuid())
 mask(day_of)
+instr(word, 'a', few, NULL)

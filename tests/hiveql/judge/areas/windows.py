@@ -130,11 +130,24 @@ def is_left_by_subtraction(cell):
     )
 
 
+def overflows_a_running_total(cell):
+    """In a RANGE, Hive keeps a decimal's total in the column's own type, and loses what is over."""
+    if not re.match(r"avg\(price\) .*RANGE BETWEEN (\d|CURRENT)", cell.call) or cell.ours is None:
+        return False
+    return cell.hive is None or abs(float(cell.hive) - float(cell.ours)) > 1000
+
+
 def changes_a_constant(cell):
     return cell.call.startswith("avg(0.5) OVER") and cell.ours == "0.50000"
 
 
-FAULTY_FRAMES = (is_misplaced_range, is_negative_count, is_left_by_subtraction, changes_a_constant)
+FAULTY_FRAMES = (
+    is_misplaced_range,
+    is_negative_count,
+    is_left_by_subtraction,
+    overflows_a_running_total,
+    changes_a_constant,
+)
 KNOWN = [
     Known(
         HIVES_FAULTS,

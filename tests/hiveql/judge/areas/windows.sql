@@ -31,3 +31,5 @@ FROM (
 SELECT team, rank() OVER (ORDER BY percentile(id, 0.5)) AS w1,
     count(*) OVER (PARTITION BY width_bucket(team, 0, 4, team)) AS w2
 FROM staff GROUP BY team;
+SELECT id, avg(price) OVER (w RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING) AS w1
+FROM samples WINDOW w AS (ORDER BY few);

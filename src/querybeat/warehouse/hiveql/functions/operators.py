@@ -1,7 +1,9 @@
 """Operators called by name, as in likeany(a, 'x%', 'y%') or `+`(1, 2)."""
 
+from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import arithmetic, predicates
 from querybeat.warehouse.hiveql.coercion import unify
+from querybeat.warehouse.hiveql.functions.bounded_literals import as_planned
 from querybeat.warehouse.hiveql.functions.library import MANY, Call, Library
 from querybeat.warehouse.hiveql.types import BOOLEAN
 from querybeat.warehouse.hiveql.values import Value, fill
@@ -70,6 +72,6 @@ def _if(call: Call) -> Value:
 @function("like", 2)
 @function("likeany|likeall", 2, MANY)
 def _like(call: Call) -> Value:
-    value, *patterns = call.args
+    value, *patterns = (as_planned(call) if call.dialect is Dialect.HIVE else call).args
     tests = [predicates.like("LIKE", value, each, None, call.dialect) for each in patterns]
     return predicates.like_several("AND" if call.name == "likeall" else "OR", tests, patterns)

@@ -30,7 +30,7 @@ def _instr(call: Call) -> Value:
         range(length($whole) + $start + 1, 0, -1))"""
     # Only a start that is not written as a number gets this case of its own.
     at_zero = "WHEN $start = 0 THEN 0" if start.literal is None else ""
-    template = f"""CASE WHEN $whole || $part || $start IS NULL THEN NULL {at_zero}
+    template = f"""CASE WHEN $whole || $part || $start || $nth IS NULL THEN NULL {at_zero}
         WHEN $nth > 0 THEN coalesce({_places(candidates)}[$nth], 0) END"""
     return typed(bind(template, INT, whole=whole, part=part, start=start, nth=nth), INT)
 
