@@ -1,12 +1,21 @@
 """IN, EXISTS, scalar and quantified subqueries, over NULLs and over no rows."""
 
+import re
+
 from tests.hiveql.judge.phrases import listed_beside, phrase
 from tests.hiveql.judge.probes import Probe, Shape
+from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 10
 RECORDED = 5
 PINNED = listed_beside(__file__)
-KNOWN = []
+# After a correlated count over no rows, Hive finds no rows for the next subquery either.
+_AFTER_AN_EMPTY_ONE = re.compile(r"\(SELECT count\(.* FROM nothing\) t WHERE .*, \(SELECT ")
+KNOWN = [
+    Known(
+        "Faults of Hive's planner", lambda trial: bool(_AFTER_AN_EMPTY_ONE.search(trial.probe.sql))
+    )
+]
 
 GRAMMAR = {
     "query": [

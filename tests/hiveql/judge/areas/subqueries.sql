@@ -8,3 +8,4 @@ SELECT id FROM staff s WHERE team IN (SELECT team FROM teams UNION ALL SELECT 4)
 SELECT id FROM staff s WHERE EXISTS (SELECT 1 FROM teams t WHERE t.team = s.team AND EXISTS (SELECT 1 FROM sales x WHERE x.seller = t.team))
 SELECT id FROM staff s WHERE team IN (SELECT first_value(team) OVER (PARTITION BY title ORDER BY budget) FROM teams)
 SELECT id FROM staff WHERE id IN (SELECT team, title FROM teams)
+SELECT id, (SELECT count(t.budget) FROM (SELECT id AS team, amount AS budget FROM nothing) t WHERE t.team = s.team) IS NULL, (SELECT count(*) FROM teams t WHERE t.budget <> s.pay) FROM staff s
