@@ -1,5 +1,6 @@
 """Arrays, maps and structs."""
 
+import re
 from dataclasses import replace
 
 from tests.hiveql.judge.phrases import listed_beside, phrase
@@ -25,7 +26,18 @@ def _is_one_null(trial):
     return not replace(trial, ours=replace(trial.ours, rows=rows)).differences()
 
 
-KNOWN = [Known("NULL in a map or array", lambda trial: _has_null_key(trial) or _is_one_null(trial))]
+def _holds_a_folded_char(trial):
+    """Beside a constant, the CHAR that coalesce() chooses is an unpadded string to Hive."""
+    if not re.search(r"coalesce\(.*CAST\('[^']*' AS CHAR", trial.probe.sql):
+        return False
+    hive, ours = (re.sub(' +"', '"', str(answer.rows)) for answer in (trial.hive, trial.ours))
+    return trial.hive.types == trial.ours.types and hive == ours
+
+
+KNOWN = [
+    Known("NULL in a map or array", lambda trial: _has_null_key(trial) or _is_one_null(trial)),
+    Known("Constants that Hive's planner folds", _holds_a_folded_char),
+]
 
 # {same} is a value of one type throughout a probe.
 GRAMMAR = {

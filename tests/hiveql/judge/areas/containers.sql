@@ -1,4 +1,5 @@
 -- expression
+map(coalesce(if(id % 2 = 0, padded, NULL), CAST('ab' AS CHAR(5))), id)
 map('a', 1, 'b', 3, 'a', 4)
 map('a', 1, word, 2, 'b', id)['a']
 map(few, 1)
