@@ -59,7 +59,7 @@ def _covers(trial):
         return sql.startswith("substr(NULL") and trial.hive.rows == trial.ours.rows
     if trial.probe.shape is Shape.EXPRESSION:
         return all(_covers_row(sql, row, hive) for row, (hive,), _ in trial.differing_rows())
-    reads_times = re.search("CAST\\(date_text AS (DATE|TIMESTAMP)|v (DATE|TIMESTAMP)", sql)
+    reads_times = re.search(r"CAST\(.*date_text.* AS (DATE|TIMESTAMP)|v (DATE|TIMESTAMP)", sql)
     if reads_times and ("date_text" in sql or _has(_MISREAD, sql)):
         return True
     return _has(_STATEMENTS, sql)

@@ -1,5 +1,7 @@
 """Comparisons, IN, BETWEEN, IS and LIKE, in the list after SELECT and in WHERE."""
 
+import re
+
 from tests.hiveql.judge.areas.arithmetic import decimals_of_full_length
 from tests.hiveql.judge.probes import (
     CONTAINERS,
@@ -10,10 +12,21 @@ from tests.hiveql.judge.probes import (
     Probe,
     Shape,
 )
+from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 240
 RECORDED = 25
-KNOWN = []
+# With text against a decimal in a row, Hive compares whole structs, so NULL equals NULL.
+_TEXT_IN_A_ROW = re.compile(r"\((price|wide), \w+\) (NOT )?IN \(.*\((word|number_text), ")
+KNOWN = [
+    Known(
+        "Faults of Hive's planner",
+        lambda trial: (
+            bool(_TEXT_IN_A_ROW.search(trial.probe.sql))
+            and all(ours[0] is None for _, _, ours in trial.differing_rows())
+        ),
+    )
+]
 EXPRESSIONS = [
     *("'b' IN ('a', 'b', 1)", "word IN ('a', 1)", "tiny NOT IN (300)", "whole IN ('1', 'x')"),
     *("single = 0.1D", "single IN ('1000.1', 2.5)", "padded = 'ab '", "padded IN ('abc  ')"),

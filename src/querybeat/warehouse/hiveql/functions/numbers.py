@@ -158,7 +158,8 @@ def _width_bucket(call: Call) -> Value:
         shared = decimal(MAX_PRECISION, shared.scale)
     share, width = "buckets * abs(amount - low)", "abs(high - low)"
     if shared.is_integer:
-        inside = fill(f"({share} // {width} + 1)", shared)
+        share, width = "buckets * abs(amount::HUGEINT - low)", "abs(high::HUGEINT - low)"
+        inside = fill(f"CAST({share} // {width} + 1 AS BIGINT)", BIGINT)
     elif shared.is_floating:
         inside = fill(f"floor({share} / {width} + 1)", shared)
     else:  # DuckDB divides decimals as doubles, which is exact enough once nothing remains.
