@@ -29,7 +29,12 @@ from querybeat.warehouse.hiveql.types import BINARY, BOOLEAN, STRING, Kind
 from querybeat.warehouse.hiveql.values import NULL, Value, fill
 
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
-_BITWISE = {exp.BitwiseAnd: "&", exp.BitwiseOr: "|", exp.BitwiseXor: "^", exp.BitwiseNot: "~"}
+_BITWISE: dict[type[exp.Expr], str] = {
+    exp.BitwiseAnd: "&",
+    exp.BitwiseOr: "|",
+    exp.BitwiseXor: "^",
+    exp.BitwiseNot: "~",
+}
 
 
 def translate(node: exp.Expr, scope: Scope) -> Value:
@@ -66,7 +71,7 @@ def _column(node: exp.Column, scope: Scope) -> Value:
     if node.is_star:
         raise StatementFailed(f"{node.sql()} stands only in the list after SELECT.")
     path = [part.name.lower() for part in node.parts]
-    if path == ["grouping__id"]:
+    if path == ["grouping__id"] and not scope.has("grouping__id"):
         return calls.grouping_id(scope.group_keys)
     return scope.resolve(path)
 

@@ -28,13 +28,16 @@ _LOOSE = r"(-?\d{1,6}-\d\d?-\d\d? (?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d(?:\.\d+)?
 _ISO = rf"({_FULL_DAY}[Tt]{_HOUR_MINUTE}(?::[0-5]\d(?:\.\d*)?)?)"
 _ISO_NANOSECONDS = rf"({_FULL_DAY}[Tt]{_HOUR_MINUTE}:[0-5]\d\.\d{{9}})\S+"
 _ZONED = rf"({_FULL_DAY} {_ZONED_CLOCK}) ?(?:{_ZONE})"
-_TIME_ALONE = rf"({_HOUR_MINUTE}(?::[0-5]\d(?:\.\d{{2,}})?)?)"
 _LEADING_DAY = rf"({_DAY})(?:\D.*)?"
 
 _SPARK_DAY = r"\d{4}-\d\d?-\d\d?"
 _SPARK_DATE = rf"^\s*({_SPARK_DAY})(?:[ T].*)?\s*$"
 _SPARK_CLOCK = r"\d\d?:\d\d?(?::\d\d?(?:\.\d*)?(?:Z|[+-][\d:]+)?)?"
 _SPARK_TIMESTAMP = rf"^\s*({_SPARK_DAY}(?:[ T]{_SPARK_CLOCK})?)\s*$"
+_IN_UTC = f"timezone('UTC', TRY_CAST(regexp_extract($1, '{_SPARK_TIMESTAMP}', 1) AS TIMESTAMPTZ))"
+_TIME_ALONE = (
+    r"^\s*(24:00:00|(?:[01]?\d|2[0-3]):[0-5]?\d(?::[0-5]?\d(?:\.\d*)?(?:Z|[+-][\d:]+)?)?)\s*$"
+)
 
 
 def read_time(text: Value, to: Type, dialect: Dialect) -> Value:
@@ -46,12 +49,19 @@ def read_time(text: Value, to: Type, dialect: Dialect) -> Value:
 
 def leading_date(text: Value) -> Value:
     """Hive's `Date.valueOf`: the date that the text begins with, whatever follows it."""
-    return _constant(text, DATE) or _parsed(_first_form(_LEADING_DAY), text, DATE)
+    # With no CASE round it, DuckDB reads each distinct text of a column only once.
+    day = rf"regexp_extract($1, '^{_BLANKS}({_DAY})(?:\D|$)', 1)"
+    return _constant(text, DATE) or try_cast(fill(day, STRING, text), DATE)
 
 
 def exact_timestamp(text: Value) -> Value:
     """Hive's `Timestamp.valueOf`: a date with a time, and nothing else."""
     return try_cast(fill(_first_form(_LOOSE, _ISO), STRING, text), TIMESTAMP)
+
+
+def with_any_day(text: Value) -> Value:
+    """Gives a time of day alone a date, so that it can be read as a timestamp."""
+    return fill(rf"regexp_replace($1, '{_TIME_ALONE}', '1970-01-01 \1')", STRING, text)
 
 
 def is_usual_time(text: Value) -> bool:
@@ -76,14 +86,13 @@ def _read(text: Value, to: Type, dialect: Dialect) -> Value:
         return _as_in_spark(text, to)
     if to.is_local:
         return _instant(text, to)
-    form = _first_form(_LOOSE, _ISO, _ISO_NANOSECONDS, _ZONED, _TIME_ALONE, _LEADING_DAY)
-    return _parsed(rf"regexp_replace({form}, '^\d\d:', today() || ' \0')", text, to)
-
-
-def _parsed(unusual: str, text: Value, to: Type) -> Value:
-    """Matching costs far less than extracting, so text in the usual form is cast as it is."""
-    template = f"CASE WHEN regexp_full_match($1, '{_USUAL}') THEN $1 ELSE {unusual} END"
-    return try_cast(fill(template, STRING, text), to)
+    if to == DATE:
+        return leading_date(text)
+    form = _first_form(_LOOSE, _ISO, _ISO_NANOSECONDS, _ZONED, _LEADING_DAY)
+    # Hive would drop the offset of '2020-01-01 10:20:30+01:00', and the time of '2020-01-01 10:20'.
+    template = f"""CASE WHEN regexp_full_match($1, '{_USUAL}') THEN TRY_CAST($1 AS TIMESTAMP)
+        ELSE coalesce({_IN_UTC}, TRY_CAST({form} AS TIMESTAMP)) END"""
+    return fill(template, to, text)
 
 
 def _first_form(*forms: str) -> str:
@@ -116,5 +125,4 @@ def _as_in_spark(text: Value, to: Type) -> Value:
     text = fill(first_day, STRING, text)
     if to == DATE:
         return try_cast(fill(f"regexp_extract($1, '{_SPARK_DATE}', 1)", STRING, text), to)
-    instant = f"TRY_CAST(regexp_extract($1, '{_SPARK_TIMESTAMP}', 1) AS TIMESTAMPTZ)"
-    return fill(f"timezone('UTC', {instant})", to, text)
+    return fill(_IN_UTC, to, text)

@@ -5,7 +5,6 @@ them on the new rows alone gives just what the view lacks. So does the kept side
 The rest of the query may be anything, as long as the tables that it reads have not changed.
 """
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from querybeat.warehouse.catalog import Definition, Name, Table
 from querybeat.warehouse.duck import WAREHOUSE, Cursor, unique_name
 from querybeat.warehouse.queries.plan import Plan
 from querybeat.warehouse.views import changes, syntax, totals
+from querybeat.warehouse.views.freshness import digest
 from querybeat.warehouse.views.syntax import TOO_INTRICATE, NeedsFullRebuild, Node
 from querybeat.warehouse.views.totals import Totals
 
@@ -55,9 +55,8 @@ class Recipe:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Another release may translate the query otherwise, and must not add to our rows."""
-        sql = self.all_rows() + (self.finished("totals") if self.grouping else "")
-        return hashlib.sha256(sql.encode()).hexdigest()[:16]
+        """Another release may take the query apart otherwise, and must not add to our totals."""
+        return digest(self.all_rows() + (self.finished("totals") if self.grouping else ""))
 
     def all_rows(self) -> str:
         return self._filled(self.rows, {})
@@ -167,7 +166,7 @@ def _shown_keys(query: Node, keys: Sequence[str]) -> dict[str, str] | None:
     """Follows the keys outwards from the totals, through the columns that pass them on as such."""
     shown: list[tuple[str, str | None]] = [(key, key) for key in keys]  # Names, with their keys.
     for select in reversed(list(_nested_selects(query))):
-        if _obstacle(select):
+        if _obstacle(select) or select["modifiers"]:  # A sorted view is written whole, in order.
             return None
         source = select["from_table"]
         renamed = source["column_name_alias"]

@@ -1,5 +1,7 @@
 """Comparisons, IN, BETWEEN, IS and LIKE, in the list after SELECT and in WHERE."""
 
+import re
+
 from tests.hiveql.judge.areas.arithmetic import decimals_of_full_length
 from tests.hiveql.judge.probes import (
     CONTAINERS,
@@ -10,10 +12,21 @@ from tests.hiveql.judge.probes import (
     Probe,
     Shape,
 )
+from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 240
 RECORDED = 25
-KNOWN = []
+# With text against a decimal in a row, Hive compares whole structs, so NULL equals NULL.
+_TEXT_IN_A_ROW = re.compile(r"\((price|wide), \w+\) (NOT )?IN \(.*\((word|number_text), ")
+KNOWN = [
+    Known(
+        "Faults of Hive's planner",
+        lambda trial: (
+            bool(_TEXT_IN_A_ROW.search(trial.probe.sql))
+            and all(ours[0] is None for _, _, ours in trial.differing_rows())
+        ),
+    )
+]
 EXPRESSIONS = [
     *("'b' IN ('a', 'b', 1)", "word IN ('a', 1)", "tiny NOT IN (300)", "whole IN ('1', 'x')"),
     *("single = 0.1D", "single IN ('1000.1', 2.5)", "padded = 'ab '", "padded IN ('abc  ')"),
@@ -25,11 +38,16 @@ EXPRESSIONS = [
     "array(`=`(few, 1), `==`(few, 1), `!=`(few, 1), `<>`(few, 1), `<=>`(few, 1))",
     "array(`<`(few, 1), `<=`(few, 1), `>`(few, 1), `>=`(few, 1), is_not_distinct_from(few, 1))",
     "array(`and`(flag, id > 3), `or`(flag, id > 3), `not`(flag), `!`(flag))",
+    "array(`rlike`(word, 'a'), `regexp`(word, 'b$'))",
+    *("1000 BETWEEN tiny AND small", "1000 BETWEEN tiny AND 5", "tiny LIKE CAST('7' AS CHAR(2))"),
+    "`like`(word, CAST('ab' AS CHAR(5)))",
     "array(`in`(few, 1, 2), `between`(true, few, 1, 3))",
 ]
 QUERIES = [
     "SELECT id FROM staff WHERE 5 NOT IN (SELECT 'x')",
     "SELECT id FROM staff WHERE name NOT IN (SELECT id FROM staff)",
+    "SELECT (date_text, id) IN ((word, 1), (2147483648, id)) AS found FROM samples",
+    "SELECT (whole, real_number) IN ((single, small), (1000.1, date_text)) AS found FROM samples",
     "SELECT id FROM staff WHERE name LIKE ANY ('a%', NULL)",
     "SELECT id FROM staff WHERE name NOT LIKE ANY ('a%', 'z%')",
 ]
