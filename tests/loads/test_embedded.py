@@ -262,3 +262,19 @@ def test_show_create_reads_back_as_the_same_load(rig):
         rig.sql(f"DROP SCHEDULED QUERY {name}; {statement}")
         assert rig.schedule(name).definition == before
         assert succeed(rig, name).rows_written == 1
+
+
+def test_a_failed_check_rolls_back_the_rows_and_the_watermark(rig):
+    load(rig, ORDERS, f"{BY_ID}, checks = (positive = 'SELECT id FROM copy WHERE total < 0')")
+    rig.sql("INSERT INTO orders VALUES (2, 1), (3, -1)")
+    assert "positive" in fail(rig)
+    assert len(copied(rig)) == 1
+    rig.sql("UPDATE orders SET total = 1 WHERE id = 3")
+    assert succeed(rig).rows_written == 2
+
+
+def test_when_changed_watches_the_source_and_a_reset_counts_as_a_change(rig):
+    load(rig, ORDERS, f"{BY_ID}, when_changed = 'orders'")
+    assert succeed(rig).unchanged
+    rig.sql("ALTER SCHEDULED QUERY pull RESET WATERMARK")
+    assert succeed(rig).rows_written == 1

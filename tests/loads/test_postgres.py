@@ -271,3 +271,13 @@ def test_a_source_that_is_away_is_no_outage_of_the_target(make_rig):
     succeed(rig, "other")
     with pytest.raises(Invalid, match="only reads"):
         create(rig, "DELETE FROM orders", by("id"))
+
+
+def test_a_failed_check_rolls_back_postgres_with_its_watermark(rig, shop, reports):
+    order(shop, "")
+    check = "checks = (has_note = $$SELECT id FROM copy WHERE note = ''$$)"
+    create(rig, ORDERS, f"{by('id', 'reports')}, {check}")
+    assert "has_note" in fail(rig)
+    assert query(reports, "SELECT to_regclass('copy')") == [(None,)]
+    query(shop, "UPDATE orders SET note = 'a'")
+    assert succeed(rig).rows_written == 1

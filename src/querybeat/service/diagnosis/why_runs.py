@@ -102,6 +102,10 @@ def _queued(run: Run, capacity: Capacity, now: datetime) -> Finding:
             f"{format_utc(run.ready_at)}. It failed with: {first_line(run.error or '')}"
         )
         return Finding("retry", text, advice.command("run", "log", run.id), run.id)
+    is_put_back = run.error and run.ready_at and run.ready_at > now
+    if is_put_back and not any(capacity.obstacles([run.cluster])):
+        text = f"{_called(run)} is queued, to be tried again. {first_line(run.error or '')}"
+        return Finding("queued", text, run_id=run.id)
     reason = capacity.why_queued(run.cluster)
     return Finding(reason.code, f"{_called(run)} is queued. {reason.text}", run_id=run.id)
 
