@@ -17,6 +17,7 @@ _MISREAD = [
     rf"'{_DAY}[ T][\d:.]+(Z|[+-][\d:]+)'",  # An offset.
     rf"'{_DAY}( \d\d?:\d\d?| 24:00:00| [\d:]+\.)'",
     r"'\d{4}-\d-\dT",
+    r"get_json_object\(.*, '\$.*\[\\'",  # It skips the quoted name.
     r"'\d\d:\d\d:\d\d'",
     r"_utc_timestamp\(.*'((UTC)?[+-][\d:]+|GMT\+530|[a-z/]+)'",
     r"(date_format|from_unixtime)\(.*, ['\"].*((?<![a-zA-Z])u(?!u)|[\[\]])",
@@ -31,7 +32,7 @@ _LOST = [
     r"(date_format|from_unixtime)\(.*(aa|#|DDDD|www|WW|kkk|KKK)",
     r"\\n'.* AS DECIMAL",
     r"(flag|true|false)\b.*('true'|'false'|word|bounded)|('true'|'false'|word|bounded).*(flag|true|false)",
-    r"get_json_object\(.*(\[\\?'|\.[@$]|[^\x00-\x7f])",
+    r"get_json_object\(.*(\.[@$]|[^\x00-\x7f])",
 ]
 _STATEMENTS = [
     r"PARTITIONED BY \(d (STRING|VARCHAR|CHAR|BOOLEAN).* WHERE .*\bd IS NULL",

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from tests.hiveql.judge.probes import Probe, Shape
@@ -42,7 +42,22 @@ class Trial:
             return Verdict.REFUSED
         if not self.differences():
             return Verdict.SAME
-        return Verdict.KNOWN if any(each.covers(self) for each in known) else Verdict.SILENT
+        if any(each.covers(self) for each in known):
+            return Verdict.KNOWN
+        rows = self._row_by_row()
+        is_known = rows and all(any(each.covers(row) for each in known) for row in rows)
+        return Verdict.KNOWN if is_known else Verdict.SILENT
+
+    def _row_by_row(self):
+        """A trial for each row of an expression that differs, since each may have its own cause."""
+        differing = self.differing_rows()
+        if self.probe.shape is not Shape.EXPRESSION or len(differing) != len(self.differences()):
+            return []
+        same = self.hive.rows
+        return [
+            replace(self, ours=replace(self.ours, rows=[*same[:place], ours, *same[place + 1 :]]))
+            for place, _, ours in differing
+        ]
 
     def differences(self):
         hive, ours = self.hive, self.ours

@@ -13,7 +13,7 @@ from querybeat.warehouse.hiveql.functions.bounded_literals import as_planned
 from querybeat.warehouse.hiveql.functions.library import Call
 from querybeat.warehouse.hiveql.refusals import allow_only, unsupported_node
 from querybeat.warehouse.hiveql.scope import Scope, Translate
-from querybeat.warehouse.hiveql.types import BOOLEAN, Kind
+from querybeat.warehouse.hiveql.types import BOOLEAN
 from querybeat.warehouse.hiveql.values import Value, fill
 
 _COMPARISONS = {
@@ -126,31 +126,15 @@ def _among_rows(
 ) -> Value:
     _check_lengths(parts, rows)
     held = [translate(part, scope) for part in parts]
-    choices, is_planned = [], True
+    matches = []
     for row in rows:
-        choice = []
+        tests = []
         for part, value, node in zip(parts, held, row, strict=True):
             written = translate(node, scope)
-            fitted = _facing(part, value, node, written, scope)
-            is_misfit = fitted is None or _is_wide_number_for_text(value, node, written, scope)
-            if is_misfit and any(each.find(exp.Column) for each in row):
-                is_planned = False
-            choice.append(fitted or written)
-        choices.append(choice)
-    # Hive's planner gives up on a literal that cannot fit beside a column in one row.
-    # Without the planner, structs are compared whole, and a NULL in one equals a NULL.
-    operator = "=" if is_planned else "IS NOT DISTINCT FROM"
-    matches = []
-    for choice in choices:
-        pairs = zip(held, choice, strict=True)
-        tests = [predicates.compare(operator, *pair, scope.dialect) for pair in pairs]
+            choice = _facing(part, value, node, written, scope) or written
+            tests.append(predicates.compare("=", value, choice, scope.dialect))
         matches.append(predicates.joined("AND", tests))
     return predicates.joined("OR", matches)
-
-
-def _is_wide_number_for_text(held: Value, node: exp.Expr, choice: Value, scope: Scope) -> bool:
-    is_literal = scope.dialect is Dialect.HIVE and constants.written(node) is not None
-    return is_literal and held.type.is_text and choice.type.kind in (Kind.BIGINT, Kind.DECIMAL)
 
 
 def _check_lengths(parts: list[exp.Expr], rows: list[list[exp.Expr]]) -> None:

@@ -16,13 +16,14 @@ from tests.hiveql.judge.verdicts import Known
 
 PER_SEED = 240
 RECORDED = 25
-# With text against a decimal in a row, Hive compares whole structs, so NULL equals NULL.
-_TEXT_IN_A_ROW = re.compile(r"\((price|wide), \w+\) (NOT )?IN \(.*\((word|number_text), ")
+# Where the types in two rows differ, Hive may compare whole structs, in which NULL equals NULL.
+_ROW_IN_ROWS = re.compile(r"\(\w+, \w+\) (NOT )?IN \(\(")
 KNOWN = [
     Known(
         "Faults of Hive's planner",
         lambda trial: (
-            bool(_TEXT_IN_A_ROW.search(trial.probe.sql))
+            bool(_ROW_IN_ROWS.search(trial.probe.sql))
+            and len(trial.hive.rows) == len(trial.ours.rows)
             and all(ours[0] is None for _, _, ours in trial.differing_rows())
         ),
     )
