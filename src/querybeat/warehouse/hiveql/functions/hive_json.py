@@ -1,6 +1,7 @@
 """JSON as Hive reads and prints it, which is Jackson's way."""
 
 import re
+from collections.abc import Callable
 
 from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql.bindings import bind, let, refusal, rewritten, where
@@ -82,10 +83,23 @@ def _printed(node: Value) -> Value:
     return bind(template, STRING, compact=node, repeated=repeated)
 
 
-def _quick_or_else(document: Value, names: list[str], thorough: Value) -> Value:
-    """Several times quicker for a plain scalar under these keys, in a document with nothing odd."""
-    if not all(re.fullmatch(r"\w+", name, re.ASCII) for name in names):
-        return thorough
+def _value_at(document: Value, names: list[str], find: Callable[[Value], Value]) -> Value:
+    """What `find` gets from the root. `names` are the keys on its way, if that is all there is."""
+
+    def thorough(document: Value) -> Value:
+        return _printed(find(_root(document)))
+
+    if not names or not all(re.fullmatch(r"\w+", name, re.ASCII) for name in names):
+        return thorough(document)
+
+    def quick_or_thorough(document: Value) -> Value:
+        return fill("coalesce($1, $2)", STRING, _quick(document, names), thorough(document))
+
+    return let(quick_or_thorough, document=document)
+
+
+def _quick(document: Value, names: list[str]) -> Value:
+    """Several times quicker for a plain scalar in a document with nothing odd. Else NULL."""
     odd = "|".join([f"(?s){_FORBIDDEN}", *(f'"{name}".*"{name}"' for name in names)])
     path = text(f"$.{'.'.join(names)}")
     scalar = where(
@@ -94,28 +108,18 @@ def _quick_or_else(document: Value, names: list[str], thorough: Value) -> Value:
     )
     is_ordinary = "NOT regexp_matches($document, $odd) AND json_valid($document)"
     template = f"CASE WHEN {is_ordinary} THEN {scalar} END"
-    quick = bind(template, STRING, document=document, path=path, odd=text(odd))
-    return fill("coalesce($1, $2)", STRING, quick, thorough)
+    return bind(template, STRING, document=document, path=path, odd=text(odd))
 
 
 @HIVE_JSON.function("get_json_object", 2)
 def _get_json_object(call: Call) -> Value:
     document, path = call.all_as(STRING)
-
-    def read(document: Value) -> Value:
-        thorough = _printed(json_paths.followed(_root(document), path))
-        start, *names = str(path.literal).split(".")
-        return _quick_or_else(document, names, thorough) if start == "$" and names else thorough
-
-    return let(read, document=document) if isinstance(path.literal, str) else read(document)
+    start, *steps = str(path.literal).split(".")
+    names = steps if start == "$" else []
+    return _value_at(document, names, lambda root: json_paths.followed(root, path))
 
 
 def member(document: Value, key: Value) -> Value:
     """The value under one key at the top."""
-
-    def read(document: Value) -> Value:
-        thorough = _printed(json_paths.member(_root(document), key))
-        is_written = isinstance(key.literal, str)
-        return _quick_or_else(document, [str(key.literal)], thorough) if is_written else thorough
-
-    return let(read, document=document) if isinstance(key.literal, str) else read(document)
+    names = [key.literal] if isinstance(key.literal, str) else []
+    return _value_at(document, names, lambda root: json_paths.member(root, key))
