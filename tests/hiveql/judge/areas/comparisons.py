@@ -18,11 +18,13 @@ PER_SEED = 240
 RECORDED = 25
 # Where the types in two rows differ, Hive may compare whole structs, in which NULL equals NULL.
 _ROW_IN_ROWS = re.compile(r"\(\w+, \w+\) (NOT )?IN \(\(")
+_NOT_ONLY_INTEGERS = re.compile(r"'|\d\.\d|word|_text|bounded|padded|price|wide|single|real_")
 KNOWN = [
     Known(
         "Faults of Hive's planner",
         lambda trial: (
             bool(_ROW_IN_ROWS.search(trial.probe.sql))
+            and bool(_NOT_ONLY_INTEGERS.search(trial.probe.sql))
             and len(trial.hive.rows) == len(trial.ours.rows)
             and all(ours[0] is None for _, _, ours in trial.differing_rows())
         ),
