@@ -5,42 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import expect_state, press
 from tests.support.gates import Gate
 from tests.support.network import eventually
-from tests.support.server import Server
 
 pytestmark = pytest.mark.services
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def node(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("console")) as server:
-        yield server
-
-
-@pytest.fixture
-def page(browser, node):
-    """Signed in. A script's error, or anything that the content policy blocks, fails the test."""
-    with browser.new_context(base_url=node.url) as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-        page.goto("/")
-        page.get_by_label("Token").fill(node.token)
-        page.keyboard.press("Enter")
-        page.wait_for_url("/")
-        yield page
-    assert faults == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def expect_state(page, state):
-    expect(page.locator("h1 .state")).to_have_text(state)
 
 
 def test_create_with_preview_run_fail_mend_and_rerun(node, page):
