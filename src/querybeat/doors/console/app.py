@@ -15,6 +15,7 @@ from querybeat.doors.console.pages import (
     editor,
     login,
     overview,
+    run_list,
     runs,
     schedule,
     schedules,
@@ -39,7 +40,18 @@ def create_console(node: Node) -> FastAPI:
     app.mount("/static", StaticFiles(directory=replies.STATIC))
     app.include_router(sign_in.router)
     # The editor's /schedules/new must come before a schedule's own /schedules/{reference}.
-    pages = (overview, schedules, editor, schedule, backfills, runs, worksheet, statements, login)
+    pages = (
+        overview,
+        schedules,
+        editor,
+        schedule,
+        backfills,
+        run_list,
+        runs,
+        worksheet,
+        statements,
+        login,
+    )
     for page in pages:
         app.include_router(page.router, dependencies=[Depends(_in_turn)])
 
