@@ -14,7 +14,6 @@ _SECRET = "querybeat"
 _NOTE = "querybeat_note"
 _HANDSHAKE = "querybeat_sign_in_"
 _HANDSHAKE_LIFETIME = timedelta(minutes=10)
-_NOTE_BYTES = 1200  # Quoted, it still fits a cookie.
 
 
 def secret(request: Request) -> str:
@@ -57,13 +56,12 @@ def _handshake_name(state: str) -> str:
     return _HANDSHAKE + state[:12]
 
 
-def leave_note(request: Request, response: Response, lines: list[str]) -> None:
-    text = "\n".join(lines).encode()[:_NOTE_BYTES]
-    _set(request, response, _NOTE, quote(text, safe=""), timedelta(minutes=1))
+def leave_note(request: Request, response: Response, packed: str) -> None:
+    _set(request, response, _NOTE, packed, timedelta(minutes=1))
 
 
-def note(request: Request) -> list[str]:
-    return unquote(request.cookies.get(_NOTE, ""), errors="ignore").splitlines()
+def note(request: Request) -> str:
+    return request.cookies.get(_NOTE, "")
 
 
 def drop_note(request: Request, response: Response) -> None:

@@ -11,7 +11,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from querybeat.access import Right
-from querybeat.doors.console import cookies, wording
+from querybeat.doors.console import cookies, notices, wording
+from querybeat.doors.console.notices import Notice
 from querybeat.doors.console.wording import highlighted
 from querybeat.timing.durations import format_duration
 from querybeat.timing.zones import format_utc
@@ -33,26 +34,27 @@ HEADERS = {
 
 def page(request: Request, template: str, status: int = 200, /, **shown: object) -> Response:
     caller = getattr(request.state, "caller", None)
-    note = [] if is_fragment(request) else cookies.note(request)
+    told = [] if is_fragment(request) else notices.waiting(request)
     html = _TEMPLATES.get_template(template).render(
         path=request.url.path,
         query=request.query_params,
         me=caller and caller.principal,
         now=caller and caller.now(),
         csrf=cookies.csrf_token(request),
-        note=note,
+        told=told,
         **shown,
     )
     response = HTMLResponse(html, status, HEADERS)
-    if note:
+    if told:
         cookies.drop_note(request, response)
     return response
 
 
-def redirect(request: Request, path: str, *note: str) -> Response:
+def redirect(request: Request, path: str, *told: Notice | str) -> Response:
+    """`told` shows on the next page. Make each with `notices.success`, `refusal` or `warning`."""
     response = RedirectResponse(path, 303, HEADERS)
-    if note:
-        cookies.leave_note(request, response, list(note))
+    if told:
+        notices.leave(request, response, told)
     return response
 
 

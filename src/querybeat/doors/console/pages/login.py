@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from querybeat.doors.console import replies
+from querybeat.doors.console import notices, replies
 from querybeat.doors.console.pages.sign_in import address_of_provider
 from querybeat.doors.console.visitor import Form, Me
 from querybeat.errors import Invalid
@@ -26,4 +26,5 @@ def approve_login(request: Request, caller: Me, form: Form) -> Response:
         logins.approve(caller, code)
     except Invalid as error:
         return replies.page(request, "login.html", 422, code=code, error=str(error))
-    return replies.redirect(request, "/", "Approved. You can go back to your terminal.")
+    approved = notices.success("Approved. You can go back to your terminal.")
+    return replies.redirect(request, "/", approved)

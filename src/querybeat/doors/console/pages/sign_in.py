@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from querybeat.access.handshake import Handshake
-from querybeat.doors.console import cookies, replies
+from querybeat.doors.console import cookies, notices, replies
 from querybeat.doors.console.visitor import Form
 from querybeat.errors import Unauthenticated, Unavailable
 from querybeat.service.admin import sign_ins
@@ -77,7 +77,7 @@ def return_from_provider(
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
     sign_ins.sign_out(request.app.state.node, cookies.secret(request))
-    return replies.redirect(request, "/sign-in", "You are signed out.")
+    return replies.redirect(request, "/sign-in", notices.success("You are signed out."))
 
 
 def _form(request: Request, wanted: str, error: str | None, provider_error: str = "") -> Response:
