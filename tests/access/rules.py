@@ -177,6 +177,7 @@ CONSOLE = {
         "POST /schedules/from-worksheet": {"sql": "SELECT 1"},
         "GET /statements": None,
         "GET /worksheet": None,
+        "GET /worksheet/macros": None,
     },
     Role.USER: {
         "GET /backfills/{backfill_id}": None,

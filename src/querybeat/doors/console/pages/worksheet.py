@@ -14,6 +14,7 @@ from querybeat.doors.sql.connection import Answer, Connection
 from querybeat.doors.waiting import while_connected
 from querybeat.engines.execution import Execution
 from querybeat.errors import Invalid, QuerybeatError, TooMany, suggest
+from querybeat.model import built_in_macros
 from querybeat.model.command import Dialect
 from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.service.admin import clusters
@@ -39,6 +40,11 @@ class Sheet:
 @router.get("")
 def blank(request: Request, caller: Me) -> Response:
     return _page(request, caller, Sheet())
+
+
+@router.get("/macros")
+def macros() -> list[str]:
+    return sorted(built_in_macros.NAMES)
 
 
 @router.post("")
