@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from querybeat.client import logins as stored_logins
 from querybeat.config.home import Home
-from querybeat.doors.cli import logins as stored_logins
 from querybeat.errors import Unauthenticated
 from querybeat.service.admin import provider_accounts
 from tests.access.people import ok

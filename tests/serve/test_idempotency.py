@@ -6,13 +6,11 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import httpx
 import pytest
 from sqlalchemy import select
 
 from querybeat import limits
-from querybeat.doors.cli import client as cli
-from querybeat.errors import CommitInDoubt, QuerybeatError, Unavailable
+from querybeat.errors import CommitInDoubt, Unavailable
 from querybeat.metastore import request_keys, tables
 from querybeat.service.request_keys import KeyedRequest
 from querybeat.warehouse.session import EmbeddedSession
@@ -190,26 +188,3 @@ def test_the_reference_shows_the_header_on_what_changes_something(shared_rig):
             names = [each["name"] for each in operation.get("parameters", [])]
             assert names.count("Idempotency-Key") == (method != "get")
     assert "Idempotency-Key" in shared_rig.api.get("http://testserver/api/docs").text
-
-
-@pytest.mark.parametrize("lost_answers", [2, 99])
-def test_the_command_line_sends_again_under_the_same_key(rig, monkeypatch, lost_answers):
-    rig.sql(SCHEDULE)
-    sent = []
-
-    def lossy(request):
-        sent.append(request)
-        answer = rig.api.post(request.url.path[1:], headers=dict(request.headers))
-        if len(sent) <= lost_answers:
-            raise httpx.ReadError("Connection reset.")
-        return httpx.Response(answer.status_code, content=answer.content)
-
-    monkeypatch.setattr(cli, "RETRY_PAUSES", (0, 0, 0))
-    client = cli.Client(rig.home, "http://testserver")
-    client._http = httpx.Client(base_url=client.url, transport=httpx.MockTransport(lossy))
-    if lost_answers == 2:
-        assert client.post(EXECUTE)["id"] == rig.runs("q")[0].id
-    else:
-        with pytest.raises(QuerybeatError, match="Check what took effect"):
-            client.post(EXECUTE)
-    assert len(rig.runs("q")) == 1

@@ -13,6 +13,7 @@ import typer
 
 from querybeat.doors.cli import commands
 from querybeat.doors.cli.client import HomeOption, TokenOption, UrlOption
+from querybeat.doors.cli.contents import CommandsByTask
 from querybeat.doors.cli.output import note
 from querybeat.errors import QuerybeatError
 
@@ -41,9 +42,9 @@ def _before_any_command(
 def create_cli() -> typer.Typer:
     cli = typer.Typer(
         name="querybeat",
+        cls=CommandsByTask,
         callback=_before_any_command,
         no_args_is_help=True,
-        add_completion=False,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )

@@ -1,12 +1,11 @@
-"""What a run's JSON says of its checks and conditions, in words."""
+"""A run's checks and conditions, in words."""
 
-from typing import Any
-
-
-def state_words(run: dict[str, Any]) -> str:
-    return f"{run['state']} (unchanged)" if run.get("unchanged") else str(run["state"])
+from querybeat.client.runs import Run
 
 
-def check_lines(run: dict[str, Any], *, unmet_only: bool = False) -> list[str]:
-    checks = run.get("checks", ())
-    return [check["text"] for check in checks if not (unmet_only and check["state"] == "passed")]
+def state_words(run: Run) -> str:
+    return f"{run.state} (unchanged)" if run.unchanged else run.state
+
+
+def check_lines(run: Run, *, unmet_only: bool = False) -> list[str]:
+    return [check.text for check in run.checks if not (unmet_only and check.state == "passed")]

@@ -4,9 +4,13 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Annotated, Any
 
 import typer
+
+from querybeat.client.replies import Reply
+from querybeat.timing.zones import format_utc
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -43,6 +47,10 @@ def print_json(value: Any) -> None:
     print(json_text(value, indent=2))
 
 
+def print_replies(replies: Iterable[Reply]) -> None:
+    print_json([reply.raw for reply in replies])
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], null: str = "-") -> None:
     """Wrapped to a terminal's width. In a pipe each row stays on its line."""
     from rich import box
@@ -63,10 +71,14 @@ def print_facts(facts: Iterable[tuple[str, object]]) -> None:
     known = [(label, value) for label, value in facts if value is not None]
     width = max(len(label) for label, _ in known)
     for label, value in known:
-        say(f"{label:<{width}}  {value}".replace("\n", "\n" + " " * (width + 2)))
+        say(f"{label:<{width}}  {_text(value)}".replace("\n", "\n" + " " * (width + 2)))
 
 
 def cell_text(cell: object, null: str) -> str:
     if cell is None:
         return null
-    return json.dumps(cell) if isinstance(cell, bool) else str(cell)
+    return json.dumps(cell) if isinstance(cell, bool) else _text(cell)
+
+
+def _text(value: object) -> str:
+    return format_utc(value) if isinstance(value, datetime) else str(value)

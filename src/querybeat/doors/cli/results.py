@@ -1,10 +1,11 @@
 """Prints what a statement or a run answered."""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from querybeat.client.sql import Result
 from querybeat.doors.cli.output import json_text, note, print_data, print_table, say
 from querybeat.spreadsheet import to_csv
 
@@ -21,16 +22,16 @@ FormatOption = Annotated[
 
 
 def print_result(
-    result: dict[str, Any], form: Format, if_cut: str = "Narrow the query to see the rest."
+    result: Result, form: Format, if_cut: str = "Narrow the query to see the rest."
 ) -> None:
     print_batch(result, form, is_first=True, is_last=True)
-    if result["truncated"]:
-        note(f"The result was cut after {len(result['rows']):,} rows. {if_cut}")
+    if result.truncated:
+        note(f"The result was cut after {len(result.rows):,} rows. {if_cut}")
 
 
-def print_batch(batch: dict[str, Any], form: Format, *, is_first: bool, is_last: bool) -> None:
+def print_batch(batch: Result, form: Format, *, is_first: bool, is_last: bool) -> None:
     """Some of a result's rows. Only a table shows where one batch ends and the next begins."""
-    columns, rows = batch["columns"], batch["rows"]
+    columns, rows = batch.columns, batch.rows
     if form is Format.JSON:
         _print_json_part(batch, is_first, is_last)
         return
@@ -40,17 +41,17 @@ def print_batch(batch: dict[str, Any], form: Format, *, is_first: bool, is_last:
         say(f"{rows[0][0]}\n;")
     elif columns:
         print_table(columns, rows, null="NULL")
-    for notice in batch["notices"]:
+    for notice in batch.notices:
         note(notice)
 
 
-def _print_json_part(batch: dict[str, Any], is_first: bool, is_last: bool) -> None:
+def _print_json_part(batch: Result, is_first: bool, is_last: bool) -> None:
     """The batches of a result add up to one object on one line."""
     if is_first:
-        print(f'{{"columns": {json_text(batch["columns"])}, "rows": [', end="")
-    print(json_text(batch["rows"])[1:-1], end="")
+        print(f'{{"columns": {json_text(batch.columns)}, "rows": [', end="")
+    print(json_text(batch.rows)[1:-1], end="")
     if is_last:
-        rest = {key: value for key, value in batch.items() if key not in ("columns", "rows")}
+        rest = {"truncated": batch.truncated, "notices": batch.notices}
         print("], " + json_text(rest).removeprefix("{"))
-    elif batch["rows"]:
+    elif batch.rows:
         print(", ", end="")

@@ -17,7 +17,7 @@ _FAREWELLS = {"exit", "quit", "\\q", "!q", "!quit"}
 def interact(conversation: Conversation) -> None:
     conversation.run("")  # Better to hear now that the node is away, than after typing a query.
     note("End a statement with ; to run it. Ctrl-C cancels one, and Ctrl-D leaves.")
-    session: PromptSession[str] = PromptSession(history=_history(conversation.client.home))
+    session: PromptSession[str] = PromptSession(history=_history(conversation.session.rest.home))
     unfinished = Condition(lambda: not _is_complete(session.default_buffer.text))
     while True:
         try:

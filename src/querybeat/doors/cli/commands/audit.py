@@ -1,12 +1,13 @@
 """`querybeat audit`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from querybeat import limits
+from querybeat.client.access import AuditEntry
 from querybeat.doors.cli.client import Client, with_client
-from querybeat.doors.cli.output import JsonFlag, print_json, print_table
+from querybeat.doors.cli.output import JsonFlag, print_replies, print_table
+from querybeat.timing.zones import format_utc
 
 app = typer.Typer()
 
@@ -28,26 +29,15 @@ def audit(
 ) -> None:
     """Who changed or was refused what, through which door. Newest first."""
     wanted = {"user": user, "action": action, "target": target, "door": door, "since": since}
-    entries: list[Any] = []
-    while len(entries) < limit:
-        page = client.get(
-            "audit",
-            **wanted,
-            refused=refused or None,
-            before_id=entries[-1]["id"] if entries else None,
-            limit=min(limit - len(entries), limits.PAGE_SIZE),
-        )["entries"]
-        entries += page
-        if len(page) < limits.PAGE_SIZE:
-            break
+    entries = list(client.audit.search(refused=refused or None, limit=limit, **wanted))
     if as_json:
-        print_json(entries)
+        print_replies(entries)
     else:
         print_table(["at", "user", "door", "action", "target", "detail"], map(_row, entries))
 
 
-def _row(entry: Any) -> list[str]:
+def _row(entry: AuditEntry) -> list[str]:
     """On one line, so that a user's text cannot pass for another entry."""
-    action = entry["action"] + (" (refused)" if entry["refused"] else "")
-    cells = [entry["at"], entry["user"], entry["door"], action, entry["target"], entry["detail"]]
+    action = entry.action + (" (refused)" if entry.refused else "")
+    cells = [format_utc(entry.at), entry.user, entry.door, action, entry.target, entry.detail]
     return [" ".join(cell.split()) for cell in cells]

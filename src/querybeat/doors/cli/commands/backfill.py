@@ -2,12 +2,14 @@
 
 import sys
 from contextlib import redirect_stdout
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 import typer
 
+from querybeat.client.backfills import Selection, tally
 from querybeat.doors.cli.client import Client, with_client
-from querybeat.doors.cli.following import WaitFlag, follow_backfill, follow_run, tally
+from querybeat.doors.cli.following import WaitFlag, follow_backfill, follow_run
 from querybeat.doors.cli.output import JsonFlag, note, print_json, print_table, say
 from querybeat.timing.durations import plural
 
@@ -42,9 +44,8 @@ def backfill(
     as_json: JsonFlag = False,
 ) -> None:
     """Run the slots of a range that are missing or failed, behind on-time work."""
-    body = {"schedule": schedule, "from": start, "to": end, "all": every}
-    report = client.post(
-        "backfills", body | {"downstream": downstream, "resume": resume, "dry_run": dry_run}
+    report = client.backfills.start(
+        schedule, start, end, all=every, downstream=downstream, resume=resume, dry_run=dry_run
     )
     watched = sys.stdout.isatty() and not as_json if wait is None else wait
     _follow(client, report, wait=watched, as_json=as_json)
@@ -78,55 +79,56 @@ def rerun(
     """
     if (target is not None) == every_schedule:
         raise typer.BadParameter("Give a run's id, a schedule's name or --every-schedule.")
-    body: dict[str, Any] = {"downstream": downstream, "resume": resume, "dry_run": dry_run}
+    in_bulk = partial(client.backfills.rerun, downstream=downstream, resume=resume, dry_run=dry_run)
     if target and target.isascii() and target.isdecimal() and not (state or start or end):
         if not (downstream or dry_run):
-            _rerun_one(client, target, resume=resume, wait=wait, as_json=as_json)
+            _rerun_one(client, int(target), resume=resume, wait=wait, as_json=as_json)
             return
-        body["run_id"] = target
+        report = in_bulk(run_id=int(target))
     else:
         states = state and [word.strip().lower() for each in state for word in each.split(",")]
-        body |= {"schedule": target, "every_schedule": every_schedule}
-        body |= {"states": states or None, "from": start, "to": end}
-    _follow(client, client.post("reruns", body), wait=wait, as_json=as_json)
+        report = in_bulk(
+            target, every_schedule=every_schedule, states=states or None, start=start, end=end
+        )
+    _follow(client, report, wait=wait, as_json=as_json)
 
 
-def _rerun_one(client: Client, run_id: str, *, resume: bool, wait: bool, as_json: bool) -> None:
-    run = client.post(f"runs/{run_id}/rerun", {"resume": resume})
+def _rerun_one(client: Client, run_id: int, *, resume: bool, wait: bool, as_json: bool) -> None:
+    run = client.runs.rerun(run_id, resume=resume)
     if as_json:
-        print_json(run)
+        print_json(run.raw)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         follow_run(client, run, wait=wait)
 
 
-def _follow(client: Client, report: dict[str, Any], *, wait: bool, as_json: bool) -> None:
+def _follow(client: Client, report: Selection, *, wait: bool, as_json: bool) -> None:
     if as_json:
-        print_json(report)
+        print_json(report.raw)
     else:
         _print_report(report)
-    if wait and report["backfill"]:
+    if wait and report.backfill:
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
-            follow_backfill(client, report["backfill"]["id"])
+            follow_backfill(client, report.backfill.id)
 
 
-def _print_report(report: dict[str, Any]) -> None:
+def _print_report(report: Selection) -> None:
     rows = [
-        [each["schedule"], tally(each["states"]), each["owed"], each["first"], each["last"]]
-        for each in report["schedules"]
+        [each.schedule, tally(each.states), each.owed, each.first, each.last]
+        for each in report.schedules
     ]
     if rows:
         print_table(["schedule", "slots", "to run", "first", "last"], rows)
-    for each in report["schedules"]:
-        if windows := each.get("windows_in_words"):  # An older node does not say.
-            say(f"Windows of {each['schedule']}: {windows}")
-    for notice in report["notices"]:
+    for each in report.schedules:
+        if windows := each.windows_in_words:
+            say(f"Windows of {each.schedule}: {windows}")
+    for notice in report.notices:
         note(notice)
-    if started := report["backfill"]:
+    if started := report.backfill:
         say(
-            f"Backfill {started['id']} has {plural(started['total'], 'run')}. "
-            f"`querybeat backfills show {started['id']}` follows it."
+            f"Backfill {started.id} has {plural(started.total, 'run')}. "
+            f"`querybeat backfills show {started.id}` follows it."
         )
-    elif report["owed"]:
-        say(f"A dry run: {plural(report['owed'], 'slot')} would run.")
+    elif report.owed:
+        say(f"A dry run: {plural(report.owed, 'slot')} would run.")
     else:
         say("There is nothing to run.")

@@ -5,9 +5,19 @@ from typing import Annotated
 import typer
 
 from querybeat import limits
+from querybeat.client.backfills import tally
 from querybeat.doors.cli.client import Client, with_client
-from querybeat.doors.cli.following import WaitFlag, follow_backfill, tally
-from querybeat.doors.cli.output import JsonFlag, note, print_facts, print_json, print_table, say
+from querybeat.doors.cli.following import WaitFlag, follow_backfill
+from querybeat.doors.cli.output import (
+    JsonFlag,
+    note,
+    print_facts,
+    print_json,
+    print_replies,
+    print_table,
+    say,
+)
+from querybeat.timing.zones import format_utc
 
 app = typer.Typer(name="backfills", help="Follow or cancel backfills and bulk reruns.")
 
@@ -23,13 +33,24 @@ def list_backfills(
     as_json: JsonFlag = False,
 ) -> None:
     """Newest first."""
-    found = client.get("backfills", schedule=schedule, per_page=limit)["backfills"]
+    found = client.backfills.latest(schedule, limit=limit)
     if as_json:
-        print_json(found)
+        print_replies(found)
     elif found:
-        keys = ("id", "schedule", "state", "ended", "total", "author", "asked_for")
-        rows = [[each[key] for key in keys] for each in found]
-        print_table([key.replace("_", " ") for key in keys], rows)
+        columns = ["id", "schedule", "state", "ended", "total", "author", "asked for"]
+        rows = [
+            [
+                each.id,
+                each.schedule,
+                each.state,
+                each.ended,
+                each.total,
+                each.author,
+                each.asked_for,
+            ]
+            for each in found
+        ]
+        print_table(columns, rows)
     else:
         note("There are no backfills. `querybeat backfill` starts one.")
 
@@ -45,18 +66,18 @@ def show(
     if wait:
         follow_backfill(client, backfill_id)
         return
-    found = client.get(f"backfills/{backfill_id}")
+    found = client.backfills.get(backfill_id)
     if as_json:
-        print_json(found)
+        print_json(found.raw)
         return
     print_facts(
         [
-            ("Backfill", f"{found['id']}, by {found['author']} at {found['created_at']}"),
-            ("Schedule", found["schedule"] or "every schedule"),
-            ("Asked for", found["asked_for"]),
-            ("State", found["state"]),
-            ("Ended", f"{found['ended']:,} of {found['total']:,}"),
-            ("Runs", tally(found["runs"])),
+            ("Backfill", f"{found.id}, by {found.author} at {format_utc(found.created_at)}"),
+            ("Schedule", found.schedule or "every schedule"),
+            ("Asked for", found.asked_for),
+            ("State", found.state),
+            ("Ended", f"{found.ended:,} of {found.total:,}"),
+            ("Runs", tally(found.runs)),
         ]
     )
 
@@ -65,5 +86,5 @@ def show(
 @with_client
 def cancel(client: Client, backfill_id: BackfillId) -> None:
     """Stop it. Slots whose run had not begun stay as they were."""
-    found = client.post(f"backfills/{backfill_id}/cancel")
-    say(f"Backfill {backfill_id} is {found['state']}: {tally(found['runs'])}.")
+    found = client.backfills.cancel(backfill_id)
+    say(f"Backfill {backfill_id} is {found.state}: {tally(found.runs)}.")

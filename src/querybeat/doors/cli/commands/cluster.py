@@ -1,11 +1,12 @@
 """`querybeat cluster list`, `test`, `pause` and `resume`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from querybeat.doors.cli.client import Client, segment, with_client
-from querybeat.doors.cli.output import JsonFlag, note, print_json, print_table, say
+from querybeat.client.clusters import Cluster
+from querybeat.doors.cli.client import Client, with_client
+from querybeat.doors.cli.output import JsonFlag, note, print_replies, print_table, say
 from querybeat.errors import QuerybeatError
 
 app = typer.Typer(
@@ -19,9 +20,9 @@ Name = Annotated[str, typer.Argument(help="The cluster's name in querybeat.toml.
 @with_client
 def list_clusters(client: Client, as_json: JsonFlag = False) -> None:
     """List the clusters that you may use, with their state and their runs."""
-    found = client.get("clusters")["clusters"]
+    found = client.clusters.all()
     if as_json:
-        print_json(found)
+        print_replies(found)
     elif found:
         columns = ["name", "engine", "state", "size", "live", "queued", "why"]
         print_table(columns, map(_row, found))
@@ -29,39 +30,37 @@ def list_clusters(client: Client, as_json: JsonFlag = False) -> None:
         note("There is no cluster that you may use.")
 
 
-def _row(cluster: dict[str, Any]) -> list[object]:
-    state = cluster["state"] + (", paused" if cluster["paused"] else "")
-    why = cluster["error"] if cluster["nodes"] else "No running node executes on it."
-    counts = [cluster[key] for key in ("size", "live", "queued")]
-    return [cluster["name"], cluster["engine"], state, *counts, why or ""]
+def _row(cluster: Cluster) -> list[object]:
+    state = cluster.state + (", paused" if cluster.paused else "")
+    why = cluster.error if cluster.nodes else "No running node executes on it."
+    counts = [cluster.size, cluster.live, cluster.queued]
+    return [cluster.name, cluster.engine, state, *counts, why or ""]
 
 
 @app.command()
 @with_client
 def test(client: Client, name: Name) -> None:
     """Run a trivial query on a cluster, from the node. It wakes nothing."""
-    trial = client.post(f"clusters/{segment(name)}/test")
-    if trial["answers"]:
-        say(f"Cluster '{name}' answered in {trial['seconds']:.2f} s.")
-    elif trial["cluster"]["state"] == "suspended":
+    trial = client.clusters.test(name)
+    if trial.answers:
+        say(f"Cluster '{name}' answered in {trial.seconds:.2f} s.")
+    elif trial.cluster.state == "suspended":
         raise QuerybeatError(f"Cluster '{name}' is suspended. `querybeat cluster resume` wakes it.")
     else:
-        raise QuerybeatError(trial["reason"])
+        raise QuerybeatError(trial.reason)
 
 
 @app.command()
 @with_client
 def pause(client: Client, name: Name) -> None:
     """Start no more runs on a cluster. Live runs go on, and the others stay queued."""
-    cluster = client.post(f"clusters/{segment(name)}/pause")
-    say(f"Cluster '{name}' is paused. Runs: {cluster['live']} live, {cluster['queued']} queued.")
+    cluster = client.clusters.pause(name)
+    say(f"Cluster '{name}' is paused. Runs: {cluster.live} live, {cluster.queued} queued.")
 
 
 @app.command()
 @with_client
 def resume(client: Client, name: Name) -> None:
     """End a pause. A cluster that sleeps, or whose resume failed, is woken."""
-    cluster = client.post(f"clusters/{segment(name)}/resume")
-    say(
-        f"Cluster '{name}' is {cluster['state']}, and not paused. Runs: {cluster['queued']} queued."
-    )
+    cluster = client.clusters.resume(name)
+    say(f"Cluster '{name}' is {cluster.state}, and not paused. Runs: {cluster.queued} queued.")

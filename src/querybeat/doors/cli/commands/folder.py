@@ -1,13 +1,14 @@
 """`querybeat folder`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from querybeat.client.access import Folder
 from querybeat.doors.cli.client import Client, with_client
 from querybeat.doors.cli.commands.policy import Everyone, Names
-from querybeat.doors.cli.output import JsonFlag, note, print_json, print_table, say
+from querybeat.doors.cli.output import JsonFlag, note, print_replies, print_table, say
 from querybeat.model.folders import FolderRight
 
 app = typer.Typer(name="folder", help="Give folders under data_roots to users and groups.")
@@ -22,9 +23,9 @@ Rights = Annotated[
 @with_client
 def list_folders(client: Client, as_json: JsonFlag = False) -> None:
     """Those that are given away. Only an admin sees other people's grants."""
-    found = client.get("folders")["folders"]
+    found = client.folders.all()
     if as_json:
-        print_json(found)
+        print_replies(found)
     elif found:
         _print(found)
     else:
@@ -42,7 +43,10 @@ def grant(
     everyone: Everyone = False,
 ) -> None:
     """Give rights on it. From then on it is closed to everyone else."""
-    _print([client.put("folders/grant", _share(location, rights, user, group, everyone))])
+    changed = client.folders.grant(
+        location, rights or None, users=user or (), groups=group or (), everyone=everyone
+    )
+    _print([changed])
 
 
 @app.command()
@@ -56,30 +60,25 @@ def revoke(
     everyone: Everyone = False,
 ) -> None:
     """Take rights on it back. It stays closed after the last."""
-    _print([client.put("folders/revoke", _share(location, rights, user, group, everyone))])
+    changed = client.folders.revoke(
+        location, rights or None, users=user or (), groups=group or (), everyone=everyone
+    )
+    _print([changed])
 
 
 @app.command()
 @with_client
 def clear(client: Client, location: Location) -> None:
     """Make it as if it had never been given."""
-    cleared = client.put("folders/clear", {"location": location})
-    say(f"{cleared['location']} is no longer given away.")
+    say(f"{client.folders.clear(location)} is no longer given away.")
 
 
-def _share(
-    location: str, rights: Rights, users: Names, groups: Names, everyone: bool
-) -> dict[str, Any]:
-    people = {"users": users, "groups": groups, "everyone": everyone}
-    return {"location": location, "rights": rights or None} | people
-
-
-def _print(folders: list[Any]) -> None:
+def _print(folders: list[Folder]) -> None:
     print_table(["folder", "right", "to"], (row for folder in folders for row in _rows(folder)))
 
 
-def _rows(folder: Any) -> Iterator[list[object]]:
-    for each in folder["grants"]:
-        yield [folder["location"], each["right"], f"{each['kind']} {each['name'] or ''}".strip()]
-    if not folder["grants"]:
-        yield [folder["location"], None, "nobody"]
+def _rows(folder: Folder) -> Iterator[list[object]]:
+    for each in folder.grants:
+        yield [folder.location, each.right, f"{each.kind} {each.name or ''}".strip()]
+    if not folder.grants:
+        yield [folder.location, None, "nobody"]

@@ -1,15 +1,14 @@
 """`querybeat login` and `querybeat logout`."""
 
 import time
-from contextlib import suppress
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from querybeat.doors.cli import logins
+from querybeat.client import Refused, finding, logins
+from querybeat.client.logins import Login
+from querybeat.client.rest import Anonymous
 from querybeat.doors.cli.client import Client, with_client
-from querybeat.doors.cli.logins import Login
 from querybeat.doors.cli.output import note, say
 from querybeat.errors import QuerybeatError, Unauthenticated, Unavailable
 
@@ -34,12 +33,12 @@ def login(
     if print_token and earlier and _holds(client, earlier):
         say(earlier.token)
         return
-    new = _approved(replace(client, anonymous=True))
+    new = _approved(Anonymous(client.url, home=client.home.path))
     logins.keep(client.home, new)
     if earlier:
         _revoke(client, earlier)
     note(f"Logged in to {new.url} as {new.user}, until {new.expires_at}.")
-    if Client(client.home).node_url != new.url:
+    if finding.node_url(client.home, None) != new.url:
         note(
             f"This home folder has a node of its own. To use this one, set QUERYBEAT_URL={new.url}"
         )
@@ -69,7 +68,7 @@ def logout(client: Client) -> None:
     note(f"Logged out of {found.url}.")
 
 
-def _approved(anonymous: Client) -> Login:
+def _approved(anonymous: Anonymous) -> Login:
     begun = anonymous.post("login")
     note(f"Open {begun['url']} in a browser, and enter this code:\n\n    {begun['code']}\n")
     deadline = time.monotonic() + begun["wait_seconds"]
@@ -81,18 +80,20 @@ def _approved(anonymous: Client) -> Login:
     raise Unauthenticated("Nobody approved the code in time. Run `querybeat login` again.")
 
 
-def _as_logged_in(client: Client, found: Login) -> Client:
-    return replace(client, token=found.token, login=found)
-
-
-def _holds(client: Client, found: Login) -> bool:
+def _is_taken(client: Client, found: Login, method: str, path: str) -> bool:
+    """Sends a request with the login's token. False if that has ended."""
     try:
-        _as_logged_in(client, found).get("whoami")
-    except Unauthenticated:
+        Client(client.url, found.token, home=client.home.path).request(method, path)
+    except Refused as refused:
+        if refused.status != 401:
+            raise
         return False
     return True
 
 
+def _holds(client: Client, found: Login) -> bool:
+    return _is_taken(client, found, "GET", "whoami")
+
+
 def _revoke(client: Client, found: Login) -> None:
-    with suppress(Unauthenticated):  # It has ended already.
-        _as_logged_in(client, found).delete("login")
+    _is_taken(client, found, "DELETE", "login")

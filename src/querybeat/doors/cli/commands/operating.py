@@ -1,13 +1,15 @@
 """`querybeat why`, `pause`, `resume`, `execute` and `drop`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from querybeat.doors.cli.client import Client, segment, with_client
+from querybeat.client.schedules import Resumed
+from querybeat.doors.cli.client import Client, with_client
 from querybeat.doors.cli.following import WaitFlag, follow_run
 from querybeat.doors.cli.output import JsonFlag, note, print_json, say
 from querybeat.errors import QuerybeatError
+from querybeat.timing.zones import format_utc
 
 app = typer.Typer()
 
@@ -21,16 +23,16 @@ _BLOCKED_SHOWN = 10
 @with_client
 def why(client: Client, schedule: Name, as_json: JsonFlag = False) -> None:
     """Say what a schedule is doing or waiting for, and what would mend it."""
-    found = client.get(f"why/{segment(schedule)}")
+    found = client.schedules.why(schedule)
     if as_json:
-        print_json(found)
+        print_json(found.raw)
         return
-    say(f"{found['schedule']} ({found['state']}): {found['fires']}")
-    for finding in found["findings"]:
-        say(f"- {finding['text']}")
-        if finding["fix"]:
-            say(f"    $ {finding['fix']}")
-    if blocked := found["blocks"]:
+    say(f"{found.schedule} ({found.state}): {found.fires}")
+    for finding in found.findings:
+        say(f"- {finding.text}")
+        if finding.fix:
+            say(f"    $ {finding.fix}")
+    if blocked := found.blocks:
         more = len(blocked) - _BLOCKED_SHOWN
         rest = f" and {more} more" if more > 0 else ""
         say(f"- It blocks {', '.join(blocked[:_BLOCKED_SHOWN])}{rest}.")
@@ -41,8 +43,8 @@ def why(client: Client, schedule: Name, as_json: JsonFlag = False) -> None:
 def pause(client: Client, schedules: Names) -> None:
     """Stop making runs for these schedules. Runs that exist go on."""
     for schedule in schedules:
-        paused = client.post(f"schedules/{segment(schedule)}/pause")
-        say(f"{paused['name']} is {paused['state']}.")
+        paused = client.schedules.pause(schedule)
+        say(f"{paused.name} is {paused.state}.")
 
 
 @app.command()
@@ -60,31 +62,30 @@ def resume(
     """Let paused schedules run again. Their catch_up decides about the slots that they missed."""
     if bool(schedules) == restored:
         raise typer.BadParameter("Give the schedules' names, or --restored.")
-    body = {"skip_missed": skip_missed}
     for schedule in schedules or ():
-        _print_resumed(client.post(f"schedules/{segment(schedule)}/resume", body))
+        _print_resumed(client.schedules.resume(schedule, skip_missed=skip_missed))
     if restored:
-        outcome = client.post("restore/resume", body)
-        for resumed in outcome["resumed"]:
+        outcome = client.schedules.resume_restored(skip_missed=skip_missed)
+        for resumed in outcome.resumed:
             _print_resumed(resumed)
-        if outcome["left_paused"]:
-            raise QuerybeatError("\n".join(["These stay paused.", *outcome["left_paused"]]))
-        if not outcome["resumed"]:
+        if outcome.left_paused:
+            raise QuerybeatError("\n".join(["These stay paused.", *outcome.left_paused]))
+        if not outcome.resumed:
             note("No schedule is still paused by a restore.")
 
 
-def _print_resumed(resumed: dict[str, Any]) -> None:
-    next_time = "".join(f" Next: {time}." for time in resumed["next_times"][:1])
-    say(f"{resumed['name']} is {resumed['state']}.{next_time}")
-    for notice in resumed["notices"]:
-        note(f"{resumed['name']}: {notice}")
+def _print_resumed(resumed: Resumed) -> None:
+    next_time = "".join(f" Next: {format_utc(time)}." for time in resumed.next_times[:1])
+    say(f"{resumed.name} is {resumed.state}.{next_time}")
+    for notice in resumed.notices:
+        note(f"{resumed.name}: {notice}")
 
 
 @app.command()
 @with_client
 def execute(client: Client, schedule: Name, wait: WaitFlag = False) -> None:
     """Run a schedule now, on its latest slot's window and without waiting for its inputs."""
-    follow_run(client, client.post(f"schedules/{segment(schedule)}/execute"), wait=wait)
+    follow_run(client, client.schedules.execute(schedule), wait=wait)
 
 
 @app.command()
@@ -98,5 +99,5 @@ def drop(
 ) -> None:
     """Remove schedules, and cancel their runs. Their history stays until retention."""
     for schedule in schedules:
-        dropped = client.delete(f"schedules/{segment(schedule)}", force=force or None)
-        say(f"Dropped {dropped['name']}.")
+        dropped = client.schedules.drop(schedule, force=force)
+        say(f"Dropped {dropped.name}.")

@@ -8,6 +8,7 @@ from querybeat.doors.cli.client import Client, with_client
 from querybeat.doors.cli.outcomes import check_lines
 from querybeat.doors.cli.output import JsonFlag, print_facts, print_json, say
 from querybeat.doors.cli.results import Format, FormatOption, print_result
+from querybeat.timing.zones import format_utc
 
 app = typer.Typer(name="run", help="Look at one run, or cancel it.")
 
@@ -18,32 +19,33 @@ RunId = Annotated[int, typer.Argument(metavar="RUN", help="As `querybeat runs` l
 @with_client
 def show(client: Client, run_id: RunId, as_json: JsonFlag = False) -> None:
     """Its times, inputs and error, and the exact text that it executed."""
-    run = client.get(f"runs/{run_id}")
+    run = client.runs.get(run_id)
     if as_json:
-        print_json(run)
+        print_json(run.raw)
         return
-    inputs = run["inputs"] or {}
+    inputs = run.inputs.model_dump() if run.inputs else {}
+    window = f"{format_utc(run.window_start)} to {format_utc(run.window_end)}"
     print_facts(
         [
-            ("Run", f"{run['id']} ({run['kind']})"),
-            ("Schedule", run["schedule"] and f"{run['schedule']}, version {run['version']}"),
-            ("State", run["state"]),
-            ("Waits for", run.get("waits_for")),
-            ("Unchanged", run.get("idle_because")),
-            ("Rows written", run.get("rows")),
+            ("Run", f"{run.id} ({run.kind})"),
+            ("Schedule", run.schedule and f"{run.schedule}, version {run.version}"),
+            ("State", run.state),
+            ("Waits for", run.waits_for),
+            ("Unchanged", run.idle_because),
+            ("Rows written", run.rows),
             ("Checks", "\n".join(check_lines(run)) or None),
-            ("Nominal time", run["nominal_time"]),
-            ("Window", run["schedule"] and f"{run['window_start']} to {run['window_end']}"),
-            ("Cluster", run["cluster"]),
-            ("Started", run["started_at"]),
-            ("Finished", run["finished_at"]),
-            ("Attempts", run["attempts"]),
-            ("Query id", run["query_id"]),
+            ("Nominal time", run.nominal_time),
+            ("Window", run.schedule and window),
+            ("Cluster", run.cluster),
+            ("Started", run.started_at),
+            ("Finished", run.finished_at),
+            ("Attempts", run.attempts),
+            ("Query id", run.query_id),
             *((f"Inputs {key}", "\n".join(items) or None) for key, items in inputs.items()),
-            ("Error", run["error"]),
+            ("Error", run.error),
         ]
     )
-    for step in run["steps"]:
+    for step in run.steps:
         say(f"\n{step}")
 
 
@@ -51,7 +53,7 @@ def show(client: Client, run_id: RunId, as_json: JsonFlag = False) -> None:
 @with_client
 def log(client: Client, run_id: RunId) -> None:
     """Its log so far."""
-    say(client.request("GET", f"runs/{run_id}/log").text.rstrip("\n"))
+    say(client.runs.log(run_id).rstrip("\n"))
 
 
 @app.command()
@@ -63,12 +65,12 @@ def result(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """What it answered."""
-    print_result(client.get(f"runs/{run_id}/result", step=step), form)
+    print_result(client.runs.result(run_id, step=step, check=False), form)
 
 
 @app.command()
 @with_client
 def cancel(client: Client, run_id: RunId) -> None:
     """Stop it."""
-    state = client.post(f"runs/{run_id}/cancel")["state"]
+    state = client.runs.cancel(run_id).state
     say(f"Run {run_id} is {'cancelled' if state == 'cancelled' else 'being stopped'}.")

@@ -1,15 +1,24 @@
 """`querybeat list`, `runs` and `show`."""
 
-from collections.abc import Iterator
-from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from querybeat import limits
-from querybeat.doors.cli.client import Client, segment, with_client
+from querybeat.client.runs import Run
+from querybeat.client.schedules import Health, ListedSchedule
+from querybeat.doors.cli.client import Client, with_client
 from querybeat.doors.cli.outcomes import check_lines
-from querybeat.doors.cli.output import JsonFlag, note, print_facts, print_json, print_table, say
+from querybeat.doors.cli.output import (
+    JsonFlag,
+    note,
+    print_facts,
+    print_json,
+    print_replies,
+    print_table,
+    say,
+)
+from querybeat.timing.zones import format_utc
 
 app = typer.Typer()
 
@@ -36,10 +45,11 @@ def list_schedules(
 ) -> None:
     """List schedules."""
     filters = {"name": name, "owner": owner, "cluster": cluster, "state": state}
-    flags = {"failing": failing or None, "to_mend": to_mend or None}
-    found = list(client.every("schedules", "schedules", **flags, **filters))
+    found = list(
+        client.schedules.search(failing=failing or None, to_mend=to_mend or None, **filters)
+    )
     if as_json:
-        print_json(found)
+        print_replies(found)
     elif found:
         columns = ["id", "name", "state", "owner", "fires", "next", "last run", "health"]
         print_table(columns, map(_schedule_row, found))
@@ -49,20 +59,22 @@ def list_schedules(
         note("There are no schedules yet. CREATE SCHEDULED QUERY in `querybeat sql` makes one.")
 
 
-def _schedule_row(schedule: dict[str, Any]) -> list[object]:
-    next_slot = schedule["next_slot"] if schedule["state"] == "enabled" else None
-    last_run = schedule["last_run"] and schedule["last_run"]["state"]
+def _schedule_row(schedule: ListedSchedule) -> list[object]:
     return [
-        *(schedule[key] for key in ("id", "name", "state", "owner", "fires")),
-        next_slot,
-        last_run,
-        _health_words(schedule["health"]),
+        schedule.id,
+        schedule.name,
+        schedule.state,
+        schedule.owner,
+        schedule.fires,
+        schedule.next_slot if schedule.state == "enabled" else None,
+        schedule.last_run and schedule.last_run.state,
+        _health_words(schedule.health),
     ]
 
 
-def _health_words(health: dict[str, Any]) -> str:
-    words = ["failing"] if health["failing"] else []
-    if counts := [f"{slots} {label}" for label, slots in health["to_mend"].items()]:
+def _health_words(health: Health) -> str:
+    words = ["failing"] if health.failing else []
+    if counts := [f"{slots} {label}" for label, slots in health.to_mend.items()]:
         words.append(f"slots to mend: {', '.join(counts)}")
     return "; ".join(words) or "well"
 
@@ -79,43 +91,32 @@ def runs(
     as_json: JsonFlag = False,
 ) -> None:
     """List runs, newest first."""
-    found = list(islice(_runs(client, schedule, state, min(limit, limits.PAGE_SIZE)), limit))
+    found = list(client.runs.search(schedule, states=state or (), limit=limit))
     if as_json:
-        print_json(found)
+        print_replies(found)
     elif found:
         print_runs(found)
     else:
         note("No run matches.")
 
 
-def _runs(
-    client: Client, schedule: str | None, state: list[str] | None, size: int
-) -> Iterator[Any]:
-    before_id = None
-    while page := client.get(
-        "runs", schedule=schedule, state=state, before_id=before_id, per_page=size
-    )["runs"]:
-        yield from page
-        before_id = page[-1]["id"]
-
-
-def print_runs(found: list[dict[str, Any]]) -> None:
+def print_runs(found: list[Run]) -> None:
     columns = ["run", "schedule", "kind", "nominal time", "state", "seconds", "rows", "why"]
     print_table(columns, map(_run_row, found))
 
 
-def _run_row(run: dict[str, Any]) -> list[object]:
-    keys = ("id", "schedule", "kind", "nominal_time", "state", "seconds")
-    return [*(run[key] for key in keys), run.get("rows"), _trouble(run)]
+def _run_row(run: Run) -> list[object]:
+    facts = (run.id, run.schedule, run.kind, run.nominal_time, run.state, run.seconds, run.rows)
+    return [*facts, _trouble(run)]
 
 
-def _trouble(run: dict[str, Any]) -> str:
-    inputs = run["inputs"] or {"errors": [], "missing": []}
-    awaited = inputs["errors"] + inputs["missing"] if run["state"] == "waiting" else []
-    if run.get("unchanged"):
+def _trouble(run: Run) -> str:
+    inputs = run.inputs
+    awaited = inputs.errors + inputs.missing if inputs and run.state == "waiting" else []
+    if run.unchanged:
         return "unchanged"
     warnings = " ".join(check_lines(run, unmet_only=True))
-    line = (run["error"] or warnings or ", ".join(awaited)).partition("\n")[0]
+    line = (run.error or warnings or ", ".join(awaited)).partition("\n")[0]
     return limits.abridged(line, _ERROR_WIDTH)
 
 
@@ -127,16 +128,24 @@ def show(
     as_json: JsonFlag = False,
 ) -> None:
     """Show a schedule: its state, its definition as SQL and its latest runs."""
-    found = client.get(f"schedules/{segment(schedule)}")
+    found = client.schedules.get(schedule)
     if as_json:
-        print_json(found)
+        print_json(found.raw)
         return
-    facts = [(key.capitalize(), found[key]) for key in ("name", "id", "state", "reason", "owner")]
-    facts.append(("Health", _health_words(found["health"])))
-    next_times = ", ".join(found["next_times"]) if found["state"] == "enabled" else None
+    next_times = ", ".join(map(format_utc, found.next_times))
     print_facts(
-        [*facts, ("Version", found["version"]), ("Fires", found["fires"]), ("Next", next_times)]
+        [
+            ("Name", found.name),
+            ("Id", found.id),
+            ("State", found.state),
+            ("Reason", found.reason),
+            ("Owner", found.owner),
+            ("Health", _health_words(found.health)),
+            ("Version", found.version),
+            ("Fires", found.fires),
+            ("Next", next_times if found.state == "enabled" else None),
+        ]
     )
-    say(f"\n{found['sql']}\n")
-    if found["recent_runs"]:
-        print_runs(found["recent_runs"])
+    say(f"\n{found.sql}\n")
+    if found.recent_runs:
+        print_runs(found.recent_runs)

@@ -38,7 +38,7 @@ def sql(
     if texts and files:
         raise typer.BadParameter("Give -e or -f, not both.")
     form = Format.JSON if as_json else form
-    conversation = Conversation(client, cluster, dialect, form, all_rows)
+    conversation = Conversation(client.session(cluster=cluster, dialect=dialect), form, all_rows)
     if not (texts or files) and sys.stdin.isatty():
         from querybeat.doors.cli.shell import interact
 

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from querybeat import limits
-from querybeat.doors.cli.client import Client, segment, with_client
-from querybeat.doors.cli.output import JsonFlag, note, print_json, print_table, say
+from querybeat.client.sql import Statement
+from querybeat.doors.cli.client import Client, with_client
+from querybeat.doors.cli.output import JsonFlag, note, print_replies, print_table, say
 
 app = typer.Typer(name="statements", help="List or cancel live SQL statements.")
 
@@ -17,13 +18,12 @@ _TEXT_CHARS = 80
 @with_client
 def list_statements(client: Client, as_json: JsonFlag = False) -> None:
     """Your own, oldest first. An admin gets everyone's."""
-    found = client.get("statements")["statements"]
+    found = client.statements.live()
     if as_json:
-        print_json(found)
+        print_replies(found)
     elif found:
-        keys = ("id", "owner", "state", "cluster", "door", "started_at")
-        rows = [[*(each[key] for key in keys), _on_one_line(each["text"])] for each in found]
-        print_table([*(key.replace("_", " ") for key in keys), "text"], rows)
+        columns = ["id", "owner", "state", "cluster", "door", "started at", "text"]
+        print_table(columns, map(_row, found))
     else:
         note("There are no live statements.")
 
@@ -35,9 +35,10 @@ def cancel(
     statement_id: Annotated[str, typer.Argument(metavar="ID", help="As `list` shows it.")],
 ) -> None:
     """Stop one, and the rest of its script."""
-    client.post(f"statements/{segment(statement_id)}/cancel")
+    client.statements.cancel(statement_id)
     say(f"Statement {statement_id} is being stopped.")
 
 
-def _on_one_line(text: str) -> str:
-    return limits.abridged(" ".join(text.split()), _TEXT_CHARS)
+def _row(live: Statement) -> list[object]:
+    text = limits.abridged(" ".join(live.text.split()), _TEXT_CHARS)
+    return [live.id, live.owner, live.state, live.cluster, live.door, live.started_at, text]

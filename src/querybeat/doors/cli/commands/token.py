@@ -6,7 +6,14 @@ import typer
 
 from querybeat.config.home import Home
 from querybeat.doors.cli.client import Client, HomeOption, with_client
-from querybeat.doors.cli.output import JsonFlag, note, print_json, print_table, say
+from querybeat.doors.cli.output import (
+    JsonFlag,
+    cell_text,
+    note,
+    print_replies,
+    print_table,
+    say,
+)
 
 app = typer.Typer(name="token", help="Make, list, expire and revoke tokens.")
 
@@ -24,9 +31,9 @@ def add(
     expires: Annotated[str | None, typer.Option(metavar="WHEN", help=_WHEN)] = None,
 ) -> None:
     """Make a token and print it. It is never shown again."""
-    token = client.post("tokens", {"user": user, "label": label, "expires": expires})
-    note(f"Token {token['id']} of {token['user']} expires {token['expires_at'] or 'never'}.")
-    say(token["auth_token"])
+    token = client.tokens.add(user, label=label, expires=expires)
+    note(f"Token {token.id} of {token.user} expires {cell_text(token.expires_at, 'never')}.")
+    say(token.auth_token)
 
 
 @app.command("list")
@@ -40,12 +47,16 @@ def list_tokens(
     """What is known of each token."""
     if user and everyone:
         raise typer.BadParameter("Give --user or --all, not both.")
-    tokens = list(client.every("tokens", "tokens", user=user, everyone=everyone))
+    tokens = list(client.tokens.search(user, everyone=everyone))
     if as_json:
-        print_json(tokens)
+        print_replies(tokens)
         return
     columns = ["id", "user", "label", "state", "created_at", "expires_at"]
-    print_table(columns, ([token[column] for column in columns] for token in tokens))
+    rows = [
+        [each.id, each.user, each.label, each.state, each.created_at, each.expires_at]
+        for each in tokens
+    ]
+    print_table(columns, rows)
 
 
 @app.command()
@@ -54,16 +65,16 @@ def expire(
     client: Client, token_id: TokenId, when: Annotated[str, typer.Argument(help=_WHEN)]
 ) -> None:
     """Set when a token stops working."""
-    token = client.put(f"tokens/{token_id}", {"expires": when})
-    say(f"Token {token_id} of {token['user']} expires {token['expires_at']}.")
+    token = client.tokens.expire(token_id, when)
+    say(f"Token {token_id} of {token.user} expires {cell_text(token.expires_at, 'never')}.")
 
 
 @app.command()
 @with_client
 def revoke(client: Client, token_id: TokenId) -> None:
     """Stop a token now, on every node."""
-    token = client.delete(f"tokens/{token_id}")
-    say(f"Revoked token {token_id} of {token['user']}.")
+    token = client.tokens.revoke(token_id)
+    say(f"Revoked token {token_id} of {token.user}.")
 
 
 @app.command()

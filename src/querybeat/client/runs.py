@@ -1,0 +1,142 @@
+"""Runs."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+
+from querybeat import limits
+from querybeat.client.errors import Unsuccessful
+from querybeat.client.replies import Reply, Routes
+from querybeat.client.sql import Result
+from querybeat.client.waiting import polled
+
+
+class Inputs(Reply):
+    found: list[str]
+    missing: list[str]
+    errors: list[str]
+
+
+class Check(Reply):
+    name: str
+    state: str
+    warns_only: bool
+    bad_rows: int | None
+    more_rows: bool  # The count stopped at its limit.
+    text: str
+
+
+class Load(Reply):
+    step: int
+    into: str
+    rows: int
+    watermark_from: str | None
+    watermark_to: str | None
+    held_back: str | None
+
+
+class Run(Reply):
+    id: int
+    schedule_id: int | None
+    schedule: str | None
+    version: int | None
+    kind: str
+    state: str
+    owner: str
+    cluster: str
+    nominal_time: datetime
+    window_start: datetime
+    window_end: datetime
+    rerun_of: int | None
+    attempts: int
+    node: str | None
+    query_id: str | None
+    error: str | None
+    inputs: Inputs | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    seconds: float | None
+    # An older node says none of these.
+    waits_for: str | None = None
+    rows: int | None = None
+    unchanged: bool = False
+    idle_because: str | None = None
+    checks: Sequence[Check] = ()
+    loads: Sequence[Load] = ()
+
+
+class NewRun(Run):
+    notices: Sequence[str] = ()  # Such as which committed work it repeats.
+
+
+class Attempt(Reply):
+    number: int
+    state: str
+    node: str | None
+    query_id: str | None
+    error: str | None
+    started_at: datetime
+    finished_at: datetime | None
+
+
+class RunInFull(Run):
+    steps: list[str]
+    history: list[Attempt]
+
+
+class Runs(Routes):
+    def search(
+        self,
+        schedule: str | int | None = None,
+        *,
+        states: Sequence[str] = (),
+        limit: int | None = None,
+    ) -> Iterator[Run]:
+        """Newest first. Pages are fetched as they are needed."""
+        size = min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE)
+        return islice(self._pages(size, schedule=schedule, state=states or None), limit)
+
+    def _pages(self, size: int, **filters: object) -> Iterator[Run]:
+        before_id = None
+        while page := self._rest.get("runs", before_id=before_id, per_page=size, **filters)["runs"]:
+            yield from map(Run.model_validate, page)
+            before_id = page[-1]["id"]
+
+    def get(self, run: Run | int) -> RunInFull:
+        return RunInFull.model_validate(self._rest.get(_path(run)))
+
+    def wait(
+        self, run: Run | int, *, timeout: float | None = None, check: bool = True
+    ) -> RunInFull:
+        """Until it has ended. With `check`, any end but a success raises `Unsuccessful`."""
+        states = polled(lambda: self.get(run), f"Run {_id(run)}", timeout)
+        ended = next(each for each in states if each.finished_at)
+        if check and ended.state != "succeeded":
+            raise Unsuccessful(f"Run {ended.id} ended as {ended.state}: {ended.error}")
+        return ended
+
+    def result(self, run: Run | int, *, step: int | None = None, check: bool = True) -> Result:
+        """Of the last step, or of `step`, from 1. With `check`, a cut one raises `ResultCut`."""
+        result = Result.model_validate(self._rest.get(f"{_path(run)}/result", step=step))
+        return result.whole("Pass check=False for those that were kept.") if check else result
+
+    def log(self, run: Run | int) -> str:
+        return self._rest.request("GET", f"{_path(run)}/log").text
+
+    def cancel(self, run: Run | int) -> Run:
+        """It does not wait for the run to stop."""
+        return Run.model_validate(self._rest.post(f"{_path(run)}/cancel"))
+
+    def rerun(self, run: Run | int, *, resume: bool = False, key: str | None = None) -> NewRun:
+        """With `resume`, from the step that failed."""
+        reply = self._rest.post(f"{_path(run)}/rerun", {"resume": resume}, key=key)
+        return NewRun.model_validate(reply)
+
+
+def _id(run: Run | int) -> int:
+    return run.id if isinstance(run, Run) else int(run)
+
+
+def _path(run: Run | int) -> str:
+    return f"runs/{_id(run)}"
