@@ -7,7 +7,7 @@ from querybeat.client import rest
 
 @pytest.fixture
 def connect(rig, monkeypatch):
-    """`connect(network)` is a client of the rig. `network(deliver)` answers each of its requests."""
+    """`connect(network)` is a client of the rig. `network(deliver)` answers its requests."""
     monkeypatch.setattr(rest, "RETRY_PAUSES", (0, 0, 0))
     node = rig.client(None)
 
