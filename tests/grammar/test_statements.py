@@ -146,7 +146,7 @@ def test_after_is_replaced_or_cleared():
     [
         (
             "CREATE SCHEDULED QUERY a AS SELECT 1",
-            "column 26: expected CRON or EVERY, but found 'AS'",
+            "column 26: expected CRON, UNIX CRON or EVERY, but found 'AS'",
         ),
         ("\ufeffCREATE SCHEDULE QUERY a", "column 8: expected OR REPLACE or SCHEDULED QUERY"),
         ("CREATE SCHEDULED QUERY a EVERY DAY SELECT 1", "WITH, DEFINED AS or AS, but found"),
@@ -176,7 +176,7 @@ def test_an_error_says_what_was_expected(text, message):
 
 def test_an_error_is_placed_in_the_whole_script():
     script = "SELECT 1;\r\n\r\nALTER SCHEDULED QUERY a\r\n  PAUSE;"
-    with pytest.raises(Invalid, match="Syntax error at line 4, column 3: expected CRON, EVERY"):
+    with pytest.raises(Invalid, match="Syntax error at line 4, column 3: expected CRON, UNIX"):
         parse(script, len("SELECT 1"), quoting_of)
 
 

@@ -97,7 +97,7 @@ def test_a_step_after_a_name_is_honoured():
         ("0 9 * * 5-7", "'0 0 9 ? * FRI-SUN'"),
         ("0 9 * * 0-7", "'0 0 9 ? * SUN-SAT'"),
         ("0 9 * * 1-5/2", "'0 0 9 ? * MON-FRI/2'"),
-        ("0 9 1 * 1", "two schedules: '0 0 9 1 * ?' and '0 0 9 ? * MON'"),
+        ("0 9 1 * 1", "like Unix cron. Write UNIX CRON '0 9 1 * 1'."),
         ("*/90 * * * *", "EVERY 90 MINUTES"),
     ],
 )

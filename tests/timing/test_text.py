@@ -17,6 +17,13 @@ from querybeat.timing.zones import format_local, format_utc, load_zone, parse_in
         ("America/New_Yrok", "Did you mean 'America/New_York'?"),
         ("New York", "Did you mean 'America/New_York'?"),
         ("Kolkata", "Did you mean 'Asia/Kolkata'?"),
+        *[(name, "mean 'Asia/Kolkata'?") for name in ("Mumbai", "Asia/Mumbai", "new delhi")],
+        *[(name, "mean 'Asia/Kolkata'?") for name in ("Asia/Bangalor", "Aisa/Kolkata", "Kolkatta")],
+        ("Beijing", "Did you mean 'Asia/Shanghai'?"),
+        ("San Jose", "Did you mean 'America/Costa_Rica' or 'America/Los_Angeles'?"),
+        ("Europe/Birmingham", "Did you mean 'Europe/London'?"),
+        # Each is spelt much like a zone that is hours away.
+        *[(name, "IANA name") for name in ("India", "Austria", "Granada", "Asia/Hubei", "Parma")],
         *[(name, "IANA name") for name in ("IST", "GMT+5", "+05:30", "", "\0", "../zone.tab")],
         *[(name, "Unknown time_zone") for name in ("America", "localtime", "/UTC", "x" * 9000)],
     ],

@@ -1,14 +1,14 @@
 """A cron's firings in a zone, by the clock-change rule.
 
-A cron that covers all 24 hours fires whenever the wall clock matches, so it keeps its real
-spacing. Any other fires once for each match: at the end of a gap, and on a repeat's first pass.
+A cron at fixed times fires once for each match: at the end of a gap, and on a repeat's first pass.
+Any other fires whenever the wall clock matches, so it keeps its real spacing.
 """
 
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from querybeat.timing.pattern import Pattern
-from querybeat.timing.quartz import parse_quartz
+from querybeat.timing.trigger import Cron
 from querybeat.timing.wallclock import DAY, Span, span_at, spans
 
 
@@ -18,7 +18,7 @@ class CronFirings:
     def __init__(self, pattern: Pattern, zone: ZoneInfo) -> None:
         self.pattern = pattern
         self._zone = zone
-        self._keeps_spacing = len(pattern.hours) == 24
+        self._keeps_spacing = not pattern.at_fixed_times
 
     def first_from(self, instant: int) -> int | None:
         return _first_from(self, instant)
@@ -78,5 +78,5 @@ _last_until = lru_cache(maxsize=16_384)(CronFirings.search_back)
 
 
 @lru_cache(maxsize=16_384)
-def cron_firings(expression: str, zone: ZoneInfo) -> CronFirings:
-    return CronFirings(parse_quartz(expression), zone)
+def cron_firings(cron: Cron, zone: ZoneInfo) -> CronFirings:
+    return CronFirings(cron.pattern, zone)

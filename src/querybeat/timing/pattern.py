@@ -68,7 +68,7 @@ class Weekdays:
 
 @dataclass(frozen=True, slots=True)
 class AnyOf:
-    """`MON#1,MON#3` or `MON,FRIL` in the day of week."""
+    """`MON#1,MON#3` or `MON,FRIL` in the day of week, or the two day fields of Unix cron."""
 
     rules: tuple["DayRule", ...]
 
@@ -76,7 +76,19 @@ class AnyOf:
         return sorted({day for rule in self.rules for day in rule.in_month(year, month)})
 
 
-DayRule = MonthDays | SingleDay | Weekdays | AnyOf
+@dataclass(frozen=True, slots=True)
+class Both:
+    """Unix cron's two day fields when one starts with a star, as in `*/2` with `FRI`."""
+
+    dates: "DayRule"
+    weekdays: Weekdays
+
+    def in_month(self, year: int, month: int) -> Sequence[int]:
+        allowed = self.weekdays.in_month(year, month)
+        return [day for day in self.dates.in_month(year, month) if day in allowed]
+
+
+DayRule = MonthDays | SingleDay | Weekdays | AnyOf | Both
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +101,7 @@ class Pattern:
     days: DayRule
     months: tuple[int, ...]
     years: tuple[int, ...]
+    at_fixed_times: bool  # Each time fires once a day, even if the clocks skip or repeat it.
     _known_months: dict[tuple[int, int], list[int]] = field(default_factory=dict, compare=False)
 
     @property

@@ -154,7 +154,7 @@ def _firings_and_first(
 ) -> tuple[CronFirings | RealTimeFirings | WallClockFirings, int]:
     if isinstance(trigger, Cron):
         first = _EARLIEST if start is None else max(math.ceil(start.timestamp()), _EARLIEST)
-        return cron_firings(trigger.expression, zone), first
+        return cron_firings(trigger, zone), first
     check_interval(trigger, field="every")
     if start is None:
         raise Invalid("An interval counts from its start. Give one with STARTING.", field="every")

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 from datetime import time
 from enum import StrEnum
 
+from querybeat.timing.pattern import Pattern
+from querybeat.timing.quartz import parse_quartz
+from querybeat.timing.unix_cron import parse_unix_cron
+
 
 class Unit(StrEnum):
     SECOND = "second"
@@ -17,9 +21,14 @@ class Unit(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Cron:
-    """A Quartz expression, as it was written."""
+    """An expression as it was written: Quartz's, or with `unix` a crontab's."""
 
     expression: str
+    unix: bool = False
+
+    @property
+    def pattern(self) -> Pattern:
+        return parse_unix_cron(self.expression) if self.unix else parse_quartz(self.expression)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 
 from querybeat.timing.durations import plural
-from querybeat.timing.pattern import AnyOf, DayRule, MonthDays, Pattern, SingleDay
-from querybeat.timing.quartz import parse_quartz
+from querybeat.timing.pattern import AnyOf, Both, DayRule, MonthDays, Pattern, SingleDay
 from querybeat.timing.trigger import Cron, Interval, Trigger, Unit
 from querybeat.timing.wallclock import FIRST_YEAR, LAST_YEAR, to_local
 
@@ -20,9 +19,9 @@ _LISTED_TIMES = 6
 
 
 def trigger_text(trigger: Trigger) -> str:
-    """The Quartz string, or an interval's EVERY clause."""
+    """The Quartz string, or the UNIX CRON or EVERY clause."""
     if isinstance(trigger, Cron):
-        return trigger.expression
+        return f"UNIX CRON '{trigger.expression}'" if trigger.unix else trigger.expression
     clause = every(trigger.count, trigger.unit).upper()
     return clause if trigger.at is None else f"{clause} AT '{trigger.at:%H:%M:%S}'"
 
@@ -56,13 +55,16 @@ def describe_cron(pattern: Pattern, zone: str) -> str:
 
 
 def gaps_notice(cron: Cron) -> str | None:
-    pattern = parse_quartz(cron.expression)
+    pattern = cron.pattern
+    if isinstance(pattern.days, Both):
+        return "A day field starts with *, so cron fires only on days that match both day fields."
+    texts = ["0", *cron.expression.split()] if cron.unix else cron.expression.split()
     fields = (
         (pattern.seconds, "second", 60, "minute"),
         (pattern.minutes, "minute", 60, "hour"),
         (pattern.hours, "hour", 24, "day"),
     )
-    for text, (values, unit, size, cycle) in zip(cron.expression.split(), fields, strict=False):
+    for text, (values, unit, size, cycle) in zip(texts, fields, strict=False):
         stepped = re.fullmatch(r"[*\d]*/(\d+)", text)
         gaps = _gaps(values, size)
         if stepped and gaps != {int(stepped[1])}:
@@ -144,6 +146,8 @@ def _days(rule: DayRule) -> str:
     if isinstance(rule, AnyOf):
         parts = [_days(each) for each in rule.rules]
         return " and ".join(parts) if all(parts) else ""
+    if isinstance(rule, Both):
+        return f"{_days(rule.weekdays)}, but only {_days(rule.dates)}"
     if isinstance(rule, MonthDays):
         return "" if len(rule.days) == 31 else f"on the {_ranges(rule.days, _ordinal)} of the month"
     if isinstance(rule, SingleDay):

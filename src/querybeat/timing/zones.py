@@ -1,6 +1,5 @@
 """Time zones, and instants as people write them."""
 
-import difflib
 import re
 from datetime import UTC, datetime
 from functools import cache
@@ -8,6 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from querybeat.errors import Invalid
 from querybeat.timing.wallclock import FIRST_YEAR, LAST_YEAR, from_wall, to_datetime, to_wall
+from querybeat.timing.zone_hints import zone_hint
 
 _INSTANT = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d)"
@@ -27,7 +27,8 @@ def load_zone(name: str) -> ZoneInfo:
     """The zone of an IANA name in any case. Its `key` is the name's proper spelling."""
     known = _zone_names().get(name.strip().lower())
     if known is None:
-        raise Invalid(f"Unknown time_zone '{name[:80]}'. {_zone_hint(name)}", field="time_zone")
+        hint = zone_hint(name[:80], _zone_names().values())
+        raise Invalid(f"Unknown time_zone '{name[:80]}'. {hint}", field="time_zone")
     return _zone(known)
 
 
@@ -35,17 +36,6 @@ def load_zone(name: str) -> ZoneInfo:
 def _zone(name: str) -> ZoneInfo:
     # ZoneInfo itself keeps only a few zones alive, and reads the others from disk again.
     return ZoneInfo(name)
-
-
-def _zone_hint(name: str) -> str:
-    cities = {key.rpartition("/")[2]: zone for key, zone in sorted(_zone_names().items())[::-1]}
-    spellings = cities | _zone_names()
-    wanted = name[:80].strip().lower().replace(" ", "_")
-    # A name that is only like an offset or an abbreviation would suggest the wrong hours.
-    if len(wanted) > 4 and not re.search(r"\d", wanted):
-        for nearest in difflib.get_close_matches(wanted, spellings, n=1, cutoff=0.7):
-            return f"Did you mean '{spellings[nearest]}'?"
-    return "Use an IANA name, such as 'UTC', 'America/New_York' or 'Asia/Kolkata'."
 
 
 def to_instant(local: datetime, zone: ZoneInfo) -> datetime:

@@ -40,9 +40,9 @@ DefinitionOf = Callable[[str], Definition | None]
 
 _OPENINGS = {"CREATE", "CREATE OR REPLACE", "ALTER", "DROP", "SHOW", "SHOW CREATE"}
 _STATES = {"ENABLE": True, "ENABLED": True, "DISABLE": False, "DISABLED": False}
-_CLAUSES = {"CRON", "EVERY", "STARTING", "ENDING", "EXECUTED", *_STATES, "AFTER", "WITH"}
+_CLAUSES = {"CRON", "UNIX", "EVERY", "STARTING", "ENDING", "EXECUTED", *_STATES, "AFTER", "WITH"}
 _CLAUSE_ORDER = (
-    "The clauses go in this order: CRON or EVERY, STARTING, ENDING, EXECUTED AS, "
+    "The clauses go in this order: [UNIX] CRON or EVERY, STARTING, ENDING, EXECUTED AS, "
     "ENABLED or DISABLED, AFTER, WITH, AS."
 )
 

@@ -15,7 +15,7 @@ from querybeat.timing.zones import format_utc, load_zone
 
 def render_trigger(definition: Definition) -> str:
     trigger = definition.trigger
-    if isinstance(trigger, Cron):
+    if isinstance(trigger, Cron) and not trigger.unix:
         return f"CRON {quote_string(trigger.expression)}"
     return trigger_text(trigger)
 

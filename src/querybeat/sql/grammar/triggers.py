@@ -1,4 +1,4 @@
-"""The clause that says when a schedule fires: CRON or EVERY, with STARTING and ENDING."""
+"""The clause that says when a schedule fires: [UNIX] CRON or EVERY, with STARTING and ENDING."""
 
 import re
 from contextlib import suppress
@@ -13,6 +13,7 @@ from querybeat.sql.tokens import Kind
 from querybeat.timing.intervals import check_interval, follows_wall_clock, offset_cycle
 from querybeat.timing.quartz import parse_quartz
 from querybeat.timing.trigger import Cron, Interval, Trigger, Unit
+from querybeat.timing.unix_cron import parse_unix_cron
 from querybeat.timing.wallclock import MINUTE, second_of_day
 from querybeat.timing.zones import format_local, parse_as_written, resolve_instant
 
@@ -43,7 +44,7 @@ class Timing:
 
 
 def read_timing(reader: Reader) -> Timing | None:
-    """CRON or EVERY, and STARTING. None when neither comes next."""
+    """A trigger, and STARTING. None when no trigger comes next."""
     trigger = _read_trigger(reader)
     if trigger is None:
         return None
@@ -56,7 +57,7 @@ def read_instant(reader: Reader, field: str) -> datetime:
 
 
 def parse_trigger(text: str, *, has_start: bool = False) -> Trigger:
-    """A CRON or EVERY clause alone, or a bare Quartz string.
+    """A CRON, UNIX CRON or EVERY clause alone, or a bare Quartz string.
 
     `has_start` stands for STARTING, which makes any EVERY a true interval.
     """
@@ -71,12 +72,19 @@ def parse_trigger(text: str, *, has_start: bool = False) -> Trigger:
 def _read_trigger(reader: Reader) -> Trigger | None:
     if reader.accept("CRON"):
         return reader.value("a Quartz expression", _cron)
+    if reader.accept("UNIX CRON"):
+        return reader.value("a crontab's five fields", unix_cron)
     return _read_every(reader) if reader.accept("EVERY") else None
 
 
 def _cron(expression: str) -> Cron:
     parse_quartz(expression)
     return Cron(expression)
+
+
+def unix_cron(expression: str) -> Cron:
+    parse_unix_cron(expression)
+    return Cron(" ".join(expression.split()), unix=True)
 
 
 def _read_every(reader: Reader) -> Interval:

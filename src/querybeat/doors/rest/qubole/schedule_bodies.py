@@ -49,7 +49,9 @@ class ScheduleBody(Remembered, LoadFields):
     label: str | None = Field(None, description="The cluster. Default: `default`.")
     frequency: Whole = Field(None, description="Give this or cron_expression.")
     time_unit: str | None = Field(None, description="minutes, hours, days, weeks or months.")
-    cron_expression: str | None = Field(None, description="Quartz, such as `0 0 12 * * ?`.")
+    cron_expression: str | None = Field(
+        None, description="Quartz, such as `0 0 12 * * ?`, or `UNIX CRON '0 12 * * *'`."
+    )
     start_time: str | None = Field(None, description="The first slot. Default: now.")
     end_time: str | None = Field(None, description='Included. Default, or "": never.')
     time_zone: str | None = Field(None, description="An IANA name. Default: UTC.")

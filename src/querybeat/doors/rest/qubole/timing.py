@@ -10,7 +10,9 @@ from querybeat.doors.rest.shapes import Json
 from querybeat.errors import Invalid
 from querybeat.model.definition import Definition
 from querybeat.model.schedule import Schedule
+from querybeat.sql.grammar import parse_trigger
 from querybeat.timing.trigger import Cron, Interval, Trigger, Unit
+from querybeat.timing.words import trigger_text
 from querybeat.timing.zones import load_zone, parse_instant, to_instant
 
 _UNITS = {f"{unit}s": unit for unit in Unit if unit not in (Unit.SECOND, Unit.YEAR)}
@@ -27,6 +29,8 @@ def _cron(body: ScheduleBody) -> str:
 
 def read_trigger(body: ScheduleBody, current: Trigger | None) -> Trigger:
     unit = None if body.time_unit is None else _unit(body.time_unit)
+    if _cron(body).upper().startswith("UNIX"):
+        return _unix_cron(_cron(body))
     if _cron(body):
         return Cron(_cron(body))
     if isinstance(current, Interval):
@@ -38,6 +42,13 @@ def read_trigger(body: ScheduleBody, current: Trigger | None) -> Trigger:
     if current is None or unit or body.cron_expression is not None:
         raise Invalid("Give frequency or cron_expression, to say when it runs.", field="frequency")
     return current
+
+
+def _unix_cron(clause: str) -> Trigger:
+    try:
+        return parse_trigger(clause)
+    except Invalid as error:
+        raise Invalid(str(error), field="cron") from None
 
 
 def _unit(name: str) -> Unit:
@@ -111,7 +122,7 @@ def show(schedule: Schedule) -> Json:
     return {
         "frequency": None if isinstance(trigger, Cron) else trigger.count,
         "time_unit": "days" if isinstance(trigger, Cron) else f"{trigger.unit}s",
-        "cron_expression": trigger.expression if isinstance(trigger, Cron) else "",
+        "cron_expression": trigger_text(trigger) if isinstance(trigger, Cron) else "",
         "time_zone": zone,
         "start_time": start or shown_time(schedule.created_at, zone),
         "end_time": shown_time(definition.end, zone),
