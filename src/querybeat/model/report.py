@@ -25,6 +25,12 @@ class LoadReport:
         return f"{text} It is held back: {self.held_back}" if self.held_back else text
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepRows:
+    step: int
+    rows: int
+
+
 class CheckState(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
@@ -46,6 +52,8 @@ class CheckReport:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunReport:
     loads: tuple[LoadReport, ...] = ()
+    written: tuple[StepRows, ...] = ()  # Only in a run of several steps.
+    first_step: int = 0  # Where a rerun that resumes began.
     checks: tuple[CheckReport, ...] = ()
     checked_after_commit: bool = False  # The last step is done, whatever becomes of its checks.
     conditions_met: bool = False  # They are not asked again, since the work may change the answer.
@@ -57,6 +65,12 @@ class RunReport:
         """The warn checks that did not pass, in words."""
         unmet = (check for check in self.checks if check.state is not CheckState.PASSED)
         return " ".join(check.text for check in unmet if check.warns_only)
+
+    def rows_of(self, step: int) -> int | None:
+        return next((each.rows for each in self.written if each.step == step), None)
+
+    def with_rows(self, step: int, rows: int) -> "RunReport":
+        return replace(self, written=(*self.written, StepRows(step=step, rows=rows)))
 
     def load_of(self, step: int) -> LoadReport | None:
         return next((load for load in self.loads if load.step == step), None)

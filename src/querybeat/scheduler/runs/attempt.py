@@ -90,13 +90,14 @@ class Attempt:
         if isinstance(run.job, Unreadable):
             ended = RunState.LOST if run.in_doubt else RunState.FAILED
             return Ending(run=run, state=ended, error=run.job.problem)
+        if run.step and run.claims == 1:
+            run.report = replace(run.report or RunReport(), first_step=run.step)
         while run.cluster_of_step == run.cluster:
             self._checks = Checks.due(run, self._execution)
             outcome = self._next_outcome()
             if isinstance(outcome, Ending):
                 return outcome
-            if (rows := self._rows_of_step()) is not None:
-                run.rows_written = (run.rows_written or 0) + rows
+            self._count_rows()
             if self._checks:
                 self._finish_checks(self._checks, outcome)
             run.partly_committed = False
@@ -104,6 +105,14 @@ class Attempt:
                 return Ending(run=run, state=RunState.SUCCEEDED, result=outcome)
             self._move_on(outcome)
         return verdict.unsent(run)
+
+    def _count_rows(self) -> None:
+        run, rows = self._run, self._rows_of_step()
+        if rows is None:
+            return
+        run.rows_written = (run.rows_written or 0) + rows
+        if len(run.job.steps) > 1:
+            run.report = (run.report or RunReport()).with_rows(run.step, rows)
 
     def _rows_of_step(self) -> int | None:
         """A load that only its marker vouches for left its count before it wrote."""

@@ -71,11 +71,15 @@ def dry_run(caller: Caller, request: Request) -> Report:
 def start(caller: Caller, request: Request) -> Report:
     report = dry_run(caller, request)
     schedule = report.choices[0].schedule
+    return queue(caller, report, schedule, in_words(request, schedule))
+
+
+def in_words(request: Request, schedule: Schedule) -> str:
     first, end = read_range(schedule, request.start, request.end)
     words = (
         f"{'all' if request.all else 'owed'} slots from {format_utc(first)} to {format_utc(end)}"
     )
-    return queue(caller, report, schedule, words + (", and downstream" * request.downstream))
+    return words + ", and downstream" * request.downstream
 
 
 def read_range(schedule: Schedule, start_text: str, end_text: str) -> tuple[datetime, datetime]:

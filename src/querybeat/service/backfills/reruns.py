@@ -52,12 +52,15 @@ def dry_run(caller: Caller, request: Request) -> Report:
 @audited("backfill.start")
 def start(caller: Caller, request: Request) -> Report:
     report = dry_run(caller, request)
+    of = None if request.schedule is None else report.choices[0].schedule
+    return backfill.queue(caller, report, of, in_words(request))
+
+
+def in_words(request: Request) -> str:
     words = f"{', '.join(sorted(request.states))} slots"
     words += f" from {request.start.strip()}" if request.start else ""
     words += f" to {request.end.strip()}" if request.end else ""
-    words += ", and downstream" if request.downstream else ""
-    of = None if request.schedule is None else report.choices[0].schedule
-    return backfill.queue(caller, report, of, words)
+    return words + ", and downstream" * request.downstream
 
 
 @audited("backfill.start")

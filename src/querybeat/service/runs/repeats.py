@@ -1,10 +1,54 @@
 """Which committed work a rerun would repeat, and where one that resumes starts. Pure."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from querybeat.errors import Invalid
 from querybeat.model import load_rules
 from querybeat.model.definition import Job
 from querybeat.model.repeating import Effect, Repeat, may_repeat
 from querybeat.model.run import Run, RunState
+
+APPENDS = "A command that appends adds its rows again."
+_RESUME = "With --resume (resume over REST), it starts at the step that failed."
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    """What earlier runs did of the work that a rerun takes up."""
+
+    runs: Sequence[Run]  # Newest first: all of its slot, or the one run that is no slot's.
+    furthest: Run  # The one that committed the most since the last success, or else the newest.
+    is_done: bool = False  # The ledger counts its slot as succeeded.
+
+
+def cautions(past: Past, job: Job, start: int) -> list[str]:
+    """What a rerun from step `start` does again, or may. Empty if that is harmless."""
+    succeeded = [run for run in past.runs if run.state is RunState.SUCCEEDED]
+    worked = next((run for run in succeeded if not run.unchanged), None)
+    earlier = worked or past.furthest
+    found = []
+    if work := repeated(earlier, job, start):
+        found.append(f"It repeats {work}, which run {earlier.id} committed. {APPENDS}")
+    elif past.is_done and not succeeded and warrants_notice(job):
+        found.append(f"Its slot counts as done, so it may repeat all of its work. {APPENDS}")
+    lost = next((run for run in past.runs if run.state is RunState.LOST), None)
+    if lost and may_repeat(Effect.UNKNOWN, idempotent=job.idempotent) is Repeat.BY_NAME:
+        found.append(
+            f"The outcome of run {lost.id} is unknown, so it may have taken effect. "
+            "If it did, this repeats its work."
+        )
+    return found
+
+
+def notices(past: Past, job: Job, start: int) -> list[str]:
+    """For a caller who was not asked first."""
+    found = cautions(past, job, start)
+    if found and _could_resume(past.furthest, start):
+        found[0] += f" {_RESUME}"
+    if start:
+        found.append(f"It starts at step {start + 1}, where run {past.furthest.id} ended.")
+    return found
 
 
 def first_step(earlier: Run | None, job: Job, *, resume: bool) -> int:
@@ -46,10 +90,11 @@ def warrants_notice(job: Job) -> bool:
 
 
 def advice(earlier: Run, start: int) -> str:
-    text = "A command that appends adds its rows again."
-    if earlier.state is not RunState.SUCCEEDED and earlier.step > start:
-        text += " With --resume (resume over REST), it starts at the step that failed."
-    return text
+    return f"{APPENDS} {_RESUME}" if _could_resume(earlier, start) else APPENDS
+
+
+def _could_resume(earlier: Run, start: int) -> bool:
+    return earlier.state is not RunState.SUCCEEDED and earlier.step > start
 
 
 def _steps(count: int) -> str:

@@ -2,28 +2,33 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import NamedTuple
 
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, outputs, planning, runs
+from querybeat.metastore import Transaction, outputs, planning, runs, spans
 from querybeat.model import slot_use
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
+from querybeat.model.inputs import InputReport
+from querybeat.model.ledger import SlotState, span_holding
 from querybeat.model.run import UNFINISHED, NewRun, Priority, Run, RunKind
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot, SlotUse
 from querybeat.scheduler.runs import reruns, settler
 from querybeat.scheduler.slots import position
-from querybeat.service import lookup
+from querybeat.service import consent, lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
 from querybeat.service.runs import repeats
 from querybeat.service.schedules import validation
 from querybeat.service.schedules.rehearsal import Rehearsal
+from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import format_utc
 
 
@@ -32,27 +37,77 @@ class Queued(NamedTuple):
     notices: list[str]
 
 
+@dataclass(frozen=True, slots=True)
+class Prospect:
+    """What a user should agree to before a manual run or a rerun."""
+
+    cautions: list[str]
+    # For a rerun that could start at the step that failed: that step, and its own cautions.
+    resume_at: int = 0
+    cautions_if_resumed: Sequence[str] = ()
+
+
 @audited("schedule.execute")
-def execute(caller: Caller, reference: Reference) -> Queued:
+def before_execute(caller: Caller, reference: Reference) -> Prospect:
+    with caller.store.read() as tx:
+        schedule = lookup.schedule(tx, caller, reference, Right.EXECUTE)
+    schedule.refuse_if_dropped()
+    inputs = _look_at_inputs(caller, schedule)
+    slot = position.manual_slot(schedule.definition, caller.now())
+    with caller.store.read() as tx:
+        return Prospect(_manual_cautions(tx, schedule, slot, inputs))
+
+
+@audited("schedule.execute")
+def execute(caller: Caller, reference: Reference, *, agreed: consent.Agreed = None) -> Queued:
     """A manual run: at once, even when disabled, and without waiting for inputs."""
     with caller.store.read() as tx:
         schedule = lookup.schedule(tx, caller, reference, Right.EXECUTE)
-    missing = _missing_inputs(caller, schedule)
+    inputs = _look_at_inputs(caller, schedule)
     with caller.store.write(wake=True) as tx:
         schedule = lookup.locked_schedule(tx, caller, schedule.id, Right.EXECUTE)
         slot = position.manual_slot(schedule.definition, caller.now())
+        consent.require(agreed, _manual_cautions(tx, schedule, slot, inputs))
         run = _queue(tx, caller, _manual(schedule, slot))
-        notices = _about_manual_run(schedule, slot, missing)
+        notices = _about_manual_run(schedule, slot, inputs.missing)
         outputs.add_logs(tx, [(run.id, f"{notice}\n") for notice in notices])
         record(tx, caller, "schedule.execute", schedule.name, f"run {run.id}")
     return Queued(run, notices)
 
 
-def _missing_inputs(caller: Caller, schedule: Schedule) -> tuple[str, ...]:
+def _look_at_inputs(caller: Caller, schedule: Schedule) -> InputReport:
     if not schedule.definition.has_inputs:
-        return ()
+        return InputReport()
     slot = position.manual_slot(schedule.definition, caller.now())
-    return caller.node.scheduler.watcher.look(schedule.definition, slot, schedule.owner).missing
+    return caller.node.scheduler.watcher.look(schedule.definition, slot, schedule.owner)
+
+
+def _manual_cautions(
+    tx: Transaction, schedule: Schedule, slot: Slot, inputs: InputReport
+) -> list[str]:
+    cautions = []
+    if inputs.missing:
+        cautions.append(f"It skips the wait for inputs that are missing: {_some(inputs.missing)}.")
+    if inputs.errors:
+        cautions.append(f"It skips inputs that could not be checked: {_some(inputs.errors)}.")
+    job, latest = schedule.definition, slot.window_end
+    reads_window = slot_use.of(job) is SlotUse.WINDOW
+    if reads_window and repeats.warrants_notice(job) and _is_done(tx, schedule, latest):
+        cautions.append(
+            f"It repeats the window of the slot {format_utc(latest)}, which has succeeded. "
+            f"{repeats.APPENDS}"
+        )
+    return cautions
+
+
+def _is_done(tx: Transaction, schedule: Schedule, slot: datetime) -> bool:
+    span = span_holding(spans.between(tx, schedule.id, slot - MICROSECOND, slot), slot)
+    return SlotState.of(span) is SlotState.SUCCEEDED
+
+
+def _some(inputs: Sequence[str]) -> str:
+    more = f" and {len(inputs) - 3} more" if len(inputs) > 3 else ""
+    return "; ".join(inputs[:3]) + more
 
 
 def _about_manual_run(schedule: Schedule, slot: Slot, missing: Sequence[str]) -> list[str]:
@@ -65,8 +120,7 @@ def _about_manual_run(schedule: Schedule, slot: Slot, missing: Sequence[str]) ->
         "time. It does not count as that slot's run. To run a given slot, backfill it."
     ]
     if missing:
-        more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
-        notices.append(f"It does not wait for its inputs. Missing: {'; '.join(missing[:3])}{more}.")
+        notices.append(f"It does not wait for its inputs. Missing: {_some(missing)}.")
     elif schedule.definition.has_inputs:
         notices.append("It does not wait for its inputs.")
     return notices
@@ -112,41 +166,74 @@ def submit(caller: Caller, job: Job, *, first_step: int = 0) -> Queued:
 
 
 @audited("run.rerun")
-def rerun(caller: Caller, run_id: int, *, resume: bool = False) -> Queued:
+def before_rerun(caller: Caller, run_id: int) -> Prospect:
+    with caller.store.read() as tx:
+        run = _ended(tx, caller, run_id)
+        job, past = run.job, repeats.Past([run], run)
+        if run.schedule_id:
+            schedule = lookup.schedule(tx, caller, run.schedule_id, Right.EXECUTE)
+            schedule.refuse_if_dropped()
+            job, past = schedule.definition, _past_of(tx, caller, schedule, run)
+        else:
+            caller.principal.require(Right.SUBMIT_COMMAND)
+    resume_at = 0
+    with suppress(Invalid):
+        resume_at = repeats.first_step(past.furthest, job, resume=True)
+    whole, resumed = (repeats.cautions(past, job, start) for start in (0, resume_at))
+    return Prospect(whole, resume_at, resumed)
+
+
+@audited("run.rerun")
+def rerun(
+    caller: Caller, run_id: int, *, resume: bool = False, agreed: consent.Agreed = None
+) -> Queued:
     """The same slot and window, with today's definition. A one-off command is submitted anew."""
     with caller.store.read() as tx:
-        run = lookup.run(tx, caller, run_id, Right.READ)
-    if not run.finished:
-        raise Invalid(f"Run {run.id} is still {run.state}. Wait for its end, or cancel it.")
+        run = _ended(tx, caller, run_id)
     if run.schedule_id is None:
+        past = repeats.Past([run], run)
         start = repeats.first_step(run, run.job, resume=resume)
+        consent.require(agreed, repeats.cautions(past, run.job, start))
         again = submit(caller, run.job, first_step=start).run
-        return Queued(again, _about_rerun(run, again))
+        return Queued(again, repeats.notices(past, run.job, start))
     with caller.store.write(wake=True) as tx:
         schedule = lookup.locked_schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         definition = schedule.definition
         definition.require_window(run.slot)
+        past = _past_of(tx, caller, schedule, run)
+        start = repeats.first_step(past.furthest, definition, resume=resume)
+        consent.require(agreed, repeats.cautions(past, definition, start))
         if run.is_of_slot:
-            latest, time = _latest_to_rerun(tx, caller, schedule, run), run.nominal_time
-            earlier = runs.half_done(tx, schedule.id, time, time).get(time, latest)
-            start = repeats.first_step(earlier, definition, resume=resume)
-            new = reruns.new_run(reruns.after(latest, start), schedule, Priority.REQUESTED)
+            new = reruns.new_run(reruns.after(past.runs[0], start), schedule, Priority.REQUESTED)
         else:
-            earlier = run
-            new = _manual(schedule, run.slot, repeats.first_step(run, definition, resume=resume))
+            new = _manual(schedule, run.slot, start)
         again = _queue(tx, caller, replace(new, rerun_of=run.id))
         record(tx, caller, "run.rerun", schedule.name, f"run {run.id} as run {again.id}")
-    return Queued(again, _about_rerun(earlier, again))
+    return Queued(again, repeats.notices(past, definition, start))
 
 
-def _about_rerun(earlier: Run, again: Run) -> list[str]:
-    notices = []
-    if work := repeats.repeated(earlier, again.job, again.step):
-        advice = repeats.advice(earlier, again.step)
-        notices.append(f"It repeats {work}, which run {earlier.id} committed. {advice}")
-    if again.step:
-        notices.append(f"It starts at step {again.step + 1}, where run {earlier.id} ended.")
-    return notices
+def _ended(tx: Transaction, caller: Caller, run_id: int) -> Run:
+    run = lookup.run(tx, caller, run_id, Right.READ)
+    if not run.finished:
+        raise Invalid(f"Run {run.id} is still {run.state}. Wait for its end, or cancel it.")
+    return run
+
+
+def _past_of(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> repeats.Past:
+    if not run.is_of_slot:
+        return repeats.Past([run], run)
+    latest, time = _latest_to_rerun(tx, caller, schedule, run), run.nominal_time
+    at_its_time = RunFilter(
+        namespace=caller.namespace,
+        schedule_id=schedule.id,
+        nominal_from=time,
+        nominal_before=time + MICROSECOND,
+    )
+    older = [
+        each for each in runs.matching(tx, at_its_time) if each.is_of_slot and each.id < latest.id
+    ]
+    furthest = runs.half_done(tx, schedule.id, time, time).get(time, latest)
+    return repeats.Past([latest, *older], furthest, _is_done(tx, schedule, time))
 
 
 def _latest_to_rerun(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> Run:
