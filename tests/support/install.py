@@ -116,13 +116,27 @@ def spark():
     return fill(SPARK, install)
 
 
-def trino():
+def _from_conda_forge(folder, package):
     def install():
-        micromamba = program("micromamba", "Trino comes from conda-forge, so install it first.")
+        micromamba = program("micromamba", f"{package} comes from conda-forge, which needs it.")
         channel = ["--channel", "conda-forge", "--override-channels"]
-        run(micromamba, "create", "--yes", "--quiet", "-p", TRINO, *channel, "trino-server=434")
+        run(micromamba, "create", "--yes", "--quiet", "-p", folder, *channel, package)
 
-    return fill(TRINO, install)
+    return fill(folder, install)
+
+
+def trino():
+    return _from_conda_forge(TRINO, "trino-server=434")
+
+
+def prometheus():
+    """Debian's package would start a server of its own."""
+    return _from_conda_forge(SERVICES / "prometheus", "prometheus=2.34")
+
+
+def systemd():
+    if not shutil.which("systemd-analyze"):
+        apt("systemd")
 
 
 def _from_npm(folder, package):
@@ -181,7 +195,7 @@ DEFAULT = {
     each.__name__: each
     for each in (
         *(postgres, faketime, java, chromium, azurite, spark, trino),
-        *(hive, hive_jdbc, pig, ranger, oidc_provider),
+        *(hive, hive_jdbc, pig, ranger, oidc_provider, prometheus, systemd),
     )
 }
 KNOWN = DEFAULT | {"pg_cron": pg_cron}
