@@ -10,6 +10,7 @@ import typer
 from querybeat.doors.cli.client import Client, with_client
 from querybeat.doors.cli.output import JsonFlag, note, print_json, say
 from querybeat.doors.cli.scripts import read_script
+from querybeat.doors.cli.variables import VarFiles, Vars, values_of
 from querybeat.errors import Invalid, QuerybeatError
 from querybeat.timing.durations import plural
 
@@ -56,11 +57,13 @@ def plan(
     prune: Prune = False,
     owner: Owner = None,
     skip_missed: SkipMissed = False,
+    var: Vars = None,
+    var_file: VarFiles = None,
     check: Annotated[bool, typer.Option("--check", help="Exit 1 if anything differs.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Show what `apply` would change: text, fire times and catch-up owed."""
-    made = client.post("definitions/plan", _body(paths, prune, owner, skip_missed))
+    made = client.post("definitions/plan", _body(paths, prune, owner, skip_missed, var, var_file))
     if as_json:
         print_json(made)
     else:
@@ -77,20 +80,36 @@ def apply(
     prune: Prune = False,
     owner: Owner = None,
     skip_missed: SkipMissed = False,
+    var: Vars = None,
+    var_file: VarFiles = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make the schedules match the files, in one transaction."""
-    made = client.post("definitions/apply", _body(paths, prune, owner, skip_missed))
+    made = client.post("definitions/apply", _body(paths, prune, owner, skip_missed, var, var_file))
     if as_json:
         print_json(made)
     else:
         print_plan(made, applied=True)
 
 
-def _body(paths: Sequence[Path], prune: bool, owner: str | None, skip: bool) -> dict[str, Any]:
+def _body(
+    paths: Sequence[Path],
+    prune: bool,
+    owner: str | None,
+    skip: bool,
+    var: list[str] | None,
+    var_file: list[Path] | None,
+) -> dict[str, Any]:
     once_each = {file.resolve(): file for path in paths for file in _files(path)}
     files = [{"name": str(file), "sql": read_script(file)} for file in once_each.values()]
-    return {"files": files, "prune": prune, "owner": owner, "skip_missed": skip}
+    values = values_of(var, var_file, (file["sql"] for file in files))
+    return {
+        "files": files,
+        "variables": values,
+        "prune": prune,
+        "owner": owner,
+        "skip_missed": skip,
+    }
 
 
 def _files(path: Path) -> list[Path]:

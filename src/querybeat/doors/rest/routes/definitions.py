@@ -25,12 +25,14 @@ class File(Body):
 
 class Files(Body):
     files: list[File]
+    variables: dict[str, str] = Field({}, description="The values of `${var:NAME}` in the files.")
     prune: bool = Field(False, description="Drop the schedules that no file declares.")
     owner: str | None = Field(None, min_length=1, description="Prune only this user's.")
     skip_missed: bool = Field(False, description="New schedules skip their slots before now.")
 
     def request(self, caller: Caller) -> plans.Request:
-        declared = declarations.read(caller, [(file.name, file.sql) for file in self.files])
+        files = [(file.name, file.sql) for file in self.files]
+        declared = declarations.read(caller, files, self.variables)
         return plans.Request(
             declared=declared, prune=self.prune, owner=self.owner, skip_missed=self.skip_missed
         )
