@@ -1,6 +1,7 @@
 """Schedules and their versions, as users read and change them."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import fields
 from datetime import UTC, datetime
@@ -42,7 +43,7 @@ SELECT = select(*(schedules.c[name] for name in _FIELDS), versions.c.definition)
 _BY_NAME = SELECT.where(
     schedules.c.namespace == bindparam("namespace"), schedules.c.name_key == bindparam("key")
 )
-_ANY_NAME = func.coalesce(schedules.c.name_key, func.lower(schedules.c.name))
+ANY_NAME = func.coalesce(schedules.c.name_key, func.lower(schedules.c.name))
 _INSERT = insert(schedules).returning(schedules.c.id)
 _INSERT_VERSION = insert(versions)
 _NO_SLOT = datetime(1970, 1, 1, tzinfo=UTC)  # As `slots_after`, where NULL means "not recorded".
@@ -90,17 +91,15 @@ def several(tx: Connection, ids: Iterable[int]) -> list[Schedule]:
 def matching(
     tx: Connection, wanted: ScheduleFilter, *, offset: int = 0, limit: int | None = None
 ) -> list[Schedule]:
-    """In the order of their ids, but for `name_first` and `by_name`."""
+    """In the order of their ids, but for `name_first`."""
     # Written as an expression, the namespace cannot draw SQLite to the index of names, which
     # would have it sort every schedule to find one page.
-    namespace = schedules.c.namespace if wanted.by_name else schedules.c.namespace + ""
-    page = _filtered(select(schedules.c.id).where(namespace == wanted.namespace), wanted)
+    namespace = schedules.c.namespace + ""
+    page = filtered(select(schedules.c.id).where(namespace == wanted.namespace), wanted)
     if wanted.name_first:
         key = name_key(wanted.name_first)
-        closeness = case((schedules.c.name_key == key, 0), (_ANY_NAME.in_([key]), 1), else_=2)
+        closeness = case((schedules.c.name_key == key, 0), (ANY_NAME.in_([key]), 1), else_=2)
         page = page.order_by(closeness)
-    if wanted.by_name:
-        page = page.order_by(schedules.c.name_key)
     page = page.order_by(schedules.c.id).offset(min(offset, MAX_ID)).limit(limit)
     ids = tx.scalars(page).all()
     found = {schedule.id: schedule for schedule in several(tx, ids)}
@@ -112,19 +111,20 @@ def count(tx: Connection, wanted: ScheduleFilter) -> int:
     unwell = wanted.failing or wanted.to_mend
     namespace = schedules.c.namespace + "" if unwell else schedules.c.namespace
     in_namespace = select(func.count()).where(namespace == wanted.namespace)
-    return tx.execute(_filtered(in_namespace, wanted)).scalar_one()
+    return tx.execute(filtered(in_namespace, wanted)).scalar_one()
 
 
-def _filtered(query: Select[int], wanted: ScheduleFilter) -> Select[int]:
+def filtered(query: Select[int], wanted: ScheduleFilter) -> Select[int]:
+    """By all but the namespace."""
     column = schedules.c
     if wanted.states is None:
         query = query.where(column.state != ScheduleState.DROPPED)
     else:
         query = query.where(column.state.in_(wanted.states))
     if wanted.name:
-        query = query.where(_ANY_NAME.in_([name_key(wanted.name)]))
+        query = query.where(ANY_NAME.in_([name_key(wanted.name)]))
     if wanted.name_contains:
-        query = query.where(_ANY_NAME.contains(name_key(wanted.name_contains), autoescape=True))
+        query = query.where(ANY_NAME.contains(name_key(wanted.name_contains), autoescape=True))
     if wanted.owner:
         query = query.where(column.owner == wanted.owner)
     if wanted.cluster:
@@ -248,12 +248,19 @@ def history(tx: Connection, schedule_id: int) -> list[Version]:
 
 
 def trigger_history(tx: Connection, schedule_id: int) -> TriggerHistory:
-    query = select(versions).where(versions.c.schedule_id == schedule_id)
-    # Versions from before revision 0007 have no `slots_after`.
-    return TriggerHistory(
-        Edit(definition_from(row.definition), row.slots_after or row.created_at, row.first_slot)
-        for row in tx.execute(query.order_by(versions.c.number.desc()))
-    )
+    return trigger_histories(tx, [schedule_id])[schedule_id]
+
+
+def trigger_histories(tx: Connection, ids: Collection[int]) -> dict[int, TriggerHistory]:
+    if not ids:
+        return {}
+    query = select(versions).where(among(versions.c.schedule_id, ids))
+    edits: dict[int, list[Edit]] = defaultdict(list)
+    for row in tx.execute(query.order_by(versions.c.number.desc())):
+        slots_after = row.slots_after or row.created_at  # Missing before revision 0007.
+        edit = Edit(definition_from(row.definition), slots_after, row.first_slot)
+        edits[row.schedule_id].append(edit)
+    return {each: TriggerHistory(edits[each]) for each in ids}
 
 
 def lock_links(tx: Connection) -> None:

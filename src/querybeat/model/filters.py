@@ -23,7 +23,6 @@ class ScheduleFilter:
     failing: bool | None = None  # It is broken, or its latest outcome is bad.
     to_mend: bool | None = None  # It has a failed, expired or lost slot, or a gap.
     hidden: Collection[int] = ()
-    by_name: bool = False  # The order of the answer. Default: by id.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -13,6 +13,7 @@ from querybeat.model.run import Run, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.model.trigger_history import TriggerHistory
 from querybeat.service.caller import Caller
+from querybeat.timing.durations import MICROSECOND
 
 LABELS = (SlotState.FAILED.value, SlotState.EXPIRED.value, SlotState.LOST.value, GAP)
 
@@ -41,6 +42,13 @@ class ToMend:
     @property
     def last(self) -> datetime:
         return self.spans[-1].last
+
+    def newest_first(self) -> Iterator[datetime]:
+        for span in reversed(self.spans):
+            slot: datetime | None = span.last
+            while slot and slot > span.after:
+                yield slot
+                slot = self.triggers.latest(slot - MICROSECOND)
 
     def among(self, slots: Iterable[datetime]) -> list[datetime]:
         return [slot for slot in slots if span_holding(self.spans, slot)]
@@ -79,17 +87,15 @@ def read(tx: Transaction, some: Sequence[Schedule]) -> dict[int, Health]:
     failing = health.failing(tx, ids)
     manual_runs = {run.schedule_id: run for run in runs.several(tx, filter(None, failing.values()))}
     bad_spans = spans.to_mend(tx, ids)
+    triggers = schedules.trigger_histories(tx, list(bad_spans))
     found = {}
     for each in ids:
-        to_mend = list(_by_label(tx, each, bad_spans[each]))
+        to_mend = list(_by_label(bad_spans[each], triggers[each])) if each in triggers else []
         found[each] = Health(each in failing, manual_runs.get(each), to_mend)
     return found
 
 
-def _by_label(tx: Transaction, schedule_id: int, bad: Sequence[Span]) -> Iterator[ToMend]:
-    if not bad:
-        return
-    triggers = schedules.trigger_history(tx, schedule_id)
+def _by_label(bad: Sequence[Span], triggers: TriggerHistory) -> Iterator[ToMend]:
     by_label: dict[str, list[Span]] = {label: [] for label in LABELS}
     for span in bad:
         by_label[span.label].append(span)

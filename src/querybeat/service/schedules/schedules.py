@@ -44,6 +44,13 @@ class Saved:
     schedule: Schedule
     forecast: Forecast
     notices: tuple[str, ...]  # Those of the forecast among them.
+    changed: bool = True  # False after a resume of one that was enabled.
+
+
+@dataclass(frozen=True, slots=True)
+class Paused:
+    schedule: Schedule
+    changed: bool  # False if it was paused or auto-disabled already.
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,17 +139,21 @@ def set_owner(caller: Caller, reference: Reference, owner: str, *, strict: bool 
     return edit(caller, reference, change, strict=strict)
 
 
-@audited("schedule.pause")
 def pause(caller: Caller, reference: Reference) -> Schedule:
+    return pause_if_enabled(caller, reference).schedule
+
+
+@audited("schedule.pause")
+def pause_if_enabled(caller: Caller, reference: Reference) -> Paused:
     """Runs that exist go on. It works on a broken schedule too."""
     with caller.store.write() as tx:
         before = lookup.locked_schedule(tx, caller, reference, Right.ALTER)
         if not before.enabled:
-            return before
+            return Paused(before, changed=False)
         schedule = replace(before.paused(), updated_at=caller.now())
         schedules.save(tx, schedule)
         record(tx, caller, "schedule.pause", schedule.name)
-    return schedule
+    return Paused(schedule, changed=True)
 
 
 @audited("schedule.resume")
@@ -161,7 +172,8 @@ def resume(caller: Caller, reference: Reference, missed: Missed = Missed.CATCH_U
         if schedule.last_slot != before.last_slot:
             record(tx, caller, "schedule.skip", schedule.name)
         record(tx, caller, "schedule.resume", schedule.name)
-    return _saved(caller, schedule, ())
+        # Still in the transaction: if its forecast is refused, it has not been resumed.
+        return replace(_saved(caller, schedule, ()), changed=not before.enabled)
 
 
 @audited("schedule.resume")
