@@ -85,7 +85,7 @@ class Editing:
             return form.BLANK
         definition = self.opened.definition
         if self.mode is Mode.CLONE:
-            return schedules.copy_of(definition, self._caller.now())
+            return schedules.copy_of(definition)
         return definition
 
     def _openers(self) -> dict[str, str]:
@@ -93,7 +93,7 @@ class Editing:
             return {"name": "", "trigger": "every hour", "paused": ""}
         name = self.schedule.name
         if self.mode is Mode.CLONE:
-            return {"name": f"{name}_copy", "paused": ""}
+            return {"name": f"{name}_copy", "paused": "" if self.schedule.enabled else "on"}
         return {"name": name, "opened_name": name}
 
     @property
@@ -171,7 +171,10 @@ class Editing:
             return schedules.edit(caller, schedule.id, change, strict=strict)
         draft = replace(draft, enabled=not self.texts["paused"])
         if schedule:
-            return schedules.duplicate(caller, schedule.id, lambda _: draft, strict=strict)
+            from_now = self.definition.start == self.base.start
+            return schedules.duplicate(
+                caller, schedule.id, lambda _: draft, from_now=from_now, strict=strict
+            )
         return schedules.create(caller, draft, strict=strict)
 
     def _blame(self, error: QuerybeatError) -> None:

@@ -65,15 +65,6 @@ def check_new_start(before: Schedule, new: Definition, now: datetime, *, limit: 
     return []
 
 
-def starting_now(definition: Definition, now: datetime) -> Definition:
-    """The same firings, with a past start moved up so that no slot is owed."""
-    if definition.start is None or definition.start > now:
-        return definition
-    if isinstance(definition.trigger, Interval):
-        return replace(definition, start=definition.timetable.unbounded().next_after(now))
-    return replace(definition, start=None)
-
-
 def manual_slot(definition: Definition, now: datetime) -> Slot:
     """The nominal time now, with the latest slot's window."""
     timetable = definition.timetable

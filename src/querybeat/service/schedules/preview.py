@@ -14,7 +14,7 @@ from querybeat.model.definition import Definition
 from querybeat.model.schedule import Forecast, Schedule
 from querybeat.model.slot import Slot, Window
 from querybeat.scheduler.slots import position
-from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.scheduler.slots.catch_up import Progress, forecast
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import validation
 
@@ -36,6 +36,7 @@ class PreviewedSlot:
 class Preview:
     forecast: Forecast  # If it were saved now.
     slots: tuple[PreviewedSlot, ...]
+    first: PreviewedSlot | None  # The one that would run first. If it is owed, that is at once.
 
 
 def preview(
@@ -45,8 +46,12 @@ def preview(
     after: datetime | None = None,
     count: int = 5,
     replacing: Schedule | None = None,
+    from_now: bool = False,
 ) -> Preview:
-    """The slots strictly after `after`, by default now. It reads no store, so it needs no right."""
+    """The slots strictly after `after`, by default now. It reads no store, so it needs no right.
+
+    `from_now` is as in `schedules.duplicate`.
+    """
     if count < 1:
         raise Invalid("count must be at least 1.", field="count")
     limits.check(count, limits.PREVIEW_SLOTS, "slots in a preview", field="count")
@@ -60,9 +65,23 @@ def preview(
 
     if replacing:
         next_slot = position.after_edit(replacing, definition, now)
+    elif from_now:
+        next_slot = definition.timetable.next_after(now)
     else:
         next_slot = position.first_slot(definition, now)
-    return Preview(forecast(definition, next_slot, now), tuple(slots))
+    first = _first_to_run(definition, next_slot, replacing.last_slot if replacing else None, now)
+    return Preview(forecast(definition, next_slot, now), tuple(slots), first)
+
+
+def _first_to_run(
+    definition: Definition, next_slot: datetime | None, last_slot: datetime | None, now: datetime
+) -> PreviewedSlot | None:
+    progress = Progress(definition.timetable, next_slot, last_slot, skips_left=0)
+    progress.skip_missed(definition.catch_up, now)
+    if progress.next_slot is None:
+        return None
+    progress.run(progress.next_slot)
+    return _previewed(definition, progress.slots[0], now)
 
 
 def _slots_after(

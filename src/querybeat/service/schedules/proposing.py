@@ -44,7 +44,7 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
         notices += position.check_new_start(before, definition, now, limit=draft.limit_start)
         notices += window_notices.about_the_seam(before, definition)
         notices += links.notices_about_successors(caller, before, definition)
-    is_new_work = not before or before.owner != owner_name or _powers_differ(before, definition)
+    is_new_work = not before or before.owner != owner_name or powers_differ(before, definition)
     delivery.require_reader(
         caller.principal, definition.notification, before, after, is_new_work=is_new_work
     )
@@ -99,7 +99,7 @@ def _notices_about_catch_up(definition: Definition, before: Schedule | None) -> 
             f"Its command {reads} its window, but catch_up is 'latest', so an outage leaves a gap, "
             "with an alert. Set catch_up = 'all' to run every slot, or 'latest' to accept gaps."
         ]
-    if before and not _powers_differ(before, definition):
+    if before and not powers_differ(before, definition):
         return []
     return [
         "Its command reads its slot's time, and catch_up is 'latest', so after an outage only the "
@@ -143,9 +143,9 @@ def _require_rights(
         principal.require(Right.CREATE, after)
     if after.owner != before.owner:
         principal.require(Right.MANAGE, before)
-    if after.owner != before.owner or _powers_differ(before, draft.definition):
+    if after.owner != before.owner or powers_differ(before, draft.definition):
         principal.require(Right.IMPERSONATE, after)
 
 
-def _powers_differ(before: Schedule, definition: Definition) -> bool:
+def powers_differ(before: Schedule, definition: Definition) -> bool:
     return any(getattr(before.definition, name) != getattr(definition, name) for name in _POWERS)

@@ -111,23 +111,25 @@ def duplicate(
     reference: Reference,
     change: Callable[[Schedule], Draft],
     *,
-    keep_start: bool = False,
+    from_now: bool = False,
     strict: bool = True,
 ) -> Saved:
-    """`change` gets the original, with `copy_of` its definition. The copy is the caller's own."""
+    """`change` gets the original, with `copy_of` its definition. The copy is the caller's own.
+
+    As in Qubole, it owes every slot since its start. With `from_now`, those are skipped.
+    """
     with caller.store.read() as tx:
         original = lookup.schedule(tx, caller, reference, Right.CLONE)
-    copy = copy_of(original.definition, caller.now(), keep_start=keep_start)
-    draft = change(replace(original, definition=copy))
-    return _store(caller, propose(caller, draft, None, strict=strict), original)
+    draft = change(replace(original, definition=copy_of(original.definition)))
+    proposal = propose(caller, draft, None, strict=strict)
+    return _store(caller, proposal, original, from_now=from_now)
 
 
-def copy_of(original: Definition, now: datetime, *, keep_start: bool = False) -> Definition:
-    """A clone starts from now. With `keep_start`, as in Qubole, it owes every slot since then."""
-    copy = original if keep_start else position.starting_now(original, now)
-    if slot_use.skips_by_default(copy):
-        return replace(copy, catch_up_source=CatchUpSource.PENDING)
-    return copy
+def copy_of(original: Definition) -> Definition:
+    """It keeps the start, since an interval takes its day and its time from that."""
+    if slot_use.skips_by_default(original):
+        return replace(original, catch_up_source=CatchUpSource.PENDING)
+    return original
 
 
 def set_owner(caller: Caller, reference: Reference, owner: str, *, strict: bool = True) -> Saved:
@@ -246,7 +248,9 @@ def _despite_races(attempt: Callable[[], Saved]) -> Saved:
     return attempt()
 
 
-def _store(caller: Caller, proposal: Proposal, original: Schedule | None = None) -> Saved:
+def _store(
+    caller: Caller, proposal: Proposal, original: Schedule | None = None, *, from_now: bool = False
+) -> Saved:
     now = caller.now()
     first = position.first_slot(proposal.draft.definition, now)
     urgent = proposal.before is not None or (first is not None and first < now + _SOON)
@@ -255,6 +259,9 @@ def _store(caller: Caller, proposal: Proposal, original: Schedule | None = None)
             users.begin_change(tx)
         schedule = links.link(tx, caller, saving.save(tx, caller, proposal), proposal.before)
         links.refuse_cycles(tx, caller, schedule)
+        if from_now:
+            schedule = saving.skip_missed(tx, schedule, now)
+            schedules.save(tx, schedule)
 
         def find(name: str) -> Definition | None:
             found = schedules.named(tx, caller.namespace, name)

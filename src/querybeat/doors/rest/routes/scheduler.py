@@ -131,9 +131,7 @@ def duplicate_schedule(caller: Me, reference: str, body: ScheduleBody | None = N
     """A new schedule of the caller's, with the original's fields wherever none is given."""
     with rest_names(timeout="command_timeout"):
         drafter = Drafter(caller, body or ScheduleBody.model_validate({}))
-        saved = schedules.duplicate(
-            caller, reference, drafter.copied, keep_start=True, strict=False
-        )
+        saved = schedules.duplicate(caller, reference, drafter.copied, strict=False)
     return drafter.reply(saved)
 
 
