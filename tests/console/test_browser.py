@@ -36,6 +36,7 @@ def test_create_with_preview_run_fail_mend_and_rerun(node, page):
 
     node.sql("ALTER TABLE orders RENAME TO sales")
     press(page, "Rerun")
+    press(page, "Rerun it anyway")
     expect_state(page, "failed")
     expect(page.locator("#error")).to_contain_text("default.orders")
     failed = page.url

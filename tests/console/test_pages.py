@@ -37,7 +37,7 @@ def test_the_overview_groups_by_cause_and_its_rerun_mends_them(rig, admin, troub
     rig.sql("CREATE TABLE gone (n INT)")
     [rerun] = [link for link in page.links if link.startswith("/rerun")]
     assert "Queue 6 runs" in admin.get(rerun).text
-    admin.post("/rerun", schedule=["a", "b"])
+    admin.submit(rerun, schedule=["a", "b"], state=["failed"])
     rig.settle()
     assert "1 schedule needs attention" in admin.get("/").text
 

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from querybeat.doors.console import replies
 from querybeat.doors.console.pages import (
     backfills,
+    confirmations,
     editor,
     login,
     overview,
@@ -21,6 +22,7 @@ from querybeat.doors.console.pages import (
     schedules,
     sign_in,
     statements,
+    versions,
     worksheet,
 )
 from querybeat.doors.console.visitor import Me, refuse_forgery
@@ -45,6 +47,8 @@ def create_console(node: Node) -> FastAPI:
         schedules,
         editor,
         schedule,
+        versions,
+        confirmations,
         backfills,
         run_list,
         runs,

@@ -89,12 +89,16 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"asset": _asset, "link": link, "Right": Right}
 _TEMPLATES.filters |= {
     "ago": wording.ago,
+    "as_typed": wording.as_typed,
     "brief": wording.brief,
     "counted": wording.counted,
     "duration": format_duration,
+    "in_zone": wording.in_zone,
     "local": wording.local,
+    "log_in_zone": wording.log_in_zone,
     "opening": wording.opening,
     "sql": highlighted,
+    "to_the_minute": wording.to_the_minute,
     "took": wording.took,
     "utc": format_utc,
 }

@@ -20,16 +20,53 @@ _KEYWORDS = """
     select set starting steps table then union update using values view when where with
 """
 _KEYWORD = re.compile(rf"\b({'|'.join(_KEYWORDS.split())})\b", re.IGNORECASE)
+_STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"
+_TIME_AS_WORD = re.compile(rf"(?<!\S){_STAMP}(?=[,.;:]?(?:\s|$))")
+_FRAMING_LINE = re.compile(rf"^(?:{_STAMP} Run \d+ |It runs on the window of ).*", re.MULTILINE)
 _COLOURED = Markup('<span class="sql-{}">{}</span>')
 
 
 def local(instant: datetime, zone_name: str, layout: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
-    zone: tzinfo
+    return instant.astimezone(_zone(zone_name)).strftime(layout)
+
+
+def _zone(name: str) -> tzinfo:
     try:
-        zone = load_zone(zone_name)
+        return load_zone(name)
     except Invalid:
-        zone = UTC  # Whoever mends a broken zone needs to see the schedule.
-    return instant.astimezone(zone).strftime(layout)
+        return UTC  # Whoever mends a broken zone needs to see the schedule.
+
+
+def to_the_minute(instant: datetime, zone_name: str) -> str:
+    """With seconds only if it has some."""
+    return local(instant, zone_name, f"{_layout(instant)} %Z")
+
+
+def as_typed(instant: datetime, zone_name: str) -> str:
+    """For a field. Without its offset, an hour that the clock repeats would mean the first."""
+    is_repeated = instant.astimezone(_zone(zone_name)).fold
+    return local(instant, zone_name, _layout(instant) + ("%z" if is_repeated else ""))
+
+
+def _layout(instant: datetime) -> str:
+    return "%Y-%m-%d %H:%M:%S" if instant.second else "%Y-%m-%d %H:%M"
+
+
+def in_zone(sentence: str, zone_name: str) -> str:
+    """The service writes its times in UTC. One that is part of a path stays as it is."""
+    return _TIME_AS_WORD.sub(lambda found: _moved(found[0], zone_name), sentence)
+
+
+def log_in_zone(log: str, zone_name: str) -> str:
+    """Only the lines that frame a run's log. What its command printed stays as it is."""
+    return _FRAMING_LINE.sub(lambda found: in_zone(found[0], zone_name), log)
+
+
+def _moved(stamp: str, zone_name: str) -> str:
+    try:
+        return local(datetime.fromisoformat(stamp), zone_name)
+    except (ValueError, OverflowError):  # It only looked like a time.
+        return stamp
 
 
 def brief(length: timedelta) -> str:

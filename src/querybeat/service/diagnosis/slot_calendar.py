@@ -10,15 +10,19 @@ from itertools import pairwise
 
 from querybeat.access import Right
 from querybeat.metastore import overview, schedules, spans
+from querybeat.model.filters import RunFilter
 from querybeat.model.ledger import SlotState, Span
+from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.model.trigger_history import TriggerHistory
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import health
+from querybeat.service.runs import runs
 from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import to_instant
 
 _MOST_SPANS = 2000
+_RUNS_LISTED = 6
 
 
 class Scale(StrEnum):
@@ -51,6 +55,16 @@ class Cell:
     @property
     def label(self) -> str | None:
         return next(iter(self.slots), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Some cells in a row, looked at closely."""
+
+    start: datetime
+    end: datetime  # Excluded.
+    slots: dict[str, int]
+    runs: list[Run]  # The newest few.
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,18 +102,32 @@ def calendar(
     walls = [first + step * place for place in range(width * height + 1)]
     edges = [to_instant(wall, timetable.zone) for wall in walls]
 
-    with caller.store.read() as tx:
-        # Read first: a run that ends between the two reads is then in the ledger.
-        under_way = overview.slots_under_way(tx, schedule.id)
-        recorded = spans.newest(tx, schedule.id, edges[0] - MICROSECOND, edges[-1], _MOST_SPANS)
-        triggers = schedules.trigger_history(tx, schedule.id)
-    reader = _Reader(schedule, triggers, recorded, sorted(under_way), now)
+    reader = _read(caller, schedule, edges[0], edges[-1])
     cells = [
         Cell(wall, start, end, reader.slots_in(start - MICROSECOND, end - MICROSECOND))
         for wall, (start, end) in zip(walls, pairwise(edges), strict=False)
     ]
     rows = [cells[place : place + width] for place in range(0, len(cells), width)]
     return Calendar(scale, rows, last_day - page, last_day + page if last_day < today else None)
+
+
+def stretch(caller: Caller, schedule: Schedule, start: datetime, end: datetime) -> Stretch:
+    """The slots in [start, end)."""
+    caller.principal.require(Right.READ, schedule)
+    slots = _read(caller, schedule, start, end).slots_in(start - MICROSECOND, end - MICROSECOND)
+    wanted = RunFilter(
+        namespace=caller.namespace, schedule_id=schedule.id, nominal_from=start, nominal_before=end
+    )
+    return Stretch(start, end, slots, runs.search(caller, wanted, limit=_RUNS_LISTED))
+
+
+def _read(caller: Caller, schedule: Schedule, start: datetime, end: datetime) -> "_Reader":
+    with caller.store.read() as tx:
+        # Read first: a run that ends between the two reads is then in the ledger.
+        under_way = overview.slots_under_way(tx, schedule.id)
+        recorded = spans.newest(tx, schedule.id, start - MICROSECOND, end, _MOST_SPANS)
+        triggers = schedules.trigger_history(tx, schedule.id)
+    return _Reader(schedule, triggers, recorded, sorted(under_way), caller.now())
 
 
 class _Reader:

@@ -4,16 +4,16 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from querybeat.access import Right
-from querybeat.doors.console import charts, replies
+from querybeat.doors.console import charts, notices, replies
 from querybeat.doors.console.visitor import Me
-from querybeat.errors import Denied
+from querybeat.errors import Denied, Invalid
 from querybeat.model.advice import Finding
 from querybeat.model.result import FileFormat
-from querybeat.model.run import Run, RunState
+from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import why
-from querybeat.service.runs import browsing, outputs, runs
+from querybeat.service.runs import browsing, outputs, runs, steps
 from querybeat.service.schedules import schedules
 from querybeat.spreadsheet import to_file
 
@@ -33,11 +33,12 @@ def show(request: Request, caller: Me, run_id: int) -> Response:
     schedule = schedules.find(caller, run.schedule_id) if run.schedule_id else None
     reads_output = _may_read_output(caller, run, schedule)
     log = outputs.log(caller, run.id) if reads_output else ""
-    steps_done = len(run.steps) if run.state is RunState.SUCCEEDED else run.last_step_done + 1
-    steps_done = 0 if run.unchanged else steps_done
-    results = [
-        outputs.result_or_note(caller, run.id, step) for step in range(steps_done * reads_output)
-    ]
+    outcomes = steps.outcomes(run)
+    results = {
+        each.index: outputs.result_or_note(caller, run.id, each.index)
+        for each in outcomes
+        if each.succeeded and reads_output
+    }
     findings = why.explain(caller, schedule.id).findings if schedule and not run.finished else ()
     is_at_work = run.is_live and not run.lock_wait
     return replies.page(
@@ -51,6 +52,7 @@ def show(request: Request, caller: Me, run_id: int) -> Response:
         reads_output=reads_output,
         log=log[-_LOG_TAIL:],
         log_is_cut=len(log) > _LOG_TAIL,
+        outcomes=outcomes,
         results=results,
         may_act=_may_act(caller, run, schedule),
     )
@@ -113,10 +115,8 @@ def _download(caller: Caller, run_id: int, step: int | None, form: FileFormat) -
 
 @router.post("/runs/{run_id}/cancel")
 def cancel(request: Request, caller: Me, run_id: int) -> Response:
-    return replies.redirect(request, f"/runs/{runs.cancel(caller, run_id).id}")
-
-
-@router.post("/runs/{run_id}/rerun")
-def rerun(request: Request, caller: Me, run_id: int) -> Response:
-    run, notices = runs.rerun(caller, run_id)
-    return replies.redirect(request, f"/runs/{run.id}", *notices)
+    try:
+        runs.cancel(caller, run_id)
+    except Invalid as error:
+        return replies.redirect(request, f"/runs/{run_id}", notices.refusal(str(error)))
+    return replies.redirect(request, f"/runs/{run_id}")

@@ -1,18 +1,17 @@
 """One schedule, and what can be done to it with one click."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
 from querybeat.access import Right
-from querybeat.doors.console import charts, editing, replies
+from querybeat.doors.console import charts, notices, replies
+from querybeat.doors.console.pages import versions
 from querybeat.doors.console.visitor import Me
 from querybeat.doors.sql.scheduled import create_statement
 from querybeat.errors import Invalid
-from querybeat.model.schedule import Version
 from querybeat.service.backfills import backfill
 from querybeat.service.diagnosis import slot_calendar, why
 from querybeat.service.diagnosis.slot_calendar import Scale
@@ -22,16 +21,10 @@ from querybeat.service.schedules import preview, schedules
 router = APIRouter(prefix="/schedules/{reference}")
 
 _RUNS_CHARTED = 40
-_VERSIONS_SHOWN = 10
+_VERSIONS_SHOWN = 3
 _BACKFILLS_SHOWN = 3
 
 Day = Annotated[date | None, Query(ge=date(1971, 1, 1), le=date(2199, 1, 1))]
-
-
-@dataclass(frozen=True, slots=True)
-class VersionDiff:
-    version: Version
-    lines: list[editing.Line]
 
 
 @router.get("")
@@ -58,38 +51,33 @@ def show(
         durations=charts.durations(recent),
         neighbours=browsing.neighbours(caller, schedule),
         backfills=backfill.search(caller, schedule.id, limit=_BACKFILLS_SHOWN),
-        changes=_changes(schedules.versions(caller, schedule.id)),
+        changes=versions.changes(schedules.versions(caller, schedule.id))[:_VERSIONS_SHOWN],
     )
 
 
-def _changes(newest_first: list[Version]) -> list[VersionDiff]:
-    changes = []
-    for place, version in enumerate(newest_first[:_VERSIONS_SHOWN], start=1):
-        earlier = newest_first[place] if place < len(newest_first) else version
-        changes.append(
-            VersionDiff(version, editing.difference(earlier.definition, version.definition))
-        )
-    return changes
-
-
-@router.post("/execute")
-def execute(request: Request, caller: Me, reference: str) -> Response:
-    run, notices = runs.execute(caller, reference)
-    return replies.redirect(request, f"/runs/{run.id}", *notices)
+@router.get("/slots")
+def list_slots(
+    request: Request,
+    caller: Me,
+    reference: str,
+    start: Annotated[str, Query(alias="from")],
+    end: Annotated[str, Query(alias="to")],
+) -> Response:
+    schedule = schedules.get(caller, reference)
+    stretch = slot_calendar.stretch(caller, schedule, *backfill.read_range(schedule, start, end))
+    return replies.page(request, "slots.html", schedule=schedule, stretch=stretch)
 
 
 @router.post("/pause")
 def pause(request: Request, caller: Me, reference: str) -> Response:
-    schedule = schedules.pause(caller, reference)
-    note = f"Paused {schedule.name}. Runs that exist go on."
-    return replies.redirect(request, f"/schedules/{schedule.id}", note)
-
-
-@router.post("/resume")
-def resume(request: Request, caller: Me, reference: str) -> Response:
-    saved = schedules.resume(caller, reference)
-    note = f"Resumed {saved.schedule.name}."
-    return replies.redirect(request, f"/schedules/{saved.schedule.id}", note, *saved.notices)
+    paused = schedules.pause_if_enabled(caller, reference)
+    schedule = paused.schedule
+    if paused.changed:
+        told = notices.success(f"Paused {schedule.name}. Runs that exist go on.")
+    else:
+        state = schedule.state.replace("_", "-")
+        told = notices.warning(f"{schedule.name} is {state} already, so nothing was changed.")
+    return replies.redirect(request, f"/schedules/{schedule.id}", told)
 
 
 @router.get("/drop")
@@ -104,4 +92,4 @@ def confirm_drop(request: Request, caller: Me, reference: str) -> Response:
 @router.post("/drop")
 def drop(request: Request, caller: Me, reference: str, force: bool = False) -> Response:
     dropped = schedules.drop(caller, reference, force=force)
-    return replies.redirect(request, "/schedules", f"Dropped {dropped.name}.")
+    return replies.redirect(request, "/schedules", notices.success(f"Dropped {dropped.name}."))
