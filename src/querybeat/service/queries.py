@@ -12,6 +12,7 @@ from querybeat.model.result import Result
 from querybeat.scheduler.runs import system_tables
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
+from querybeat.sql.quoting import Quoting
 
 
 class ClusterLink:
@@ -27,6 +28,11 @@ class ClusterLink:
     @property
     def database(self) -> str | None:
         return self._session.database if self._session else None
+
+    def quoting(self, caller: Caller) -> Quoting:
+        if self.dialect in (Dialect.DUCKDB, Dialect.PRESTO):
+            return Quoting.STANDARD
+        return quoting_on(caller, self.cluster)
 
     def session_for(self, caller: Caller) -> Session:
         """Opened anew when the user's groups or roles have changed, in the same database."""
@@ -48,6 +54,11 @@ class ClusterLink:
             self._session.close()
             self._session = None
             del self._engines_in_use[id(self)]
+
+
+def quoting_on(caller: Caller, cluster: str) -> Quoting:
+    engine = caller.node.engines.get(cluster)
+    return engine.quoting if engine else Quoting.HIVE
 
 
 @audited("sql.execute")

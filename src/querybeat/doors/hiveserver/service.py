@@ -25,6 +25,7 @@ from querybeat.doors.hiveserver.statuses import (
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled
 from querybeat.model.result import Result
+from querybeat.service.statements import browsing
 from querybeat.sql import grammar, splitter
 
 _COLUMNAR = ttypes.TProtocolVersion.HIVE_CLI_SERVICE_PROTOCOL_V6
@@ -193,7 +194,7 @@ def look_up(name: str, call: Call, request: Any) -> Any:
     question = metadata.QUESTIONS[name]
 
     def work(execution: Execution) -> Result:
-        with closing(metadata.browser(call.caller, session.settings.cluster, execution)) as browser:
+        with closing(browsing.browser(call.caller, session.settings.cluster, execution)) as browser:
             return question.answer(browser, request)
 
     operation = Operation(work, call.caller.now, session.settings.timeout)

@@ -8,6 +8,7 @@ from TCLIService import ttypes
 from querybeat.doors.hiveserver.wording import HiveMissing
 from querybeat.engines.protocol import Cancelled, MissingTable, UnknownOutcome
 from querybeat.errors import Denied, QuerybeatError, TooMany, Unauthenticated, Unavailable
+from querybeat.service.statements.browsing import TooManyNames
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ _SQL_STATES = {
     Cancelled: "HY008",
     TimedOut: "HYT00",
     PastLimit: "54000",
+    TooManyNames: "54000",
     Unsupported: "0A000",
     UnknownHandle: "08003",
     OurFault: "HY000",

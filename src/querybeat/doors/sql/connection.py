@@ -45,9 +45,16 @@ class Connection:
     """For one thread at a time. A door that keeps it open sets `caller` anew for each request."""
 
     def __init__(
-        self, caller: Caller, cluster: str | None = None, dialect: Dialect = Dialect.HIVE
+        self,
+        caller: Caller,
+        cluster: str | None = None,
+        dialect: Dialect = Dialect.HIVE,
+        *,
+        statement_id: str | None = None,
     ) -> None:
+        """With a `statement_id`, its scripts go by that among the live statements."""
         self.caller = caller
+        self._statement_id = statement_id
         self._link = queries.ClusterLink(cluster or DEFAULT_CLUSTER, dialect)
         self._system_database: str | None = None
         self._chosen_database = False
@@ -62,6 +69,10 @@ class Connection:
     def database(self) -> str | None:
         """Where a schedule made now would find its tables. None is the cluster's default."""
         return self._link.database if self._chosen_database else None
+
+    @property
+    def quoting(self) -> Quoting:
+        return self._link.quoting(self.caller)
 
     def execute(self, script: str, execution: Execution | None = None) -> Result:
         """The last statement's result, with the notices of all."""
@@ -82,7 +93,10 @@ class Connection:
             @cache
             def entry() -> Entry:
                 """Made on demand, so that a user with no place left can still list and cancel."""
-                return held.enter_context(statements.admitted(self.caller, self.cluster, execution))
+                place = statements.admitted(
+                    self.caller, self.cluster, execution, self._statement_id
+                )
+                return held.enter_context(place)
 
             yield from self._answers(script, execution, entry)
 
@@ -90,7 +104,7 @@ class Connection:
         self, script: str, execution: Execution, entry: Callable[[], Entry]
     ) -> Iterator[Answer]:
         offset = 0
-        quoting = self._quoting(None)
+        quoting = self.quoting
         while (start := splitter.statement_start(script, offset, quoting)) < len(script):
             if execution.cancelled:
                 raise Cancelled("The script was cancelled.")
@@ -143,7 +157,7 @@ class Connection:
         if not isinstance(self.caller.node.engines.get(self.cluster), Exclusive):
             return None
         try:
-            return transaction_at(script, offset, self._quoting(None))
+            return transaction_at(script, offset, self.quoting)
         except StatementFailed as error:
             raise _in_script(error, script, splitter.statement_start(script, offset)) from None
 
@@ -164,7 +178,7 @@ class Connection:
 
     def _other(self, script: str, offset: int, execution: Execution) -> tuple[Result, int]:
         """The cluster gets its comments too, which may be hints or tags."""
-        statement = splitter.statement_from(script, offset, self._quoting(None))
+        statement = splitter.statement_from(script, offset, self.quoting)
         bare = statement.text[splitter.skip_blank(statement.text) :]
         try:
             result = self._on_system_tables(bare, execution)
@@ -192,10 +206,7 @@ class Connection:
         return queries.on_catalog(self.caller, query, execution) if query else None
 
     def _quoting(self, cluster: str | None) -> Quoting:
-        if cluster is None and self._link.dialect in (Dialect.DUCKDB, Dialect.PRESTO):
-            return Quoting.STANDARD
-        engine = self.caller.node.engines.get(cluster or self.cluster)
-        return engine.quoting if engine else Quoting.HIVE
+        return queries.quoting_on(self.caller, cluster) if cluster else self.quoting
 
     def _definition(self, name: str) -> Definition | None:
         schedule = schedules.find(self.caller, name)

@@ -28,6 +28,10 @@ _WAIT_SECONDS = 0.05
 _IDLE_SECONDS = 60
 
 
+def new_id() -> str:
+    return ID_PREFIX + secrets.token_hex(6)
+
+
 @dataclass(slots=True, eq=False)
 class Entry:
     statement: LiveStatement
@@ -55,13 +59,13 @@ class Register:
 
     @contextmanager
     def admitted(
-        self, owner: str, door: str, cluster: str, execution: Execution
+        self, statement_id: str, owner: str, door: str, cluster: str, execution: Execution
     ) -> Iterator[Entry]:
         """Raises TooMany."""
         with self._changed:
             self._wait_for_room(owner, execution)
             statement = LiveStatement(
-                id=ID_PREFIX + secrets.token_hex(6),
+                id=statement_id,
                 node=self._context.node,
                 owner=owner,
                 door=door,

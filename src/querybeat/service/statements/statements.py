@@ -10,12 +10,15 @@ from querybeat.metastore import live_statements
 from querybeat.model.live_statement import LiveStatement
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
-from querybeat.service.statements.register import Entry
+from querybeat.service.statements.register import Entry, new_id
 
 
-def admitted(caller: Caller, cluster: str, execution: Execution) -> AbstractContextManager[Entry]:
+def admitted(
+    caller: Caller, cluster: str, execution: Execution, statement_id: str | None = None
+) -> AbstractContextManager[Entry]:
     """The block holds one of the caller's places. Raises TooMany."""
-    return caller.node.statements.admitted(caller.principal.name, caller.door, cluster, execution)
+    owner, statement_id = caller.principal.name, statement_id or new_id()
+    return caller.node.statements.admitted(statement_id, owner, caller.door, cluster, execution)
 
 
 def live(caller: Caller) -> list[LiveStatement]:

@@ -1,7 +1,6 @@
 """The catalog calls, by which a JDBC or ODBC tool learns what there is."""
 
-from querybeat.doors.hiveserver.metadata.browsing import browser
 from querybeat.doors.hiveserver.metadata.facts import info
 from querybeat.doors.hiveserver.metadata.questions import QUESTIONS
 
-__all__ = ["QUESTIONS", "browser", "info"]
+__all__ = ["QUESTIONS", "info"]

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from TCLIService import ttypes
 
 from querybeat.doors.hiveserver.metadata import layouts
-from querybeat.doors.hiveserver.metadata.browsing import Browser, Field, Table
 from querybeat.doors.hiveserver.metadata.layouts import filled
 from querybeat.doors.hiveserver.types import KINDS, ColumnType, Kind
 from querybeat.model.result import Result, Value
+from querybeat.service.statements.browsing import Browser, Field, Table
 
 Answering = Callable[[Browser, Any], Result]
 Entry = dict[str, Value]

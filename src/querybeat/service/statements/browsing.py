@@ -1,21 +1,27 @@
 """Lists a cluster's databases, tables and columns by asking it in SQL, with the user's rights."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
 from querybeat import catalog
-from querybeat.doors.hiveserver.rowsets import cut_notice
-from querybeat.doors.hiveserver.statuses import PastLimit
-from querybeat.doors.sql.connection import Connection
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import StatementFailed
-from querybeat.errors import Denied
+from querybeat.errors import Denied, QuerybeatError
+from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.model.result import Result
+from querybeat.service import queries
 from querybeat.service.caller import Caller
-from querybeat.sql.quoting import in_backticks, quote_string
+from querybeat.service.statements import statements
+from querybeat.sql.names import use_statement
+from querybeat.sql.quoting import Quoting, in_backticks, quote_string
 
 _SPEAK_HIVE = ("duckdb", "hive")
+
+
+class TooManyNames(QuerybeatError):
+    """A list is longer than a result may be."""
 
 
 class Table(NamedTuple):
@@ -33,9 +39,21 @@ class Field(NamedTuple):
 class Browser(ABC):
     """Adds the system tables to the cluster's own, and leaves out what the user may not see."""
 
-    def __init__(self, connection: Connection, execution: Execution) -> None:
-        self._connection = connection
+    def __init__(self, caller: Caller, cluster: str, execution: Execution) -> None:
+        self._caller = caller
+        self._link = queries.ClusterLink(cluster)
+        self._quoting = self._link.quoting(caller)
         self._execution = execution
+
+    def use(self, database: str) -> None:
+        """Where it names a catalog, the lists are of that catalog."""
+        self._ask(use_statement(database, self._quoting))
+
+    def current_database(self) -> str | None:
+        """Where a table's bare name is looked for, if the cluster tells."""
+        with suppress(StatementFailed):
+            return next(iter(self._names(self._current_database_query())), None)
+        return None
 
     def databases(self) -> list[str]:
         return sorted({*self._databases(), *catalog.DATABASES})
@@ -55,26 +73,35 @@ class Browser(ABC):
             return []
 
     def close(self) -> None:
-        self._connection.close()
+        self._link.close()
 
     def _ask(self, statement: str) -> Result:
         try:
-            result = self._connection.execute(statement, self._execution)
+            with statements.admitted(self._caller, self._link.cluster, self._execution) as entry:
+                entry.reached(statement, 0)
+                result = queries.on_cluster(self._caller, self._link, statement, self._execution)
         except Denied as error:
             self._execution.log(f"WARNING: {error}")
             return Result()
         if result.truncated:
-            raise PastLimit(cut_notice(result))
+            raise TooManyNames(f"There are over {len(result.rows):,} names, too many to list.")
         return result
 
     def _names(self, statement: str) -> list[str]:
         """Spark puts the database's name in a first column, before the table's."""
         result = self._ask(statement)
         is_qualified = len(result.columns) > 1 and result.columns[0].name == "namespace"
-        return [str(row[1 if is_qualified else 0]) for row in result.rows]
+        names = (row[1 if is_qualified else 0] for row in result.rows)
+        return [str(name) for name in names if name is not None]
+
+    def _literal(self, text: str) -> str:
+        return quote_string(text, self._quoting)
 
     @abstractmethod
     def functions(self) -> list[str]: ...
+
+    @abstractmethod
+    def _current_database_query(self) -> str: ...
 
     @abstractmethod
     def _databases(self) -> list[str]: ...
@@ -89,6 +116,9 @@ class Browser(ABC):
 class _HiveBrowser(Browser):
     def functions(self) -> list[str]:
         return self._names("SHOW FUNCTIONS")
+
+    def _current_database_query(self) -> str:
+        return "SELECT current_database()"
 
     def _databases(self) -> list[str]:
         return self._names("SHOW DATABASES")
@@ -112,6 +142,9 @@ class _StandardBrowser(Browser):
     def functions(self) -> list[str]:
         return []
 
+    def _current_database_query(self) -> str:
+        return "SELECT database()" if self._quoting is Quoting.MYSQL else "SELECT current_schema"
+
     def _databases(self) -> list[str]:
         return self._names("SELECT schema_name FROM information_schema.schemata")
 
@@ -130,14 +163,31 @@ class _StandardBrowser(Browser):
         )
         return [Field(str(name), str(kind)) for name, kind in found.rows]
 
-    def _literal(self, text: str) -> str:
-        engine = self._connection.caller.node.context.engine(self._connection.cluster)
-        return quote_string(text, engine.quoting)
+
+class _SqliteBrowser(Browser):
+    def functions(self) -> list[str]:
+        return []
+
+    def _current_database_query(self) -> str:
+        return "SELECT 'main'"
+
+    def _databases(self) -> list[str]:
+        return ["main"]
+
+    def _tables(self, database: str) -> list[Table]:
+        found = self._ask("SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view')")
+        return [Table(database, str(name), kind == "view") for name, kind in found.rows]
+
+    def _fields(self, table: Table) -> list[Field]:
+        found = self._ask(f"SELECT name, type FROM pragma_table_info({self._literal(table.name)})")
+        return [Field(str(name), str(kind)) for name, kind in found.rows]
 
 
 def browser(caller: Caller, cluster: str | None, execution: Execution) -> Browser:
-    connection = Connection(caller, cluster)
-    configured = caller.node.config.clusters.get(connection.cluster)
-    if configured and configured.scheme not in _SPEAK_HIVE:
-        return _StandardBrowser(connection, execution)
-    return _HiveBrowser(connection, execution)
+    cluster = cluster or DEFAULT_CLUSTER
+    configured = caller.node.config.clusters.get(cluster)
+    if configured is None or configured.scheme in _SPEAK_HIVE:
+        return _HiveBrowser(caller, cluster, execution)
+    if caller.node.context.engine(cluster).quoting is Quoting.SQLITE:
+        return _SqliteBrowser(caller, cluster, execution)
+    return _StandardBrowser(caller, cluster, execution)
