@@ -59,13 +59,18 @@ class Register:
 
     @contextmanager
     def admitted(
-        self, statement_id: str, owner: str, door: str, cluster: str, execution: Execution
+        self,
+        owner: str,
+        door: str,
+        cluster: str,
+        execution: Execution,
+        statement_id: str | None = None,
     ) -> Iterator[Entry]:
         """Raises TooMany."""
         with self._changed:
             self._wait_for_room(owner, execution)
             statement = LiveStatement(
-                id=statement_id,
+                id=statement_id or new_id(),
                 node=self._context.node,
                 owner=owner,
                 door=door,

@@ -10,15 +10,15 @@ from querybeat.metastore import live_statements
 from querybeat.model.live_statement import LiveStatement
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
-from querybeat.service.statements.register import Entry, new_id
+from querybeat.service.statements.register import Entry
 
 
 def admitted(
     caller: Caller, cluster: str, execution: Execution, statement_id: str | None = None
 ) -> AbstractContextManager[Entry]:
     """The block holds one of the caller's places. Raises TooMany."""
-    owner, statement_id = caller.principal.name, statement_id or new_id()
-    return caller.node.statements.admitted(statement_id, owner, caller.door, cluster, execution)
+    owner = caller.principal.name
+    return caller.node.statements.admitted(owner, caller.door, cluster, execution, statement_id)
 
 
 def live(caller: Caller) -> list[LiveStatement]:
