@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import asdict, fields
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, literal, select, update
 
 from querybeat.limits import storable
+from querybeat.metastore import waits
 from querybeat.metastore.db.batch import upsert
 from querybeat.metastore.tables import clusters
 from querybeat.model.cluster import Cluster, ClusterState
@@ -36,7 +37,10 @@ def lock(tx: Connection, namespace: str, name: str) -> Cluster:
 
 def register(tx: Connection, namespace: str, cluster: Cluster) -> Cluster:
     """Add the cluster, or update what the configuration says of it. Returns it as stored."""
-    row = upsert(tx, clusters).values(namespace=namespace, **asdict(cluster))
+    closed_since = None if cluster.takes_runs else cluster.state_since
+    row = upsert(tx, clusters).values(
+        namespace=namespace, closed_since=closed_since, **asdict(cluster)
+    )
     configured = {"engine": cluster.engine, "max_running": cluster.max_running}
     tx.execute(row.on_conflict_do_update(index_elements=["namespace", "name"], set_=configured))
     return lock(tx, namespace, cluster.name)
@@ -46,8 +50,14 @@ def set_file_id(tx: Connection, namespace: str, name: str, file_id: str | None) 
     tx.execute(update(clusters).where(_is(namespace, name)).values(file_id=file_id))
 
 
-def set_paused(tx: Connection, namespace: str, name: str, paused: bool) -> None:
+def set_paused(tx: Connection, namespace: str, name: str, paused: bool, now: datetime) -> None:
     tx.execute(update(clusters).where(_is(namespace, name)).values(paused=paused))
+    _set_closed_clock(tx, namespace, name, now)
+
+
+def set_full(tx: Connection, namespace: str, name: str, is_full: bool, now: datetime) -> None:
+    tx.execute(update(clusters).where(_is(namespace, name)).values(is_full=is_full))
+    _set_closed_clock(tx, namespace, name, now)
 
 
 def set_size(
@@ -71,7 +81,20 @@ def change_state(
     """False when another node changed it first."""
     change = update(clusters).where(_is(namespace, name), clusters.c.state.in_(expected))
     values = {"state": to, "state_since": now, "error": error and storable(error)}
-    return tx.execute(change.values(values)).rowcount == 1
+    if not tx.execute(change.values(values)).rowcount:
+        return False
+    _set_closed_clock(tx, namespace, name, now)
+    return True
+
+
+def _set_closed_clock(tx: Connection, namespace: str, name: str, now: datetime) -> None:
+    """It runs on from `now` if the cluster takes no run, and else it stops."""
+    is_closed = (clusters.c.state != ClusterState.UP) | clusters.c.paused | clusters.c.is_full
+    values = {
+        "closed_for": waits.closed_clock(now),
+        "closed_since": case((is_closed, literal(now, clusters.c.closed_since.type))),
+    }
+    tx.execute(update(clusters).where(_is(namespace, name)).values(values))
 
 
 def _is(namespace: str, name: str) -> ColumnElement[bool]:

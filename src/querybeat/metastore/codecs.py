@@ -10,7 +10,7 @@ from querybeat.model.inputs import InputReport
 from querybeat.model.lock_wait import LockWait
 from querybeat.model.report import RunReport
 from querybeat.model.result import Result, Row
-from querybeat.model.run import Rendered
+from querybeat.model.run import DoneMark, Rendered
 
 J = TypeVar("J", bound=Job)
 
@@ -18,6 +18,7 @@ DEFINITION = Codec(Definition)
 JOB = Codec(Job)
 RENDERED = Codec(Rendered)
 BOOKMARK = Codec(Bookmark)
+DONE_MARK = Codec(DoneMark)
 INPUTS = Codec(InputReport)
 LOCK_WAIT = Codec(LockWait)
 REPORT = Codec(RunReport)

@@ -1,13 +1,13 @@
 """Claiming runs and writing to claimed ones. Every write names the claim that it is for."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, literal, select, text, tuple_, update
 
 from querybeat.limits import MAX_ID, storable
-from querybeat.metastore import codecs
+from querybeat.metastore import codecs, waits
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore.db.batch import Batch, among, id_list
 from querybeat.metastore.db.columns import micros
@@ -15,6 +15,7 @@ from querybeat.metastore.tables import LEASED, runs
 from querybeat.model.definition import Unreadable
 from querybeat.model.lock_wait import LockWait
 from querybeat.model.run import Ending, Run, RunState
+from querybeat.timing.durations import MICROSECOND
 
 _ORDER = (runs.c.priority, runs.c.ready_at, runs.c.id)
 _CANDIDATES = (
@@ -57,14 +58,17 @@ def lock_candidates(
     ]
 
 
+_CLOSED_MEANWHILE = f"{waits.closed_clock_sql('runs.namespace', 'runs.cluster')} - closed_clock"
 _START = Batch(
-    """
+    f"""
     UPDATE runs
     SET state = 'started', claims = batch.claims, attempt = batch.attempt, attempt_open = false,
         node = :node, lease_until = :until, covered = batch.covered, unsent = batch.unsent,
         started_at = coalesce(started_at, :now), attempt_started_at = batch.attempt_started_at,
-        reported_at = :now, query_id = NULL, error = NULL
-    FROM {batch} WHERE runs.id = batch.id
+        reported_at = :now, query_id = NULL, error = NULL,
+        waited_for_cluster = waited_for_cluster
+            + CASE WHEN started_at IS NULL THEN {_CLOSED_MEANWHILE} ELSE 0 END
+    FROM {{batch}} WHERE runs.id = batch.id
     """,
     id=int,
     claims=int,
@@ -184,8 +188,22 @@ def save_step(tx: Connection, run: Run) -> None:
     tx.execute(update(runs).where(runs.c.id == run.id).values(values))
 
 
+# A run that ends before it starts has a wait to close. One that is put back unsent waits on.
+_END_WAITS = f"""
+    waited_for_inputs = waited_for_inputs
+        + CASE WHEN probe_at IS NOT NULL THEN :now - wait_began_at ELSE 0 END,
+    waited_for_place = waited_for_place
+        + CASE WHEN probe_at IS NULL AND NOT placed THEN :now - wait_began_at ELSE 0 END,
+    wait_began_at = wait_began_at
+        + CASE WHEN probe_at IS NOT NULL OR NOT placed THEN :now - wait_began_at ELSE 0 END,
+    waited_for_cluster = waited_for_cluster + CASE
+        WHEN runs.started_at IS NOT NULL THEN batch.lost_to_cluster
+        WHEN runs.state = 'queued' AND placed THEN {_CLOSED_MEANWHILE}
+        ELSE 0 END,
+    closed_clock = CASE WHEN batch.attempts_made = 0
+        THEN {waits.closed_clock_sql("runs.namespace", "batch.cluster")} END"""
 _END = Batch(
-    """
+    f"""
     UPDATE runs
     SET state = batch.state, error = batch.error, query_id = batch.query_id, step = batch.step,
         cluster = batch.cluster, in_doubt = batch.in_doubt,
@@ -199,8 +217,8 @@ _END = Batch(
         finished_at = CASE WHEN batch.state <> 'queued' THEN :now END,
         placed = runs.placed AND batch.state = 'queued',
         lease_until = NULL, probe_at = NULL, reported_at = NULL, unsent = false, bookmark = NULL,
-        lock_wait = NULL
-    FROM {batch}
+        lock_wait = NULL, {_END_WAITS}
+    FROM {{batch}}
     WHERE runs.id = batch.id AND runs.claims = batch.claims AND runs.finished_at IS NULL
       AND coalesce(runs.node, '') = batch.node
       AND coalesce(runs.lease_until < batch.lease_before, runs.lease_until IS NULL
@@ -227,6 +245,7 @@ _END = Batch(
     attempts_made=int,
     retries_used=int,
     ready_at=datetime,
+    lost_to_cluster=int,
 )
 
 
@@ -257,6 +276,7 @@ def end(tx: Connection, endings: Sequence[Ending], now: datetime) -> list[Ending
                 ending.attempts_made,
                 run.retries_used + ending.uses_retry,
                 ending.ready_at or run.ready_at,
+                _lost_to_cluster(ending, now) // MICROSECOND,
             )
         )
     ended = {(run_id, claims) for run_id, claims in _END.execute(tx, rows, now=now).all()}
@@ -269,6 +289,16 @@ def _cluster_after(ending: Ending) -> str:
     if ending.state is RunState.QUEUED or isinstance(run.job, Unreadable):
         return run.cluster_of_step
     return run.job.cluster
+
+
+def _lost_to_cluster(ending: Ending, now: datetime) -> timedelta:
+    """What a start cost that the cluster did not take. An outage is on its closed clock from now."""
+    claimed_at = ending.run.started_at
+    if ending.attempts_made or claimed_at is None:
+        return timedelta(0)
+    if ending.cluster_is_busy and ending.ready_at:
+        return ending.ready_at - claimed_at
+    return now - claimed_at if ending.unreachable else timedelta(0)
 
 
 def _lease_before(ending: Ending, now: datetime) -> int | None:

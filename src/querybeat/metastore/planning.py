@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, case, exists, func, insert, select
 from querybeat.limits import storable
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
+from querybeat.metastore import waits
 from querybeat.metastore.db.batch import Batch, among, id_list
 from querybeat.metastore.tables import UNPLACED, auto_disables, links, runs, schedules
 from querybeat.model.run import Priority, Run, RunKind, RunState
@@ -32,6 +33,8 @@ _READ_DUE = schedule_rows.SELECT.add_columns(
     _PLACED.where(_OWN_RUNS, ~_LENDS).scalar_subquery(),
     _PLACED.where(_OWN_RUNS, _LENDS).scalar_subquery(),
     exists().where(_OWN_RUNS, text(UNPLACED)),
+    schedules.c.behind_since,
+    schedules.c.due_at,
 ).where(among(schedules.c.id))
 _NEXT_DUE = select(func.min(schedules.c.due_at)).where(
     _IN_NAMESPACE, schedules.c.due_at.is_not(None)
@@ -55,6 +58,8 @@ class Due(NamedTuple):
     places_in_use: int
     places_lent: int  # By slots that wait for their inputs.
     has_unplaced: bool
+    behind_since: datetime | None
+    woken_at: datetime
 
 
 class Advance(NamedTuple):
@@ -65,6 +70,7 @@ class Advance(NamedTuple):
     blocked: bool
     sequence: int
     skips_left: int
+    behind_since: datetime | None
 
 
 class LockedSchedule(NamedTuple):
@@ -80,7 +86,7 @@ def lock_due(tx: Connection, namespace: str, now: datetime, limit: int) -> list[
         return []
     # A second statement, so that it sees all that was committed before the locks were ours.
     rows = sorted(tx.execute(_READ_DUE, {"ids": id_list(ids)}), key=itemgetter(0))
-    return [Due(schedule_rows.from_row(row), *row[-3:]) for row in rows]
+    return [Due(schedule_rows.from_row(row), *row[-5:]) for row in rows]
 
 
 _ADVANCE = Batch(
@@ -88,7 +94,7 @@ _ADVANCE = Batch(
     UPDATE schedules
     SET next_slot = batch.next_slot, last_slot = batch.last_slot, due_at = batch.due_at,
         blocked = batch.blocked, sequence = batch.sequence, skips_left = batch.skips_left,
-        broken = NULL
+        behind_since = batch.behind_since, broken = NULL
     FROM {batch} WHERE schedules.id = batch.id
     """,
     id=int,
@@ -98,6 +104,7 @@ _ADVANCE = Batch(
     blocked=bool,
     sequence=int,
     skips_left=int,
+    behind_since=datetime,
 )
 
 
@@ -108,7 +115,7 @@ def advance(tx: Connection, advances: Sequence[Advance]) -> None:
 
 def mark_broken(tx: Connection, schedule_id: int, error: str, retry_at: datetime) -> None:
     change = update(schedules).where(schedules.c.id == schedule_id)
-    tx.execute(change.values(broken=storable(error), due_at=retry_at))
+    tx.execute(change.values(broken=storable(error), due_at=retry_at, behind_since=None))
 
 
 def next_due(tx: Connection, namespace: str) -> datetime | None:
@@ -138,12 +145,13 @@ def place(tx: Connection, schedule_id: int, room: int, now: datetime, *, backfil
         ids = list(dict.fromkeys([*tx.scalars(lenders), *ids]))[:room]
     if not ids:
         return 0
-    waits = runs.c.state == RunState.WAITING
+    has_inputs = runs.c.state == RunState.WAITING
     start = bindparam("now", now, type_=runs.c.probe_at.type)
     values = {
         "placed": True,
-        "probe_at": case((waits, start)),
-        "waiting_since": case((waits, start), else_=runs.c.waiting_since),
+        "probe_at": case((has_inputs, start)),
+        "waiting_since": case((has_inputs, start), else_=runs.c.waiting_since),
+        **waits.end_of_turn(runs.c.waited_for_place, now),
     }
     tx.execute(update(runs).where(among(runs.c.id, ids)).values(values))
     return len(ids)

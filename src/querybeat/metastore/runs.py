@@ -9,19 +9,21 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, exists, func, select, text, update
 
 from querybeat.limits import MAX_ID
-from querybeat.metastore import codecs
+from querybeat.metastore import codecs, waits
 from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.schedules import definition_from
 from querybeat.metastore.tables import LEASED, TROUBLED, UNPLACED, runs, schedules, versions
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import FAILURES, LIVE, UNFINISHED, NewRun, Run, RunState
+from querybeat.timing.durations import MICROSECOND
 
 _OUT_OF_ORDER = 20  # Runs seldom end further from the order of their ids.
 _JOINED = {
     "job": func.coalesce(runs.c.job, versions.c.definition),
     "schedule_name": schedules.c.name,
     "schedule_uuid": schedules.c.uuid,
+    "renamed_after": versions.c.renamed_after,
     "bookmarked": runs.c.bookmark.is_not(None),
 }
 _FIELDS = [field.name for field in fields(Run)]
@@ -141,20 +143,22 @@ def _index_for(states: set[RunState]) -> list[Any]:
 
 
 _ADD = Batch(
-    """
+    f"""
     INSERT INTO runs (
         namespace, kind, state, owner, cluster, schedule_id, version, job, uuid, nominal_time,
         window_start, window_end, sequence, rerun_number, rerun_of, backfill_id, priority, placed,
         attempt, retries_used, step, covered, in_doubt, cancel_requested,
-        created_at, probe_at, waiting_since, queued_at, ready_at)
+        created_at, probe_at, waiting_since, queued_at, ready_at,
+        waited_for_inputs, waited_for_place, waited_for_cluster, wait_began_at, closed_clock)
     SELECT
         :namespace, kind, CASE WHEN waits THEN 'waiting' ELSE 'queued' END, owner, cluster,
         schedule_id, version, job, uuid, nominal_time, window_start, window_end, sequence,
         rerun_number, rerun_of, backfill_id, priority, placed,
         0, 0, step, false, false, false, :now,
         CASE WHEN waits AND placed THEN :now END, CASE WHEN waits AND placed THEN :now END,
-        CASE WHEN NOT waits THEN :now END, CASE WHEN NOT waits THEN :now END
-    FROM {batch} WHERE true
+        CASE WHEN NOT waits THEN :now END, CASE WHEN NOT waits THEN :now END,
+        0, waited_for_place, 0, :now, {waits.closed_clock_sql(":namespace", "batch.cluster")}
+    FROM {{batch}} WHERE true
     ON CONFLICT (schedule_id, nominal_time, rerun_number) DO NOTHING
     RETURNING id
     """,
@@ -176,6 +180,7 @@ _ADD = Batch(
     priority=int,
     placed=bool,
     step=int,
+    waited_for_place=int,
 )
 
 
@@ -203,6 +208,7 @@ def add(tx: Connection, namespace: str, new: Sequence[NewRun], now: datetime) ->
             run.priority,
             run.placed,
             run.step,
+            run.waited_for_place // MICROSECOND,
         )
         for run in new
     ]
@@ -266,7 +272,7 @@ def request_cancel(tx: Connection, ids: Iterable[int], now: datetime) -> list[Ru
 
 
 def expired_since(tx: Connection, schedule_id: int, first: datetime) -> list[Run]:
-    """The runs that expired and are still the newest of their slot."""
+    """The runs that expired and are still the newest of their slot, unless it is marked done."""
     later = runs.alias("later")
     rerun = exists().where(
         later.c.schedule_id == schedule_id,
@@ -277,6 +283,7 @@ def expired_since(tx: Connection, schedule_id: int, first: datetime) -> list[Run
         runs.c.schedule_id == schedule_id,
         runs.c.nominal_time >= first,
         runs.c.state == RunState.EXPIRED,
+        runs.c.marked_done.is_(None),
         ~rerun,
     )
     return several(tx, tx.scalars(ids))

@@ -1,5 +1,7 @@
 """Every table. Runs have no foreign keys, whose checks would slow every burst."""
 
+from datetime import timedelta
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -25,6 +27,7 @@ from querybeat.model.rights import PolicyEntry, Rule
 from querybeat.model.run import RunKind, RunState
 from querybeat.model.schedule import ScheduleState
 from querybeat.model.user import TokenOrigin, UserKind
+from querybeat.timing.durations import MICROSECOND
 
 # A query uses a partial index only if it repeats the condition word for word, with no parameter.
 CLAIMABLE = "state = 'queued' AND placed"
@@ -41,6 +44,9 @@ ENABLED = "state = 'enabled'"
 MANUAL = "kind = 'manual'"
 UNPLACED = "NOT placed AND finished_at IS NULL AND probe_at IS NULL"
 TROUBLED = "state IN ('failed', 'expired', 'lost')"
+SKIPPED = "outcome = 'skipped'"
+LONG_RUN = timedelta(minutes=5)
+TOOK_LONG = f"finished_at - started_at >= {LONG_RUN // MICROSECOND}"
 
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
@@ -65,6 +71,7 @@ schedules = Table(
     Column("last_slot", Instant),
     Column("due_at", Instant),  # When the planner looks next.
     Column("blocked", Boolean, nullable=False),  # Work awaits a place, so an ending wakes it.
+    Column("behind_since", Instant),  # Ever since, a due slot has had no place.
     Column("sequence", BigInteger, nullable=False),
     Column("failure_streak", Integer, nullable=False),
     Column("skips_left", Integer, nullable=False),
@@ -93,6 +100,10 @@ versions = Table(
     Column("definition", Text, nullable=False),
     Column("slots_after", Instant),  # The newest slot that earlier versions planned or skipped.
     Column("first_slot", Instant),  # The one that follows it, by this version.
+    Column("renamed_from", Text),  # With the next, on a version that changed the schedule's name.
+    Column("renamed_to", Text),
+    # Its AFTER by today's names, if an upstream was renamed while runs of this version waited.
+    Column("renamed_after", Json(codecs.NAMES)),
     Column("author", Text, nullable=False),
     Column("created_at", Instant, nullable=False),
 )
@@ -114,6 +125,7 @@ spans = Table(
     Column("outcome", Word(SlotState), nullable=False),
     Column("reason", Text, nullable=False),
     partial_index("slot_spans_to_mend", "schedule_id", "after_time", where=TO_MEND),
+    partial_index("slot_spans_skipped", "last_time", "schedule_id", where=SKIPPED),
     sqlite_with_rowid=False,
 )
 
@@ -163,6 +175,12 @@ runs = Table(
     Column("rows_written", BigInteger),
     Column("unchanged", Boolean, nullable=False, server_default=false()),
     Column("report", Json(codecs.REPORT)),
+    Column("marked_done", Json(codecs.DONE_MARK)),
+    Column("waited_for_inputs", BigInteger),  # See `metastore.waits` for these five.
+    Column("waited_for_place", BigInteger),
+    Column("waited_for_cluster", BigInteger),
+    Column("wait_began_at", Instant),
+    Column("closed_clock", BigInteger),  # Its cluster's, when it entered the queue.
     Column("probe_at", Instant),
     Column("created_at", Instant, nullable=False),
     Column("waiting_since", Instant),
@@ -192,6 +210,7 @@ runs = Table(
     partial_index("runs_probe", "namespace", "probe_at", where="probe_at IS NOT NULL"),
     partial_index("runs_finished", "namespace", "finished_at", where="finished_at IS NOT NULL"),
     partial_index("runs_troubled", "namespace", "finished_at", where=TROUBLED),
+    partial_index("runs_long", "finished_at", "started_at", where=TOOK_LONG),
     partial_index("runs_manual", "schedule_id", "id", where=MANUAL),
     partial_index("runs_backfill", "backfill_id", where="backfill_id IS NOT NULL"),
     sqlite_autoincrement=True,
@@ -276,6 +295,9 @@ clusters = Table(
     Column("max_running", Integer),
     Column("size", Integer),
     Column("file_id", Text),
+    Column("is_full", Boolean, nullable=False, server_default=false()),
+    Column("closed_for", BigInteger, nullable=False, server_default="0"),  # See `metastore.waits`.
+    Column("closed_since", Instant),
 )
 
 nodes = Table(

@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, func, select, text, update
 
 from querybeat.metastore import runs as run_rows
+from querybeat.metastore import waits
 from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.tables import runs, spans
 from querybeat.model.inputs import InputReport
@@ -77,4 +78,5 @@ def report(tx: Connection, run: Run, inputs: InputReport, *, placed: bool) -> No
 def release(tx: Connection, run: Run, inputs: InputReport, now: datetime, *, placed: bool) -> None:
     queued = {"state": RunState.QUEUED, "queued_at": now, "ready_at": now, "probe_at": None}
     change = update(runs).where(runs.c.id == run.id)
+    change = change.values(waits.end_of_turn(runs.c.waited_for_inputs, now))
     tx.execute(change.values(inputs=inputs, placed=placed, **queued))

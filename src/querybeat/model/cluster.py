@@ -24,6 +24,7 @@ class Cluster:
     max_running: int | None
     size: int | None
     file_id: str | None
+    is_full: bool = False  # Its `max_running` kept a ready run back at the last look.
 
     @property
     def takes_runs(self) -> bool:

@@ -1,7 +1,7 @@
 """One execution of a job, and the attempts within it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
 
 from querybeat.errors import Invalid
@@ -12,6 +12,7 @@ from querybeat.model.lock_wait import LockWait
 from querybeat.model.report import RunReport
 from querybeat.model.result import Result
 from querybeat.model.slot import Slot, Window
+from querybeat.model.waits import Waits
 
 
 class RunState(StrEnum):
@@ -54,6 +55,15 @@ class Rendered:
 
     steps: tuple[Step, ...]
     macros: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class DoneMark:
+    """A user's word that a slot needs no more runs, although none succeeded."""
+
+    by: str
+    at: datetime
+    note: str
 
 
 # Not frozen, because a burst builds thousands and frozen ones take three times as long.
@@ -103,6 +113,12 @@ class Run:
     rows_written: int | None  # By the steps that succeeded. None where no engine has said.
     unchanged: bool  # It succeeded without working, because of `run_if` or `when_changed`.
     report: RunReport | None
+    marked_done: DoneMark | None  # Of its slot. The run keeps the state in which it ended.
+    renamed_after: tuple[str, ...] | None  # Read `after`.
+    waited_for_inputs: int | None  # These four are counted in the metastore. Read `waits`.
+    waited_for_place: int | None
+    waited_for_cluster: int | None
+    wait_began_at: datetime | None
     created_at: datetime
     waiting_since: datetime | None
     queued_at: datetime | None
@@ -134,6 +150,35 @@ class Run:
     @property
     def finished(self) -> bool:
         return self.state not in UNFINISHED
+
+    @property
+    def after(self) -> tuple[str, ...]:
+        """The upstream schedules that it waits for, by today's names."""
+        return self.renamed_after or (self.job.after if isinstance(self.job, Definition) else ())
+
+    @property
+    def due_at(self) -> datetime:
+        """A slot's nominal time. Any other run is due when it is asked for."""
+        return self.nominal_time if self.kind is RunKind.SLOT else self.created_at
+
+    @property
+    def lateness(self) -> timedelta | None:
+        """Until its first attempt began, or until it ended without one. None while it waits."""
+        waited_until = self.started_at or self.finished_at
+        return max(waited_until - self.due_at, timedelta(0)) if waited_until else None
+
+    @property
+    def waits(self) -> Waits | None:
+        """What made it late. None while it waits, or if an earlier release made it."""
+        if self.lateness is None or self.wait_began_at is None:
+            return None
+        return Waits.within(
+            self.lateness,
+            queued=self.due_at + self.lateness - self.wait_began_at,
+            inputs=self.waited_for_inputs or 0,
+            place=self.waited_for_place or 0,
+            cluster=self.waited_for_cluster or 0,
+        )
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -195,6 +240,7 @@ class NewRun:
     rerun_of: int | None = None
     backfill_id: int | None = None
     step: int = 0
+    waited_for_place: timedelta = timedelta(0)  # A slot gets its run only once there is one.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -234,6 +280,7 @@ class Ending:
     began: bool = True  # False when the step was not sent, which leaves the attempt open.
     rescue: bool = False  # Written for a silent node, so it holds only if the lease ran out.
     unreachable: str | None = None  # The cluster that did not answer.
+    cluster_is_busy: bool = False  # It answered, and asked to be tried again at `ready_at`.
 
     @property
     def attempt_open(self) -> bool:

@@ -91,6 +91,8 @@ class Dispatcher:
             if room and (room.waiting > 0 or room.workers.free > 0):
                 start = max(now, context.store.now())
                 claims = claim.take(tx, context, self._sharing.choose(tx, room, start), start)
+            elif applied and not self.taking_runs:
+                control.note_room(tx, context.namespace, applied, now)
         self._waits.confirm()
         self._unrecorded.clear()
         self._unrecorded_logs.clear()

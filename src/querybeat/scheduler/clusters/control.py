@@ -115,3 +115,11 @@ def note_outages(tx: Transaction, namespace: str, endings: Sequence[Ending], now
             error=error,
         )
     return bool(down)
+
+
+def note_room(tx: Transaction, namespace: str, endings: Sequence[Ending], now: datetime) -> None:
+    """For a node that drains. One that takes runs sees anew whether a cluster is full."""
+    freed = {ending.run.cluster for ending in endings}
+    for name, cluster in clusters.all_in(tx, namespace).items():
+        if cluster.is_full and name in freed:
+            clusters.set_full(tx, namespace, name, False, now)

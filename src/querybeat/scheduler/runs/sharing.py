@@ -3,12 +3,13 @@
 import heapq
 import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from querybeat.metastore import Transaction, clusters, demand, leases
+from querybeat.model.cluster import Cluster
 from querybeat.model.run import Run
 from querybeat.model.shares import Shares
 from querybeat.scheduler.context import NodeContext
@@ -39,7 +40,7 @@ class Chosen(NamedTuple):
 class _Lane:
     """One owner's ready runs on one cluster, which are read a page at a time."""
 
-    cluster: str
+    cluster: Cluster
     owner: str
     priority: int  # Of its next run, as far as that is known.
     limit: Shares | None  # The cluster's `max_running`.
@@ -47,6 +48,10 @@ class _Lane:
     page: deque[Run] = field(default_factory=deque)
     last_read: Run | None = None
     has_more: bool = True
+
+    @property
+    def is_at_limit(self) -> bool:
+        return self.limit is not None and not self.limit.admits(self.owner, self.priority)
 
 
 class Sharing:
@@ -69,7 +74,7 @@ class Sharing:
             return (
                 allowed.get(lane.owner, 1) > 0
                 and room.admits(lane.owner, lane.priority)
-                and (lane.limit is None or lane.limit.admits(lane.owner, lane.priority))
+                and not lane.is_at_limit
             )
 
         chosen = []
@@ -93,10 +98,18 @@ class Sharing:
                         break
             if lane.page or lane.has_more:
                 heapq.heappush(line, (self._rank(lane), number))
+        self._note_full_clusters(tx, lanes, now)
         return chosen
 
+    def _note_full_clusters(self, tx: Transaction, lanes: Sequence[_Lane], now: datetime) -> None:
+        """While one is full, its queued runs wait for the cluster and not for a worker."""
+        full = {lane.cluster.name for lane in lanes if lane.is_at_limit}
+        for name, cluster in {lane.cluster.name: lane.cluster for lane in lanes}.items():
+            if cluster.is_full != (name in full):
+                clusters.set_full(tx, self._context.namespace, name, name in full, now)
+
     def _rank(self, lane: _Lane) -> tuple[int, int, int]:
-        last_turn = self._last_turn.get((lane.cluster, lane.owner), 0)
+        last_turn = self._last_turn.get((lane.cluster.name, lane.owner), 0)
         return lane.rivals.running[lane.owner], lane.priority, last_turn
 
     def _lanes(self, tx: Transaction, room: Room, now: datetime) -> Iterator[_Lane]:
@@ -105,6 +118,8 @@ class Sharing:
             if name not in context.engines or not cluster.takes_runs:
                 continue
             ready = demand.ready_owners(tx, context.namespace, name, now)
+            if cluster.is_full and not ready:
+                clusters.set_full(tx, context.namespace, name, False, now)
             if ready and (cluster.max_running or context.config.clusters[name].suspend):
                 # The lock makes the count exact across nodes, and keeps a suspend from slipping in.
                 cluster = clusters.lock(tx, context.namespace, name)
@@ -113,7 +128,7 @@ class Sharing:
             limit = demand.shares_of(tx, context.namespace, cluster)
             rivals = limit if limit and len(ready) > 1 else room.workers
             for owner, priority in ready.items():
-                yield _Lane(name, owner, priority, limit, rivals)
+                yield _Lane(cluster, owner, priority, limit, rivals)
 
     def _left_under_caps(self, tx: Transaction, owners: set[str]) -> dict[str, int]:
         """How many more runs each may start, of those whom a role caps."""
@@ -129,7 +144,7 @@ class Sharing:
     def _read_page(self, tx: Transaction, lane: _Lane, size: int, now: datetime) -> None:
         if lane.limit:
             size = min(size, lane.limit.free)
-        where = (self._context.namespace, lane.cluster, lane.owner)
+        where = (self._context.namespace, lane.cluster.name, lane.owner)
         found = leases.lock_candidates(tx, *where, now=now, after=lane.last_read, limit=size)
         lane.page.extend(found)
         lane.has_more = len(found) == size
@@ -145,5 +160,5 @@ class Sharing:
             lane.limit.add(run.owner, run.priority)
         if lane.page:
             lane.priority = lane.page[0].priority
-        self._last_turn[lane.cluster, lane.owner] = next(self._turns)
+        self._last_turn[lane.cluster.name, lane.owner] = next(self._turns)
         return Chosen(run, is_spare)

@@ -116,6 +116,7 @@ def _put_back(run: Run, error: Exception, text: str, now: datetime, *, began: bo
         ready_at=now + pause,
         began=began,
         unreachable=run.cluster_of_step if is_down else None,
+        cluster_is_busy=isinstance(error, Busy),
     )
 
 

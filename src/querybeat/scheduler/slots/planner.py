@@ -12,6 +12,7 @@ from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.ledger import Span
 from querybeat.model.run import NewRun, Priority, RunKind
 from querybeat.model.schedule import Schedule
+from querybeat.model.slot import Slot
 from querybeat.scheduler.slots import catch_up, skips, upstream
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 # Small enough that the first runs of a burst start while the rest are still being planned.
 _BATCH = 500
 _RETRY_BROKEN = timedelta(minutes=5)
+_PROMPTLY = timedelta(seconds=10)  # A node that runs plans a woken schedule sooner than this.
 
 
 @dataclass(slots=True)
@@ -60,7 +62,7 @@ def _plan_schedule(tx: Transaction, due: planning.Due, made: _Plan, now: datetim
         room -= planning.place(tx, schedule.id, room, now, backfill=True)
 
     behind = schedule.enabled and progress.due(now) is not None
-    made.runs += _runs_for(schedule, progress, late=behind or len(progress.slots) > 1)
+    made.runs += _runs_for(due, progress, late=behind or len(progress.slots) > 1)
     made.skipped += [(schedule.id, span) for span in skips.mark_gaps(tx, schedule, progress, now)]
     made.some_wait |= due.has_unplaced or schedule.definition.has_inputs
     made.advances.append(
@@ -72,6 +74,7 @@ def _plan_schedule(tx: Transaction, due: planning.Due, made: _Plan, now: datetim
             blocked=behind or (due.has_unplaced and room <= 0),
             sequence=schedule.sequence + len(progress.slots),
             skips_left=progress.skips_left,
+            behind_since=_behind_since(due, now) if behind else None,
         )
     )
 
@@ -82,7 +85,22 @@ def _room_for_slots(due: planning.Due, room: int) -> int:
     return min(room, limits.WAITING_SLOTS - due.places_lent)
 
 
-def _runs_for(schedule: Schedule, progress: catch_up.Progress, *, late: bool) -> list[NewRun]:
+def _behind_since(due: planning.Due, now: datetime) -> datetime:
+    """It counts anew after a time without a node, in which a place may have stood free."""
+    if due.behind_since and now - due.woken_at < _PROMPTLY:
+        return due.behind_since
+    return now
+
+
+def _waited_for_place(due: planning.Due, slot: Slot) -> timedelta:
+    """Until the ending that freed one, which woke the schedule."""
+    if due.behind_since is None:
+        return timedelta(0)
+    return max(due.woken_at - max(due.behind_since, slot.nominal_time), timedelta(0))
+
+
+def _runs_for(due: planning.Due, progress: catch_up.Progress, *, late: bool) -> list[NewRun]:
+    schedule = due.schedule
     return [
         NewRun(
             kind=RunKind.SLOT,
@@ -96,6 +114,7 @@ def _runs_for(schedule: Schedule, progress: catch_up.Progress, *, late: bool) ->
             version=schedule.version,
             sequence=sequence,
             rerun_number=1,
+            waited_for_place=_waited_for_place(due, slot),
         )
         for sequence, slot in enumerate(progress.slots, schedule.sequence + 1)
     ]

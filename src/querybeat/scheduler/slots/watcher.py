@@ -104,9 +104,9 @@ class Watcher:
     def _probe(self, run: Run) -> None:
         context, definition = self._context, _definition(run)
         report = data = self._look_at_data(definition, run.slot, run.owner, run.id, run.created_at)
-        if definition.after:
+        if run.after:
             with context.store.read() as tx:
-                report, _ = upstream.look(tx, context.namespace, definition.after, run.window)
+                report, _ = upstream.look(tx, context.namespace, run.after, run.window)
             report += data
         now = context.store.now()
         if report.ready or report != run.inputs or _is_out_of_time(run, now):
@@ -136,9 +136,8 @@ class Watcher:
         if schedule is None or run is None or run.state is not RunState.WAITING:
             return
         # Looked at again under the lock, which an upstream success takes to revive expired runs.
-        after = _definition(run).after
         dropped = upstream.dropped_ones(tx, schedule) if schedule.broken else ()
-        report, blocks = upstream.look(tx, schedule.namespace, after, run.window, dropped)
+        report, blocks = upstream.look(tx, schedule.namespace, run.after, run.window, dropped)
         report += data
         if report.ready:
             in_use = planning.places_in_use(tx, schedule.id, besides=run.id)

@@ -76,7 +76,7 @@ def pause(caller: Caller, name: str) -> ClusterStatus:
     caller.principal.require(Right.MANAGE_CLUSTERS)
     with caller.store.write(wake=True) as tx:
         _status(tx, caller, name)
-        clusters.set_paused(tx, caller.namespace, name, True)
+        clusters.set_paused(tx, caller.namespace, name, True, caller.now())
         audit.record(tx, caller, "cluster.pause", name)
         return _status(tx, caller, name)
 
@@ -91,7 +91,7 @@ def resume(caller: Caller, name: str) -> ClusterStatus:
         wakeable.append(ClusterState.DOWN)
     with caller.store.write(wake=True) as tx:
         _status(tx, caller, name)
-        clusters.set_paused(tx, caller.namespace, name, False)
+        clusters.set_paused(tx, caller.namespace, name, False, caller.now())
         clusters.change_state(
             tx,
             caller.namespace,
