@@ -292,7 +292,7 @@ def _cluster_after(ending: Ending) -> str:
 
 
 def _lost_to_cluster(ending: Ending, now: datetime) -> timedelta:
-    """What a start cost that the cluster did not take. An outage is on its closed clock from now."""
+    """The time spent on a start that the cluster refused. Its closed clock counts the rest."""
     claimed_at = ending.run.started_at
     if ending.attempts_made or claimed_at is None:
         return timedelta(0)

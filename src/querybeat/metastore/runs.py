@@ -9,13 +9,14 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, exists, func, select, text, update
 
 from querybeat.limits import MAX_ID
-from querybeat.metastore import codecs, waits
+from querybeat.metastore import codecs, runs_by_time, waits
 from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.schedules import definition_from
 from querybeat.metastore.tables import LEASED, TROUBLED, UNPLACED, runs, schedules, versions
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
-from querybeat.model.run import FAILURES, LIVE, UNFINISHED, NewRun, Run, RunState
+from querybeat.model.ledger import Span
+from querybeat.model.run import FAILURES, LIVE, UNFINISHED, DoneMark, NewRun, Run, RunState
 from querybeat.timing.durations import MICROSECOND
 
 _OUT_OF_ORDER = 20  # Runs seldom end further from the order of their ids.
@@ -81,12 +82,18 @@ def matching(
     tx: Connection, wanted: RunFilter, *, offset: int = 0, limit: int | None = None
 ) -> list[Run]:
     """Newest first."""
-    page = filtered(select(runs.c.id), wanted).order_by(runs.c.id.desc())
+    page = _by_index(tx, select(runs.c.id), wanted).order_by(runs.c.id.desc())
     return several(tx, tx.scalars(page.offset(min(offset, MAX_ID)).limit(limit)))
 
 
 def count(tx: Connection, wanted: RunFilter) -> int:
-    return tx.execute(filtered(select(func.count()).select_from(runs), wanted)).scalar_one()
+    return tx.execute(_by_index(tx, select(func.count()).select_from(runs), wanted)).scalar_one()
+
+
+def _by_index(tx: Connection, query: Select[int], wanted: RunFilter) -> Select[int]:
+    """Like `filtered`, but a range of time is not found by reading the whole history."""
+    ids = wanted.during and runs_by_time.candidates(tx, wanted.namespace, wanted.during)
+    return filtered(query if ids is None else query.where(among(runs.c.id, ids)), wanted)
 
 
 def filtered(query: Select[int], wanted: RunFilter) -> Select[int]:
@@ -112,6 +119,8 @@ def filtered(query: Select[int], wanted: RunFilter) -> Select[int]:
             query = query.where(key >= start)
         if end is not None:
             query = query.where(key < end)
+    if wanted.during:
+        query = query.where(runs_by_time.condition(wanted.during))
     if wanted.kinds is not None:
         query = query.where(column.kind.in_(wanted.kinds))
     if wanted.states is not None:
@@ -310,6 +319,26 @@ def half_done(
     found = several(tx, tx.scalars(ids))
     found.sort(key=lambda run: (run.step, run.partly_committed, run.id))
     return {run.nominal_time: run for run in found}
+
+
+_MARK_DONE = Batch(
+    f"""
+    UPDATE runs SET marked_done = :mark
+    WHERE id IN (
+        SELECT id FROM {{batch}} CROSS JOIN runs
+        WHERE schedule_id = :schedule_id
+          AND nominal_time > batch.after_time AND nominal_time <= batch.last_time
+          AND rerun_number IS NOT NULL AND {TROUBLED} AND marked_done IS NULL)
+    """,
+    after_time=datetime,
+    last_time=datetime,
+)
+
+
+def mark_done(tx: Connection, schedule_id: int, slots: Iterable[Span], mark: DoneMark) -> None:
+    """Put the mark on the runs of these slots that failed, expired or were lost."""
+    rows = [(span.after, span.last) for span in slots]
+    _MARK_DONE.execute(tx, rows, schedule_id=schedule_id, mark=codecs.DONE_MARK.dump(mark))
 
 
 def mark_restored(tx: Connection) -> None:

@@ -177,13 +177,21 @@ def add(tx: Connection, schedule: Schedule, author: str) -> int:
     return schedule_id
 
 
-def add_version(tx: Connection, schedule_id: int, schedule: Schedule, author: str) -> None:
+def add_version(
+    tx: Connection,
+    schedule_id: int,
+    schedule: Schedule,
+    author: str,
+    renamed_from: str | None = None,
+) -> None:
     version = {
         "schedule_id": schedule_id,
         "number": schedule.version,
         "definition": codecs.DEFINITION.dump(schedule.definition),
         "slots_after": schedule.last_slot or _newest_backfilled(tx, schedule_id, schedule),
         "first_slot": schedule.last_slot and schedule.next_slot,
+        "renamed_from": renamed_from,
+        "renamed_to": renamed_from and schedule.name,
         "author": author,
         "created_at": schedule.updated_at,
     }
@@ -242,7 +250,14 @@ def history(tx: Connection, schedule_id: int) -> list[Version]:
     """Newest first."""
     query = select(versions).where(versions.c.schedule_id == schedule_id)
     return [
-        Version(row.number, definition_from(row.definition), row.author, row.created_at)
+        Version(
+            row.number,
+            definition_from(row.definition),
+            row.author,
+            row.created_at,
+            row.renamed_from,
+            row.renamed_to,
+        )
         for row in tx.execute(query.order_by(versions.c.number.desc()))
     ]
 
@@ -261,6 +276,10 @@ def trigger_histories(tx: Connection, ids: Collection[int]) -> dict[int, Trigger
         edit = Edit(definition_from(row.definition), slots_after, row.first_slot)
         edits[row.schedule_id].append(edit)
     return {each: TriggerHistory(edits[each]) for each in ids}
+
+
+def with_renamed(names: Iterable[str], old: str, new: str) -> tuple[str, ...]:
+    return tuple(new if name_key(name) == name_key(old) else name for name in names)
 
 
 def lock_links(tx: Connection) -> None:

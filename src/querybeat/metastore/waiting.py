@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, func, select, text, update
+from sqlalchemy import ColumnElement, Connection, func, select, text, union, update
 
 from querybeat.metastore import runs as run_rows
+from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore import waits
 from querybeat.metastore.db.batch import Batch, among
-from querybeat.metastore.tables import runs, spans
+from querybeat.metastore.tables import UNPLACED, runs, spans, versions
 from querybeat.model.inputs import InputReport
 from querybeat.model.ledger import SlotState
 from querybeat.model.run import Run, RunState
@@ -55,6 +56,21 @@ def probe_now(tx: Connection, schedule_id: int, since: datetime, now: datetime) 
     """Have a schedule's runs from the nominal time `since` on look at their inputs again."""
     waiting = (runs.c.schedule_id == schedule_id) & runs.c.probe_at.is_not(None)
     tx.execute(update(runs).where(waiting, runs.c.nominal_time >= since).values(probe_at=now))
+
+
+def rename_upstream(tx: Connection, namespace: str, old: str, new: str) -> None:
+    """A run goes by the version that it was made of, whose AFTER must stay as it was written."""
+    their_versions = select(runs.c.schedule_id, runs.c.version).distinct()
+    waiting = their_versions.where(runs.c.namespace == namespace, runs.c.state == RunState.WAITING)
+    # Each part has its own index.
+    parts = [waiting.where(text(part)) for part in ("probe_at IS NOT NULL", UNPLACED)]
+    for schedule_id, number in tx.execute(union(*parts)).all():
+        it = (versions.c.schedule_id == schedule_id) & (versions.c.number == number)
+        stored = select(versions.c.definition, versions.c.renamed_after).where(it)
+        definition, renamed = tx.execute(stored.with_for_update()).one()
+        names = renamed or schedule_rows.definition_from(definition).after
+        if (after := schedule_rows.with_renamed(names, old, new)) != names:
+            tx.execute(update(versions).where(it).values(renamed_after=after))
 
 
 def reports(tx: Connection, schedule_id: int) -> list[InputReport]:

@@ -24,6 +24,12 @@ def on_slots(verb: str, schedule: Schedule, first: datetime, last: datetime, *op
     return on(verb, schedule, *options, "--from", format_utc(first), "--to", format_utc(end))
 
 
+def mark_done(schedule: Schedule, slot: datetime, note: str | None = None) -> str:
+    """Without a note it ends in the bare option, so that nobody marks a slot by pasting alone."""
+    without_note = on_slots("mark-done", schedule, slot, slot) + " --note"
+    return f"{without_note} {shlex.quote(note)}" if note else without_note
+
+
 def alter(schedule: Schedule, change: str) -> str:
     return command("sql", "-e", f"ALTER SCHEDULED QUERY {quote_name(schedule.name)} {change}")
 

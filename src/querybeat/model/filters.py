@@ -7,6 +7,7 @@ from datetime import datetime
 from querybeat.model.definition import Job
 from querybeat.model.run import RunKind, RunState
 from querybeat.model.schedule import ScheduleState
+from querybeat.model.time_range import TimeRange
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,6 +38,7 @@ class RunFilter:
     backfill_id: int | None = None
     started: bool | None = None
     with_command: bool = False  # Only one-off commands, and runs that have started.
+    during: TimeRange | None = None  # Its nominal time is in it, or it was going within it.
     nominal_from: datetime | None = None
     nominal_before: datetime | None = None
     created_from: datetime | None = None

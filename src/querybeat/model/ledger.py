@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
+from querybeat.model.schedule import ScheduleRef
 from querybeat.model.trigger_history import Slots
 
 
 class SlotState(StrEnum):
     SUCCEEDED = "succeeded"
+    MARKED_DONE = "marked_done"  # No run succeeded, but a user says that the work is there.
     MISSING = "missing"  # Nothing is on record, as before the schedule was made.
     SKIPPED = "skipped"
     FAILED = "failed"
@@ -26,7 +28,9 @@ class SlotState(StrEnum):
 
 FAILED = frozenset({SlotState.FAILED, SlotState.EXPIRED})
 OWED = FAILED | {SlotState.MISSING, SlotState.SKIPPED, SlotState.CANCELLED}
-EVERY_SLOT = OWED | {SlotState.SUCCEEDED}
+DONE = frozenset({SlotState.SUCCEEDED, SlotState.MARKED_DONE})
+EVERY_SLOT = OWED | DONE
+MARKABLE = FAILED | {SlotState.LOST}
 
 
 class Skip(StrEnum):
@@ -40,6 +44,11 @@ class Skip(StrEnum):
     # The command reads each slot's window, and nobody chose to skip any: rows are missing.
     GAP = "missed, which leaves a gap in its windows"
 
+    @property
+    def code(self) -> str:
+        """One word, for programs."""
+        return self.name.lower()
+
 
 GAP = "gap"  # What users see for slots that were skipped with `Skip.GAP`.
 
@@ -50,12 +59,13 @@ class Span:
 
     after: datetime
     last: datetime
-    outcome: SlotState  # As stored: expired and cancelled slots are FAILED, with that as `reason`.
-    reason: str = ""  # Why they were skipped, or the state in which they failed.
+    # As stored: expired and cancelled slots are FAILED, and those marked done are SUCCEEDED.
+    outcome: SlotState
+    reason: str = ""  # Why they were skipped, or else their state if that is not the outcome.
 
     @property
     def state(self) -> SlotState:
-        if self.outcome is SlotState.FAILED and self.reason:
+        if self.reason and self.outcome in (SlotState.FAILED, SlotState.SUCCEEDED):
             return SlotState(self.reason)
         return self.outcome
 
@@ -75,6 +85,21 @@ class Span:
 
     def holds(self, slot: datetime) -> bool:
         return self.after < slot <= self.last
+
+    def marked_done(self) -> "Span":
+        return Span(self.after, self.last, SlotState.SUCCEEDED, SlotState.MARKED_DONE.value)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SkippedSlots:
+    """Neighbouring slots of one schedule that were skipped for one reason."""
+
+    namespace: str
+    schedule: ScheduleRef
+    first: datetime  # These two are nominal times, and both are included.
+    last: datetime
+    count: int
+    reason: Skip
 
 
 def record(spans: Sequence[Span], new: Span) -> list[Span]:

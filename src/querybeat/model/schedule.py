@@ -104,6 +104,8 @@ class Version:
     definition: Definition
     author: str
     created_at: datetime
+    renamed_from: str | None = None  # With the next, if this version changed the name.
+    renamed_to: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -241,12 +241,25 @@ def release_dependants(
     of_slots = [ending for ending in endings if ending.run.is_of_slot]
     if not of_slots or upstream is None:
         return
-    reaches = [(ending, _reach(tx, ending.run)) for ending in of_slots]
-    since = min(reach.window_start for _, reach in reaches)
+    reaches = [(ending, _reach(tx, upstream, ending.run.slot)) for ending in of_slots]
+    succeeded = [reach for ending, reach in reaches if ending.state is RunState.SUCCEEDED]
+    _release(tx, upstream, min(reach.window_start for _, reach in reaches), succeeded, now)
+
+
+def release_after_marking(
+    tx: Transaction, upstream: Schedule, done: Sequence[Span], now: datetime
+) -> None:
+    """Slots that are marked done set free what their success would have."""
+    reaches = [_reach(tx, upstream, Slot(span.last, span.after, span.last)) for span in done]
+    _release(tx, upstream, min(reach.window_start for reach in reaches), reaches, now)
+
+
+def _release(
+    tx: Transaction, upstream: Schedule, since: datetime, succeeded: Sequence[Slot], now: datetime
+) -> None:
     with suppress(Invalid):  # An aligned slot is also awaited by slots that are due before it.
         since = upstream.definition.timetable.window_edge(since)
-    succeeded = [reach for ending, reach in reaches if ending.state is RunState.SUCCEEDED]
-    for dependant in schedules.dependants(tx, upstream_id):
+    for dependant in schedules.dependants(tx, upstream.id):
         planning.lock_schedules(tx, [dependant.id])
         waiting.probe_now(tx, dependant.id, since, now)
         if succeeded and dependant.enabled:
@@ -255,13 +268,13 @@ def release_dependants(
                 _revive(tx, upstream, dependant, succeeded, now)
 
 
-def _reach(tx: Transaction, run: Run) -> Slot:
-    """Its slot, widened over the skipped ones just before it, which its success may cover."""
-    start = run.window_start
-    before = ledger.span_holding(spans.between(tx, run.schedule_id or 0, start, start), start)
+def _reach(tx: Transaction, upstream: Schedule, slot: Slot) -> Slot:
+    """The slot, widened over the skipped ones just before it, which its success may cover."""
+    start = slot.window_start
+    before = ledger.span_holding(spans.between(tx, upstream.id, start, start), start)
     if before and before.reason in skips.BY_POLICY:
-        return replace(run.slot, window_start=before.after)
-    return run.slot
+        return replace(slot, window_start=before.after)
+    return slot
 
 
 def _revive(

@@ -13,6 +13,7 @@ from querybeat.model.backfill import Backfill
 from querybeat.model.ledger import EVERY_SLOT, OWED
 from querybeat.model.run import RunState
 from querybeat.model.schedule import Schedule
+from querybeat.model.time_range import TimeRange
 from querybeat.scheduler.runs import reruns, settler
 from querybeat.service import lookup
 from querybeat.service.audit import audited, record
@@ -20,7 +21,7 @@ from querybeat.service.backfills import selection
 from querybeat.service.backfills.selection import Choice
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
-from querybeat.timing.zones import format_utc, parse_instant
+from querybeat.timing.zones import format_utc
 
 _KEPT_AT_LEAST = timedelta(days=1)
 
@@ -83,16 +84,8 @@ def in_words(request: Request, schedule: Schedule) -> str:
 
 
 def read_range(schedule: Schedule, start_text: str, end_text: str) -> tuple[datetime, datetime]:
-    zone = schedule.definition.time_zone
-    start = parse_instant(start_text, zone, field="from")
-    end = parse_instant(end_text, zone, field="to")
-    if end <= start:
-        raise Invalid(
-            f"The range from {format_utc(start)} to {format_utc(end)} is empty. "
-            "Its end is excluded, so give a later one.",
-            field="to",
-        )
-    return start, end
+    asked = TimeRange.read(start_text, end_text, schedule.definition.time_zone)
+    return asked.start, asked.end
 
 
 def _beyond_the_past(

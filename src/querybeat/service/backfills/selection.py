@@ -12,7 +12,7 @@ from querybeat.metastore import Transaction, backfills, runs, schedules
 from querybeat.metastore.schedules import name_key
 from querybeat.model.backfill import PastSlot
 from querybeat.model.definition import EMPTY_WINDOW_ADVICE
-from querybeat.model.ledger import SlotState
+from querybeat.model.ledger import DONE, SlotState
 from querybeat.model.repeating import Effect, Repeat, may_repeat
 from querybeat.model.run import Rerun, Run
 from querybeat.model.schedule import Schedule
@@ -44,7 +44,7 @@ class Choice:
 
     @property
     def done(self) -> int:
-        return self.found[SlotState.SUCCEEDED]
+        return sum(self.found[state] for state in DONE)
 
     @property
     def windows(self) -> list[Window]:
@@ -86,6 +86,12 @@ class Choice:
         if taken[SlotState.SUCCEEDED] and repeats.warrants_notice(self.schedule.definition):
             notices.append(
                 f"{name}: run again after a success: {plural(taken[SlotState.SUCCEEDED], 'slot')}. "
+                "A command that appends adds its rows again."
+            )
+        if taken[SlotState.MARKED_DONE] and repeats.warrants_notice(self.schedule.definition):
+            marked = plural(taken[SlotState.MARKED_DONE], "slot")
+            notices.append(
+                f"{name}: run again although marked done: {marked}. "
                 "A command that appends adds its rows again."
             )
         if self.without_window:

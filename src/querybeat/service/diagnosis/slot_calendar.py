@@ -39,6 +39,7 @@ _LABELS = (
     SlotState.CANCELLED,
     SlotState.SKIPPED,
     SlotState.UNDER_WAY,
+    SlotState.MARKED_DONE,
     SlotState.SUCCEEDED,
     _UNREAD,
     _UPCOMING,

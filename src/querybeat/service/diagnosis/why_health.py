@@ -34,6 +34,8 @@ def of_health(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[F
             yield from _gaps(schedule, to_mend, under_way)
         else:
             yield _failures(tx, schedule, to_mend, under_way)
+        if to_mend.label == SlotState.LOST and not to_mend.among(under_way):
+            yield _if_it_took_effect(tx, schedule, to_mend)
         yield from _done_by_hand(tx, schedule, to_mend)
     yield from _last_run(tx, schedule, health)
 
@@ -59,6 +61,15 @@ def _failures(
         flags = ("--state", state, *resume)
         fix = advice.on_slots("rerun", schedule, to_mend.first, to_mend.last, *flags)
     return Finding(state, text, fix, run.id if run else None, to_mend.slots)
+
+
+def _if_it_took_effect(tx: Transaction, schedule: Schedule, lost: ToMend) -> Finding:
+    """One slot at a time, since each needs a look of its own."""
+    run = latest_run(tx, schedule, lost)
+    text = f"If the work of {format_utc(lost.last)} is there, mark that slot done instead."
+    return Finding(
+        "mark_done", text, advice.mark_done(schedule, lost.last), run.id if run else None
+    )
 
 
 def _half_done(tx: Transaction, schedule: Schedule, to_mend: ToMend) -> list[Run]:
@@ -116,7 +127,9 @@ def _done_by_hand(tx: Transaction, schedule: Schedule, to_mend: ToMend) -> Itera
             f"Manual runs have succeeded on the windows of {len(slots)} of those, the last for "
             f"{format_utc(newest)}. A command that appends would add their rows again."
         )
-        yield Finding("done_by_hand", text, run_id=done[newest])
+        note = f"Manual run {done[newest]} did its work"
+        fix = None if to_mend.label == GAP else advice.mark_done(schedule, newest, note)
+        yield Finding("done_by_hand", text, fix, done[newest])
 
 
 def _last_run(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[Finding]:
@@ -128,6 +141,9 @@ def _last_run(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[F
         text = f"Its last run, {run.id} for {format_utc(run.nominal_time)}, ended as {run.state}"
         if run.state is RunState.SUCCEEDED and not health.failing:
             yield from _success(run, text)
+        elif mark := run.marked_done:
+            text = f"{text}. {mark.by} marked its slot done: {first_line(mark.note)}"
+            yield Finding("marked_done", text, run_id=run.id)
         elif run.state is RunState.CANCELLED:
             fix = _rerun(schedule, run) if _left_undone(tx, schedule, run) else None
             yield Finding("cancelled", f"{text}: {first_line(run.error or '')}", fix, run.id)

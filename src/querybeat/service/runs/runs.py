@@ -15,10 +15,11 @@ from querybeat.model import slot_use
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
 from querybeat.model.inputs import InputReport
-from querybeat.model.ledger import SlotState, span_holding
+from querybeat.model.ledger import DONE, SlotState, span_holding
 from querybeat.model.run import UNFINISHED, NewRun, Priority, Run, RunKind
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot, SlotUse
+from querybeat.model.time_range import TimeRange
 from querybeat.scheduler.runs import reruns, settler
 from querybeat.scheduler.slots import position
 from querybeat.service import consent, lookup
@@ -92,17 +93,19 @@ def _manual_cautions(
         cautions.append(f"It skips inputs that could not be checked: {_some(inputs.errors)}.")
     job, latest = schedule.definition, slot.window_end
     reads_window = slot_use.of(job) is SlotUse.WINDOW
-    if reads_window and repeats.warrants_notice(job) and _is_done(tx, schedule, latest):
+    state = _state_of_slot(tx, schedule, latest)
+    if reads_window and repeats.warrants_notice(job) and state in DONE:
+        is_done = "has succeeded" if state is SlotState.SUCCEEDED else "was marked done"
         cautions.append(
-            f"It repeats the window of the slot {format_utc(latest)}, which has succeeded. "
+            f"It repeats the window of the slot {format_utc(latest)}, which {is_done}. "
             f"{repeats.APPENDS}"
         )
     return cautions
 
 
-def _is_done(tx: Transaction, schedule: Schedule, slot: datetime) -> bool:
+def _state_of_slot(tx: Transaction, schedule: Schedule, slot: datetime) -> SlotState:
     span = span_holding(spans.between(tx, schedule.id, slot - MICROSECOND, slot), slot)
-    return SlotState.of(span) is SlotState.SUCCEEDED
+    return SlotState.of(span)
 
 
 def _some(inputs: Sequence[str]) -> str:
@@ -233,7 +236,7 @@ def _past_of(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> r
         each for each in runs.matching(tx, at_its_time) if each.is_of_slot and each.id < latest.id
     ]
     furthest = runs.half_done(tx, schedule.id, time, time).get(time, latest)
-    return repeats.Past([latest, *older], furthest, _is_done(tx, schedule, time))
+    return repeats.Past([latest, *older], furthest, _state_of_slot(tx, schedule, time) in DONE)
 
 
 def _latest_to_rerun(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> Run:
@@ -285,6 +288,13 @@ def cancel(caller: Caller, run_id: int) -> Run:
 def get(caller: Caller, run_id: int) -> Run:
     with caller.store.read() as tx:
         return lookup.run(tx, caller, run_id, Right.READ)
+
+
+def time_range(start: str | None, end: str | None, of: Schedule | None = None) -> TimeRange | None:
+    """For `RunFilter.during`. A time without an offset is in the schedule's zone, or else UTC."""
+    if not (start or end):
+        return None
+    return TimeRange.read(start or None, end or None, of.definition.time_zone if of else "UTC")
 
 
 def search(

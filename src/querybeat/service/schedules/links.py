@@ -6,14 +6,16 @@ from dataclasses import replace
 
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, planning, runs, schedules
+from querybeat.metastore import Transaction, planning, runs, schedules, waiting
 from querybeat.model.definition import Definition
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import Ending, RunKind, RunState
 from querybeat.model.schedule import Schedule
+from querybeat.model.time_range import TimeRange
 from querybeat.scheduler.runs import settler
 from querybeat.scheduler.slots import planner, upstream
 from querybeat.service import lookup
+from querybeat.service.audit import record
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import window_notices
 from querybeat.timing.durations import plural
@@ -57,14 +59,51 @@ def refuse_cycles(tx: Transaction, caller: Caller, schedule: Schedule) -> None:
                 paths.append([*path, awaited])
 
 
-def refuse_if_awaited(
-    tx: Transaction, caller: Caller, schedule: Schedule, fate: str, otherwise: str = ""
-) -> None:
+def follow_rename(tx: Transaction, caller: Caller, renamed: Schedule, old: str) -> None:
+    """Each dependant gets a version with the new name. That asks no right: it waits as before."""
+    for dependant in _lock_dependants(tx, renamed):
+        _follow(tx, caller, dependant, old, renamed.name)
+    waiting.rename_upstream(tx, renamed.namespace, old, renamed.name)
+
+
+def _follow(tx: Transaction, caller: Caller, dependant: Schedule, old: str, new: str) -> None:
+    definition, now = dependant.definition, caller.now()
+    if schedules.name_key(new) in map(schedules.name_key, definition.after):
+        raise Invalid(
+            f"'{caller.principal.name_of(dependant)}' waits on this schedule, and also on a "
+            f"dropped one that was called '{new}'. Change its AFTER first, or choose another name."
+        )
+    after = schedules.with_renamed(definition.after, old, new)
+    if after == definition.after:  # It cannot be read, and a new version would bury it.
+        return
+    followed = replace(
+        dependant,
+        definition=replace(definition, after=after),
+        version=dependant.version + 1,
+        updated_at=now,
+    )
+    schedules.save(tx, followed)
+    schedules.add_version(tx, followed.id, followed, caller.principal.name)
+    record(tx, caller, "schedule.alter", followed.name, f"after: {old} was renamed to {new}")
+    # What its waiting runs saw last has the old name.
+    waiting.probe_now(tx, followed.id, TimeRange().start, now)
+
+
+def _lock_dependants(tx: Transaction, schedule: Schedule) -> list[Schedule]:
+    # Before the links, in the order in which an edit of one of them takes the two.
+    planning.lock_schedules(tx, [each.id for each in schedules.dependants(tx, schedule.id)])
+    schedules.lock_links(tx)
+    dependants = schedules.dependants(tx, schedule.id)  # One may have come meanwhile.
+    return schedules.several(tx, planning.lock_schedules(tx, [each.id for each in dependants]))
+
+
+def refuse_if_awaited(tx: Transaction, caller: Caller, schedule: Schedule) -> None:
     schedules.lock_links(tx)
     if dependants := schedules.dependants(tx, schedule.id):
         raise Invalid(
-            f"'{schedule.name}' cannot be {fate} while others wait on it: "
-            f"{_listed(caller, dependants)}. Change their AFTER first.{otherwise}"
+            f"'{schedule.name}' cannot be dropped while others wait on it: "
+            f"{_listed(caller, dependants)}. Change their AFTER first. "
+            "Or break them, with DROP SCHEDULED QUERY ... FORCE or `querybeat drop --force`."
         )
 
 
@@ -78,10 +117,7 @@ def _listed(caller: Caller, some: Sequence[Schedule]) -> str:
 
 def break_dependants(tx: Transaction, caller: Caller, dropped: Schedule) -> list[Schedule]:
     """They plan no slot until someone with the rights to do so saves them again."""
-    # Before the links, in the order in which an edit of one of them takes the two.
-    planning.lock_schedules(tx, [each.id for each in schedules.dependants(tx, dropped.id)])
-    schedules.lock_links(tx)
-    dependants = schedules.dependants(tx, dropped.id)
+    dependants = _lock_dependants(tx, dropped)
     for dependant in dependants:
         others = {each.id for each in schedules.upstreams(tx, dependant.id)} - {dropped.id}
         schedules.set_upstreams(tx, dependant.id, others)
@@ -95,9 +131,9 @@ def _end_waiting_runs(tx: Transaction, caller: Caller, dependant: Schedule, why:
     wanted = RunFilter(
         namespace=caller.namespace, schedule_id=dependant.id, states=[RunState.WAITING]
     )
-    waiting = runs.matching(tx, wanted)[::-1]
-    slots = [run for run in waiting if run.kind is RunKind.SLOT]
-    others = [run for run in waiting if run.kind is not RunKind.SLOT]
+    found = runs.matching(tx, wanted)[::-1]
+    slots = [run for run in found if run.kind is RunKind.SLOT]
+    others = [run for run in found if run.kind is not RunKind.SLOT]
     endings = [Ending(run=run, state=RunState.EXPIRED, error=why) for run in slots]
     settler.settle(tx, caller.node.config, endings, caller.now())
     settler.cancel(tx, caller.node.config, others, why, caller.now())

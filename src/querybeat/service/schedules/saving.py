@@ -21,7 +21,6 @@ from querybeat.service.schedules import links
 from querybeat.timing.durations import plural
 
 _MOVE_SLOTS = ("trigger", "time_zone", "start", "align_window")
-_OR_FORCE = " Or break them, with DROP SCHEDULED QUERY ... FORCE or `querybeat drop --force`."
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +81,8 @@ def _edited(current: Schedule, draft: Draft, now: datetime) -> Schedule:
             next_slot=next_slot,
             deadline_slot=_deadline_slot(current, new, next_slot, now),
         )
+    elif schedule.name != current.name:
+        schedule = replace(schedule, version=current.version + 1)
     return schedule if schedule == current else replace(schedule, updated_at=now)
 
 
@@ -123,14 +124,15 @@ def save(tx: Transaction, caller: Caller, proposal: Proposal) -> Schedule:
     schedule = proposal.applied_to(current, caller.namespace, caller.now())
     if schedule == current:
         return current
-    if schedules.name_key(schedule.name) != schedules.name_key(current.name):
-        links.refuse_if_awaited(tx, caller, current, "renamed")
     schedules.save(tx, schedule)
     if schedule.definition.notification.on_rows != current.definition.notification.on_rows:
         row_states.forget(tx, schedule.id)
     if schedule.version != current.version:
-        schedules.add_version(tx, schedule.id, schedule, caller.principal.name)
+        former_name = current.name if current.name != schedule.name else None
+        schedules.add_version(tx, schedule.id, schedule, caller.principal.name, former_name)
     record(tx, caller, "schedule.alter", schedule.name, ", ".join(differences(current, schedule)))
+    if schedules.name_key(schedule.name) != schedules.name_key(current.name):
+        links.follow_rename(tx, caller, schedule, current.name)
     return schedule
 
 
@@ -178,7 +180,7 @@ def drop(tx: Transaction, caller: Caller, schedule: Schedule, *, force: bool = F
     """`schedule` is locked. Its history stays until retention."""
     now = caller.now()
     broken = links.break_dependants(tx, caller, schedule) if force else []
-    links.refuse_if_awaited(tx, caller, schedule, "dropped", _OR_FORCE)
+    links.refuse_if_awaited(tx, caller, schedule)
     dropped = replace(schedule, state=ScheduleState.DROPPED, state_reason=None, updated_at=now)
     schedules.save(tx, dropped)
     schedules.set_upstreams(tx, schedule.id, ())
