@@ -5,7 +5,7 @@ def test_no_notice_is_cut_and_each_shows_once(rig, admin):
     missing = [f"schedule_{number}_{'ü' * 60}" for number in range(25)]
     page = admin.post("/schedules", id=missing, action="pause")
     assert [name for name in missing if name not in page.text] == []
-    assert 'id="notices"' not in admin.get("/schedules").html
+    assert missing[0] not in admin.get("/schedules").text
 
 
 def test_a_damaged_note_is_ignored(admin):

@@ -61,3 +61,55 @@ def test_a_forged_form_changes_nothing(rig, admin):
 
 def test_the_cookie_opens_no_rest_route(admin):
     assert admin.client.get("/api/v1.2/scheduler").status_code == 401
+
+
+@pytest.mark.slow
+def test_a_form_is_kept_for_its_own_user_alone_and_acts_once_confirmed(rig, admin):
+    rig.sql("CREATE SCHEDULED QUERY q EVERY HOUR AS SELECT 1")
+    form = admin.get("/schedules/1").forms["/schedules/1/pause"] | {"why": "<b>two\nlines"}
+    rig.jump(days=8)
+    asked = admin.post("/schedules/1/pause", **form)
+    assert (asked.path, "is kept" in asked.text) == ("/sign-in", True)
+
+    other = admin.sign_in(rig.add_user("other", "system-admin"), asked.forms["/sign-in"])
+    assert "No form is kept for you" in other.text
+    assert admin.post("/schedules/1/pause", **form).status == 403
+
+    kept = admin.sign_in(rig.token, asked.forms["/sign-in"])
+    assert kept.forms["/schedules/1/pause"] == form
+    assert "<b>" not in kept.html
+    assert rig.schedule("q").enabled
+    admin.post("/schedules/1/pause", **kept.forms["/schedules/1/pause"])
+    assert not rig.schedule("q").enabled
+
+
+def test_a_strangers_form_is_not_kept(rig):
+    client = rig.client(None, base="/")
+    form = Page(client.get("/sign-in")).forms["/sign-in"]
+    assert "kept" not in Page(client.post("/schedules/1/pause", data=form)).text
+    forged = {"csrf": f"1.{form['csrf']}.{'0' * 64}"}
+    assert client.post("/schedules/1/pause", data=forged).status_code == 403
+
+
+def test_a_sign_in_form_that_is_older_than_the_cookies_is_offered_again(rig):
+    client = rig.client(None, base="/")
+    form = Page(client.get("/runs")).forms["/sign-in"] | {"token": rig.token}
+    client.cookies.clear()
+    again = Page(client.post("/sign-in", data=form)).forms["/sign-in"] | {"token": rig.token}
+    assert Page(client.post("/sign-in", data=again)).path == "/runs"
+
+
+@pytest.mark.slow
+def test_two_metastores_on_one_host_keep_their_sign_ins_apart(make_rig):
+    first, second = Visitor(make_rig()), Visitor(make_rig())
+    first.client.cookies.update(second.client.cookies)
+    second.client.cookies.update(first.client.cookies)
+    assert (first.get("/").path, second.get("/").path) == ("/", "/")
+
+
+def test_an_error_page_has_the_navigation_for_those_who_are_signed_in(rig, admin):
+    for path in ("/nowhere", "/runs/999", "/runs/x", "/sign-out", "/static/none.css"):
+        page = admin.get(path)
+        assert page.status >= 400
+        assert "/schedules" in page.links, path
+    assert "/schedules" not in Page(rig.client(None, base="/").get("/nowhere")).links

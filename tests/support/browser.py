@@ -18,11 +18,15 @@ def signed_in(browser, node, token=None, **settings):
         context.on("page", watch)
         page = context.new_page()
         page.goto("/")
-        page.get_by_label("Token").fill(token or node.token)
-        page.keyboard.press("Enter")
+        enter_token(page, token or node.token)
         page.wait_for_url("/")
         yield page
     assert faults == []
+
+
+def enter_token(page, token):
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
 
 
 def slow_down(page, latency_ms=400):

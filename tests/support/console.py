@@ -60,6 +60,10 @@ class Visitor:
     def post(self, path, headers=None, **fields):
         return Page(self.client.post(path, data={"csrf": self.csrf, **fields}, headers=headers))
 
+    def sign_in(self, token, form):
+        """From a sign-in page's form, as after the last sign-in has ended."""
+        return Page(self.client.post("/sign-in", data=form | {"token": token}))
+
     def submit(self, path, **changes):
         """Open a page, change some fields of its form, and send it."""
         return self.post(path, **(self.get(path).forms[path.partition("?")[0]] | changes))

@@ -41,6 +41,12 @@ def find(tx: Connection, token_id: int) -> Token | None:
     return _token(row) if row else None
 
 
+def digests_of(tx: Connection, user_id: int) -> dict[str, Token]:
+    """Those that have ended too."""
+    rows = tx.execute(_TOKENS.where(tokens.c.user_id == user_id))
+    return {row.digest: _token(row) for row in rows}
+
+
 def of_user(tx: Connection, user_id: int | None) -> list[Token]:
     """None lists everyone's."""
     query = _TOKENS if user_id is None else _TOKENS.where(tokens.c.user_id == user_id)

@@ -15,6 +15,7 @@ from querybeat.engines.protocol import BrokenView, Engine
 from querybeat.errors import Invalid
 from querybeat.metastore import Clock, Metastore, migrations
 from querybeat.metastore.db import commits
+from querybeat.metastore.identity import identity
 from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.scheduler import Scheduler
 from querybeat.service.admin import channel_keys
@@ -50,6 +51,8 @@ class Node:
             self.access = Access(self.store, config, home)
             opened.callback(self.access.close)
             self.access.set_up()
+            with self.store.read() as tx:
+                self.store_identity = identity(tx)
             self.context = NodeContext(
                 node=f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}",
                 config=config,

@@ -1,5 +1,6 @@
-"""What the browser keeps: the secret of its sign-in, sign-ins under way, and a note."""
+"""What the browser keeps: its own name, its sign-in, sign-ins under way, and a note."""
 
+import hashlib
 import hmac
 from datetime import timedelta
 from urllib.parse import quote, unquote
@@ -10,27 +11,45 @@ from querybeat.access.handshake import Handshake
 from querybeat.service.admin import sign_ins
 from querybeat.service.node import Node
 
-_SECRET = "querybeat"
-_NOTE = "querybeat_note"
-_HANDSHAKE = "querybeat_sign_in_"
+_SECRET = "secret"
+_BROWSER = "browser"
+_USER = "user"
+_NOTE = "note"
+_HANDSHAKE = "sign_in_"
 _HANDSHAKE_LIFETIME = timedelta(minutes=10)
+_BROWSER_LIFETIME = timedelta(days=400)  # The most that browsers allow.
 
 
 def secret(request: Request) -> str:
-    """A visitor who is not signed in has one too, which guards the sign-in form."""
-    if not hasattr(request.state, "secret"):
-        request.state.secret = request.cookies.get(_SECRET) or sign_ins.new_secret()
-    kept: str = request.state.secret
-    return kept
+    return _get(request, _SECRET)
 
 
-def keep_secret(request: Request, response: Response, value: str) -> None:
-    _set(request, response, _SECRET, value, sign_ins.LIFETIME)
+def keep_sign_in(request: Request, response: Response, secret: str, user_name: str) -> None:
+    _set(request, response, _SECRET, secret, sign_ins.LIFETIME)
+    _set(request, response, _USER, _digest(user_name), sign_ins.LIFETIME, for_scripts=True)
 
 
-def csrf_token(request: Request) -> str:
-    """Only a page of ours can know it, and it gives away nothing of the secret."""
-    return hmac.new(secret(request).encode(), b"form", "sha256").hexdigest()
+def drop_sign_in(request: Request, response: Response) -> None:
+    for name in (_SECRET, _USER):
+        _set(request, response, name, "", timedelta(0))
+
+
+def user_cookie(request: Request, user_name: str) -> str:
+    """As `returning.js` finds it for as long as this user is the one who is signed in."""
+    return f"{_full_name(request, _USER)}={_digest(user_name)}"
+
+
+def browser(request: Request) -> str:
+    """Names this browser, across its tabs and sign-ins, without giving away its cookie."""
+    if not hasattr(request.state, "browser"):
+        request.state.browser = _get(request, _BROWSER) or sign_ins.new_secret()
+    return _digest(request.state.browser)
+
+
+def keep_browser(request: Request, response: Response) -> None:
+    """After `browser`, which names one that is new."""
+    if not _get(request, _BROWSER):
+        _set(request, response, _BROWSER, request.state.browser, _BROWSER_LIFETIME)
 
 
 def keep_handshake(request: Request, response: Response, handshake: Handshake, wanted: str) -> None:
@@ -41,7 +60,7 @@ def keep_handshake(request: Request, response: Response, handshake: Handshake, w
 
 def handshake_of(request: Request, state: str) -> tuple[Handshake, str] | None:
     """With the page that was wanted. None unless this browser began it."""
-    seed, _, wanted = unquote(request.cookies.get(_handshake_name(state), "")).partition(".")
+    seed, _, wanted = unquote(_get(request, _handshake_name(state))).partition(".")
     handshake = Handshake(seed)
     is_ours = seed and hmac.compare_digest(handshake.derive("state").encode(), state.encode())
     return (handshake, wanted) if is_ours else None
@@ -61,23 +80,43 @@ def leave_note(request: Request, response: Response, packed: str) -> None:
 
 
 def note(request: Request) -> str:
-    return request.cookies.get(_NOTE, "")
+    return _get(request, _NOTE)
 
 
 def drop_note(request: Request, response: Response) -> None:
     _set(request, response, _NOTE, "", timedelta(0))
 
 
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _full_name(request: Request, name: str) -> str:
+    """Browsers keep cookies by host and not by port, so each metastore has names of its own."""
+    return f"querybeat_{request.app.state.node.store_identity}_{name}"
+
+
+def _get(request: Request, name: str) -> str:
+    return request.cookies.get(_full_name(request, name), "")
+
+
 def _set(
-    request: Request, response: Response, name: str, value: str, age: timedelta, path: str = "/"
+    request: Request,
+    response: Response,
+    name: str,
+    value: str,
+    age: timedelta,
+    path: str = "/",
+    *,
+    for_scripts: bool = False,
 ) -> None:
     node: Node = request.app.state.node
     response.set_cookie(
-        name,
+        _full_name(request, name),
         value,
         max_age=int(age.total_seconds()),
         path=path,
-        httponly=True,
+        httponly=not for_scripts,
         samesite="lax",  # Under "strict", a link in an alert would land on the sign-in page.
         secure=request.url.scheme == "https" or node.public_url.startswith("https:"),
     )

@@ -48,6 +48,7 @@ def warning(text: str) -> Notice:
 def leave(request: Request, response: Response, given: Sequence[Notice | str]) -> None:
     """What is too long for a cookie waits in the metastore, so that nothing is cut."""
     notices = [Notice(Kind.REMARK, each) if isinstance(each, str) else each for each in given]
+    request.state.notices = notices
     packed = _pack(notices)
     if len(packed) > _COOKIE_CHARS:
         caller = request.state.caller
@@ -58,11 +59,18 @@ def leave(request: Request, response: Response, given: Sequence[Notice | str]) -
     cookies.leave_note(request, response, packed)
 
 
+def left_by(request: Request) -> list[Notice]:
+    return getattr(request.state, "notices", [])
+
+
 def waiting(request: Request) -> list[Notice]:
     packed = cookies.note(request)
     if packed.startswith(_TICKET):
         caller = getattr(request.state, "caller", None)
-        packed = (caller and parcels.fetch(caller, packed.removeprefix(_TICKET))) or ""
+        try:
+            packed = (caller and parcels.fetch(caller, packed.removeprefix(_TICKET))) or ""
+        except Unavailable:
+            return []  # The cookie stays, for a later page.
     try:
         return [Notice(Kind(kind), text) for kind, text in json.loads(unquote(packed))]
     except (ValueError, TypeError):  # There are none, or the cookie is not of our making.

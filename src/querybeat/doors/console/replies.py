@@ -1,6 +1,7 @@
 """Pages and redirects, with the headers that keep users' text from ever being run."""
 
 import re
+import secrets
 import zlib
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from querybeat.access import Right
-from querybeat.doors.console import cookies, notices, wording
+from querybeat.doors.console import cookies, notices, visitor, wording
 from querybeat.doors.console.notices import Notice
 from querybeat.doors.console.wording import highlighted
 from querybeat.timing.durations import format_duration
@@ -26,10 +27,13 @@ HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    # Not "no-store", with which Back would empty a form.
+    # Not "no-store", with which Back would empty a form. See `returning.js` and `sign_out`.
     "Cache-Control": "private, no-cache",
     "Vary": "Cookie, HX-Request",
 }
+
+_NOTICES = '<div id="notices">'
+_ONE_NOTICE = '{% import "parts.html" as ui %}{{ ui.notice(it.text, it.kind) }}'
 
 
 def page(request: Request, template: str, status: int = 200, /, **shown: object) -> Response:
@@ -40,11 +44,15 @@ def page(request: Request, template: str, status: int = 200, /, **shown: object)
         query=request.query_params,
         me=caller and caller.principal,
         now=caller and caller.now(),
-        csrf=cookies.csrf_token(request),
+        csrf=visitor.form_token(request),
+        once=secrets.token_hex(16),
+        user_cookie=caller and cookies.user_cookie(request, caller.principal.name),
         told=told,
         **shown,
     )
     response = HTMLResponse(html, status, HEADERS)
+    if caller or request.method == "GET":  # Another site's post comes without the cookies.
+        cookies.keep_browser(request, response)
     if told:
         cookies.drop_note(request, response)
     return response
@@ -56,6 +64,12 @@ def redirect(request: Request, path: str, *told: Notice | str) -> Response:
     if told:
         notices.leave(request, response, told)
     return response
+
+
+def with_notice(html: str, notice: Notice) -> str:
+    """Adds to a page that was made earlier."""
+    added = _TEMPLATES.from_string(_ONE_NOTICE).render(it=notice)
+    return html.replace(_NOTICES, _NOTICES + added, 1)
 
 
 def is_fragment(request: Request) -> bool:

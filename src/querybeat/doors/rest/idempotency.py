@@ -1,6 +1,5 @@
 """`Idempotency-Key`, for every request that changes something."""
 
-import asyncio
 import json
 from contextlib import suppress
 from typing import Any
@@ -12,6 +11,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from querybeat import limits
+from querybeat.doors.keyed import OUTAGE_MIDWAY, WITHOUT_EFFECT, earlier_answer, finish_at_last
 from querybeat.doors.rest.common import PREFIX, TOKEN_HEADER, authenticate
 from querybeat.doors.rest.errors import error_reply, fault_reply, refusal_reply
 from querybeat.doors.rest.intake import replaying
@@ -19,13 +19,7 @@ from querybeat.errors import QuerybeatError
 from querybeat.service.request_keys import HEADER, Answer, KeyedRequest
 
 _CHANGING = ("POST", "PUT", "DELETE")
-_WITHOUT_EFFECT = (429, 503)
 _JSON = "application/json"
-_PAUSE_SECONDS = 0.2
-_OUTAGE_MIDWAY = (
-    "The metastore went away after some or all of this request was saved. "
-    "Check what took effect before you send it anew."
-)
 _PARAMETER = {
     "name": HEADER,
     "in": "header",
@@ -64,7 +58,7 @@ class Idempotency:
             return await refusal_reply(error)(scope, receive, send)
         if reply := await _wait_for_turn(keyed, request):
             await reply(scope, receive, send)
-            return await _finish_at_last(keyed, None)
+            return await finish_at_last(keyed, None)
         return await self._act(keyed, scope, replaying(body, receive), send)
 
     async def _act(self, keyed: KeyedRequest, scope: Scope, receive: Receive, send: Send) -> None:
@@ -85,21 +79,21 @@ class Idempotency:
             with keyed.acting() as commits:
                 await self._app(scope, receive, hold)
         except Exception:
-            await _finish_at_last(keyed, passed or _answer_of(fault_reply()))
+            await finish_at_last(keyed, passed or _answer_of(fault_reply()))
             raise
         if passed:
-            return await _finish_at_last(keyed, passed)
+            return await finish_at_last(keyed, passed)
 
         start, *parts = held
         body = b"".join(part["body"] for part in parts)
         reply = Response(body, start["status"], Headers(scope=start))
         if reply.status_code == 503 and commits.count:
-            reply = error_reply(504, _OUTAGE_MIDWAY)
-        answer = None if reply.status_code in _WITHOUT_EFFECT else _answer_of(reply)
+            reply = error_reply(504, OUTAGE_MIDWAY)
+        answer = None if reply.status_code in WITHOUT_EFFECT else _answer_of(reply)
         with suppress(QuerybeatError):  # The client is owed its answer even so.
             await run_in_threadpool(keyed.finish, answer)
         await reply(scope, receive, send)
-        return await _finish_at_last(keyed, answer)
+        return await finish_at_last(keyed, answer)
 
 
 def _keyed(request: Request, body: bytes) -> KeyedRequest:
@@ -113,24 +107,12 @@ def _keyed(request: Request, body: bytes) -> KeyedRequest:
 async def _wait_for_turn(keyed: KeyedRequest, request: Request) -> Response | None:
     """None once the key is ours. Otherwise what to reply in place of acting."""
     try:
-        while not await run_in_threadpool(keyed.claim):
-            if first := await run_in_threadpool(keyed.first_answer):
-                return Response(first.body, first.status, {"Idempotent-Replayed": "true"}, _JSON)
-            if await request.is_disconnected():
-                return error_reply(409, "The first request under this key is still under way.")
-            await asyncio.sleep(_PAUSE_SECONDS)
+        first = await earlier_answer(keyed, request)
     except QuerybeatError as error:
         return refusal_reply(error)
-    return None
-
-
-async def _finish_at_last(keyed: KeyedRequest, answer: Answer | None) -> None:
-    """Outlasts an outage of the metastore, since repeats wait for as long as this node lives."""
-    while keyed.may_hold_key:
-        try:
-            await run_in_threadpool(keyed.finish, answer)
-        except QuerybeatError:
-            await asyncio.sleep(_PAUSE_SECONDS)
+    if first is None:
+        return None
+    return Response(first.body, first.status, {"Idempotent-Replayed": "true"}, _JSON)
 
 
 def _answer_of(reply: Response) -> Answer:

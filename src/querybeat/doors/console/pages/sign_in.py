@@ -77,12 +77,15 @@ def return_from_provider(
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
     sign_ins.sign_out(request.app.state.node, cookies.secret(request))
-    return replies.redirect(request, "/sign-in", notices.success("You are signed out."))
+    response = replies.redirect(request, "/sign-in", notices.success("You are signed out."))
+    cookies.drop_sign_in(request, response)
+    response.headers["Clear-Site-Data"] = '"cache"'  # Browsers heed it over TLS and on loopback.
+    return response
 
 
 def _form(request: Request, wanted: str, error: str | None, provider_error: str = "") -> Response:
     node: Node = request.app.state.node
-    response = replies.page(
+    return replies.page(
         request,
         "sign_in.html",
         401 if error or provider_error else 200,
@@ -92,12 +95,11 @@ def _form(request: Request, wanted: str, error: str | None, provider_error: str 
         provider_address=address_of_provider(node, wanted),
         provider_error=provider_error,
     )
-    cookies.keep_secret(request, response, cookies.secret(request))
-    return response
 
 
 def _enter(request: Request, secret: str, wanted: str) -> Response:
-    sign_ins.sign_out(request.app.state.node, cookies.secret(request))
+    node: Node = request.app.state.node
+    sign_ins.sign_out(node, cookies.secret(request))
     response = replies.redirect(request, replies.own_path(wanted, "/"))
-    cookies.keep_secret(request, response, secret)
+    cookies.keep_sign_in(request, response, secret, sign_ins.caller_of(node, secret).principal.name)
     return response
