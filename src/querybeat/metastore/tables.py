@@ -26,6 +26,7 @@ from querybeat.model.ledger import SlotState
 from querybeat.model.rights import PolicyEntry, Rule
 from querybeat.model.run import RunKind, RunState
 from querybeat.model.schedule import ScheduleState
+from querybeat.model.sheet import Progress, Setup, SheetState
 from querybeat.model.user import TokenOrigin, UserKind
 from querybeat.timing.durations import MICROSECOND
 
@@ -327,6 +328,38 @@ live_statements = Table(
     Column("cancelled_by", Text),
 )
 
+sheets = Table(
+    "sheets",
+    metadata,
+    Column("number", Id, primary_key=True),  # In the order in which they began.
+    Column("id", Text, nullable=False, unique=True),
+    Column("namespace", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("node", Text, nullable=False),
+    Column("state", Word(SheetState), nullable=False),
+    Column("cancelled_by", Text),
+    Column("started_at", Instant, nullable=False),
+    Column("finished_at", Instant),
+    Column("setup", Json(Codec(Setup)), nullable=False),
+    Column("sql", Text, nullable=False),
+    Column("progress", Json(Codec(Progress)), nullable=False),
+    Column("error", Text),
+    Index("sheets_owner", "owner", "number"),
+    sqlite_autoincrement=True,
+)
+
+sheet_rows = Table(
+    "sheet_rows",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("sheet_id", Text, ForeignKey(sheets.c.id, ondelete="CASCADE"), nullable=False),
+    Column("statement", Integer, nullable=False),
+    Column("batch", Integer, nullable=False),
+    Column("created_at", Instant, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+    Index("sheet_rows_place", "sheet_id", "statement", "batch", unique=True),
+    sqlite_autoincrement=True,
+)
 
 channels = Table(
     "channels",

@@ -5,7 +5,17 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from querybeat.errors import QuerybeatError
-from querybeat.metastore import Transaction, audit, clusters, nodes, outbox, request_keys, retention
+from querybeat.metastore import (
+    Transaction,
+    audit,
+    clusters,
+    nodes,
+    outbox,
+    request_keys,
+    retention,
+    sheet_rows,
+    sheets,
+)
 from querybeat.scheduler.context import NodeContext
 
 log = logging.getLogger(__name__)
@@ -30,6 +40,7 @@ class Housekeeper:
     def step(self) -> float:
         now = self._context.store.now()
         self._prune_all(request_keys.prune, now - request_keys.LIFETIME)
+        self._prune_all(sheet_rows.prune, now - sheet_rows.LIFETIME)
         if self._keep >= timedelta(0):
             if now >= self._full_round_at:
                 self._pruned_to = _EPOCH
@@ -61,6 +72,7 @@ class Housekeeper:
             retention.prune_dropped(tx, context.namespace, before)
             retention.prune_auto_disables(tx, context.namespace, before)
             nodes.forget_silent(tx, now - timedelta(days=1))
+            sheets.prune(tx, context.namespace, before)
             needed_from = min(before, retention.oldest_unfinished(tx) or before)
             serving = [
                 c.name for c in clusters.all_in(tx, context.namespace).values() if c.takes_runs

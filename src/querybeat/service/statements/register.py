@@ -12,7 +12,7 @@ from querybeat import limits
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled
 from querybeat.errors import TooMany
-from querybeat.metastore import live_statements
+from querybeat.metastore import live_statements, sheets
 from querybeat.model.live_statement import ID_PREFIX, LiveStatement
 from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.ticker import Ticker
@@ -151,6 +151,8 @@ class Register:
         """A cancel, or the disabling of a user, may have come through any node."""
         with self._context.store.read() as tx:
             cancels = live_statements.cancels_for(tx, self._context.node)
+            # A worksheet's Cancel may come before its statement is published.
+            cancels |= sheets.cancels_among(tx, [entry.statement.id for entry in entries])
         users = self._context.access.directory().users
         for entry in entries:
             statement = entry.statement

@@ -1,4 +1,4 @@
-"""What runs waited for, slots that were marked done, renames, and indexes for looking back."""
+"""Waits, slots that were marked done, renames, indexes for looking back, and worksheets."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,7 @@ def upgrade() -> None:
     for name in ("renamed_from", "renamed_to", "renamed_after"):
         op.add_column("schedule_versions", sa.Column(name, sa.Text(), nullable=True))
     _index_the_past()
+    _keep_sheets()
 
 
 def _count_waits() -> None:
@@ -40,3 +41,38 @@ def _index_the_past() -> None:
     for name, table, columns, condition in indexes:
         where = sa.text(condition)
         op.create_index(name, table, columns, sqlite_where=where, postgresql_where=where)
+
+
+def _keep_sheets() -> None:
+    serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "sheets",
+        sa.Column("number", serial, primary_key=True),
+        sa.Column("id", sa.Text(), nullable=False, unique=True),
+        sa.Column("namespace", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("cancelled_by", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.BigInteger(), nullable=False),
+        sa.Column("finished_at", sa.BigInteger(), nullable=True),
+        sa.Column("setup", sa.Text(), nullable=False),
+        sa.Column("sql", sa.Text(), nullable=False),
+        sa.Column("progress", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("sheets_owner", "sheets", ["owner", "number"])
+    of_its_sheet = sa.ForeignKey("sheets.id", ondelete="CASCADE")
+    op.create_table(
+        "sheet_rows",
+        sa.Column("id", serial, primary_key=True),
+        sa.Column("sheet_id", sa.Text(), of_its_sheet, nullable=False),
+        sa.Column("statement", sa.Integer(), nullable=False),
+        sa.Column("batch", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sqlite_autoincrement=True,
+    )
+    place = ["sheet_id", "statement", "batch"]
+    op.create_index("sheet_rows_place", "sheet_rows", place, unique=True)
