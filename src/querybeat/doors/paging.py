@@ -1,6 +1,7 @@
 """Long lists, a page at a time, for REST and the console."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query, Request
@@ -46,6 +47,10 @@ class Pager:
     def limit(self) -> int:
         return self.size + 1
 
+    def within(self, total: int) -> "Pager":
+        """The last page that has anything, if this one is past it."""
+        return replace(self, page=min(self.page, math.ceil(total / self.size) or 1))
+
     def cut(self, fetched: list[T]) -> Page[T]:
         next_page = self.page + 1 if len(fetched) > self.size else None
         return Page(fetched[: self.size], self.size, self.page - 1 or None, next_page)
@@ -67,10 +72,11 @@ class Paged(Generic[T]):
 
     @classmethod
     def of(cls, request: Request, page: Page[T]) -> "Paged[T]":
-        return cls(page.items, _link(request, page.previous_page), _link(request, page.next_page))
+        def link(number: int | None) -> str | None:
+            return link_to_page(request, number) if number else None
+
+        return cls(page.items, link(page.previous_page), link(page.next_page))
 
 
-def _link(request: Request, page: int | None) -> str | None:
-    if page is None:
-        return None
+def link_to_page(request: Request, page: int) -> str:
     return f"{request.url.path}?{request.url.include_query_params(page=page).query}"

@@ -1,7 +1,7 @@
 """What is going on now. Runs are read through partial indexes, so history costs nothing."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Select, func, select, text
 from querybeat.metastore import codecs
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
-from querybeat.metastore.db.batch import among
+from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.tables import (
     AUTO_DISABLED,
     CLAIMABLE,
@@ -29,6 +29,19 @@ from querybeat.model.schedule import Schedule, ScheduleState
 
 _WAITING_WITHOUT_PLACE = "probe_at IS NOT NULL AND NOT placed"
 _UNFINISHED = ("placed", _WAITING_WITHOUT_PLACE, UNPLACED)  # Each part has its own index.
+_ENDED_AS = Batch(
+    """
+    SELECT (
+        SELECT id FROM runs
+        WHERE schedule_id = batch.schedule_id AND nominal_time = batch.slot
+          AND rerun_number IS NOT NULL AND state = batch.state
+        ORDER BY rerun_number DESC LIMIT 1)
+    FROM {batch}
+    """,
+    schedule_id=int,
+    slot=datetime,
+    state=str,
+)
 
 
 class Load(NamedTuple):
@@ -187,11 +200,10 @@ def _schedules(visible: RunFilter) -> Select[int]:
     )
 
 
-def failures(tx: Connection, wanted: RunFilter, offset: int, limit: int) -> list[Run]:
-    """The last to end comes first."""
-    query = _runs(wanted).where(text(TROUBLED)).order_by(runs.c.finished_at.desc())
-    found = _first(tx, query.offset(offset), limit)
-    return sorted(found, key=lambda run: run.finished_at or run.created_at, reverse=True)
+def ended_as(tx: Connection, slots: Sequence[tuple[int, datetime, RunState]]) -> list[Run]:
+    """For each schedule's slot, its latest run that ended in that state. Newest first."""
+    ids = _ENDED_AS.execute(tx, slots).scalars().all() if slots else []
+    return run_rows.several(tx, filter(None, ids))
 
 
 def waiting(tx: Connection, visible: RunFilter, limit: int) -> list[Run]:

@@ -1,25 +1,28 @@
 """What needs a person's attention, grouped by cause. It reads a bounded number of schedules."""
 
-import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
+from itertools import islice
 
 from querybeat.metastore import Transaction, overview, schedules
 from querybeat.model.definition import Definition
 from querybeat.model.filters import RunFilter, ScheduleFilter
 from querybeat.model.ledger import GAP
-from querybeat.model.run import Run, RunKind
+from querybeat.model.run import Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import health
 from querybeat.service.diagnosis.capacity import Capacity
+from querybeat.service.diagnosis.errors import essence
 from querybeat.service.diagnosis.health import Health, ToMend
-from querybeat.service.diagnosis.why_runs import deadline_of, first_line
-from querybeat.service.runs import runs
+from querybeat.service.diagnosis.why_runs import deadline_of
+from querybeat.service.runs import hidden_upstreams, runs
 
 MOST_OF_A_KIND = 40
+_SLOTS_COMPARED = 5
 _GRACE = timedelta(minutes=1)
 
 
@@ -43,18 +46,30 @@ class Case:
     schedule_id: int | None
     name: str
     owner: str
-    time_zone: str
     run: Run | None = None  # The newest that is affected.
     slots: int = 1
     to_mend: ToMend | None = None
     fix: str | None = None  # A command for a shell.
+    other_errors: list[Run] = field(default_factory=list)  # Earlier slots with other causes.
+
+    @property
+    def subject(self) -> int | str:
+        return self.schedule_id or self.name
 
 
 @dataclass(slots=True)
 class Cause:
     trouble: Trouble
-    words: str
-    cases: dict[str, Case] = field(default_factory=dict)  # By name.
+    text: str  # In full. Its first line can stand alone.
+    cases: list[Case] = field(default_factory=list)
+
+    def add(self, case: Case) -> None:
+        for known in self.cases:
+            if known.subject == case.subject:
+                if not known.to_mend:
+                    known.slots += case.slots
+                return
+        self.cases.append(case)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,15 +91,10 @@ def needed(caller: Caller) -> Attention:
 
     causes: dict[tuple[Trouble, str], Cause] = {}
     for kind, text, case in symptoms:
-        words = first_line(text)
-        # Errors that differ only in their dates, ids and line numbers have one cause.
-        cause = causes.setdefault((kind, re.sub(r"\b\d+", "", words)), Cause(kind, words))
-        known = cause.cases.setdefault(case.name, case)
-        if known is not case and not known.to_mend:
-            known.slots += case.slots
+        causes.setdefault((kind, essence(text)), Cause(kind, text.strip())).add(case)
     gravity = list(Trouble).index
     ordered = sorted(causes.values(), key=lambda each: (gravity(each.trouble), -len(each.cases)))
-    shown = {case.name for _, _, case in symptoms}
+    shown = {case.subject for _, _, case in symptoms}
     return Attention(ordered, len(shown) + unshown, search.partial)
 
 
@@ -109,8 +119,27 @@ class _Search:
             found = schedules.matching(self._tx, wanted, limit=MOST_OF_A_KIND)
             self._note(len(found))
             healths = health.read(self._tx, found)
+            bad_runs = self._bad_runs(healths)
             for schedule in found:
-                yield from self._symptoms(schedule, healths[schedule.id])
+                yield from self._symptoms(schedule, healths[schedule.id], bad_runs[schedule.id])
+
+    def _bad_runs(self, healths: dict[int, Health]) -> dict[int | None, list[Run]]:
+        """By schedule, the runs that left its newest slots to mend. The newest slot is first."""
+        slots = [
+            (schedule_id, slot, RunState(to_mend.label))
+            for schedule_id, its_health in healths.items()
+            for to_mend in its_health.to_mend
+            if to_mend.label != GAP
+            for slot in islice(to_mend.newest_first(), _SLOTS_COMPARED)
+        ]
+        found = self._masked(overview.ended_as(self._tx, slots))
+        by_schedule = defaultdict(list)
+        for run in sorted(found, key=lambda run: run.nominal_time, reverse=True):
+            by_schedule[run.schedule_id].append(run)
+        return by_schedule
+
+    def _masked(self, found: list[Run]) -> list[Run]:
+        return hidden_upstreams.masked(self._tx, self._visible.hidden, found)
 
     def count_unwell_beyond(self, shown: list[Case]) -> int:
         if not self.partial:
@@ -118,7 +147,9 @@ class _Search:
         hidden = [*self._visible.hidden, *(case.schedule_id for case in shown if case.schedule_id)]
         return sum(schedules.count(self._tx, replace(each, hidden=hidden)) for each in self._unwell)
 
-    def _symptoms(self, schedule: Schedule, its_health: Health) -> Iterator[_Symptom]:
+    def _symptoms(
+        self, schedule: Schedule, its_health: Health, bad_runs: list[Run]
+    ) -> Iterator[_Symptom]:
         if schedule.broken:
             yield Trouble.BROKEN, schedule.broken, _of_schedule(schedule)
         for to_mend in its_health.to_mend:
@@ -127,7 +158,9 @@ class _Search:
                 case.fix = to_mend.backfill_command(schedule)
                 yield Trouble.GAP, "Slots were missed, and no run has read their windows.", case
             else:
-                case.run = health.latest_run(self._tx, schedule, to_mend)
+                differing = _one_of_each_cause(r for r in bad_runs if r.state == to_mend.label)
+                if differing:
+                    case.run, *case.other_errors = differing
                 yield Trouble(to_mend.label), _error_of(case.run), case
         if run := its_health.failed_manual_run:
             yield Trouble(run.state.value), _error_of(run), _of_run(run)
@@ -140,13 +173,7 @@ class _Search:
         overdue = overview.overdue(tx, visible, a_while_ago, MOST_OF_A_KIND)
         self._note(max(len(waiting), len(unclaimed), len(overdue)))
 
-        for run in waiting:
-            if run.inputs and not run.inputs.ready:
-                words = (*run.inputs.errors, *run.inputs.missing)[0]
-                if self._past_deadline(run):
-                    yield Trouble.LATE, f"Past its deadline, and waiting for {words}", _of_run(run)
-                else:
-                    yield Trouble.WAITING, words, _of_run(run)
+        yield from self._waits(self._masked(waiting))
         if unclaimed:
             capacity = Capacity.read(tx, visible.namespace, self._now)
             for run in unclaimed:
@@ -159,6 +186,20 @@ class _Search:
         for schedule in overdue:
             words = "Due, but no node has planned it. Start a node that executes."
             yield Trouble.LATE, words, _of_schedule(schedule)
+
+    def _waits(self, waiting: list[Run]) -> Iterator[_Symptom]:
+        """One for each schedule, with all that any of its runs lacks."""
+        by_schedule: dict[int | None, list[Run]] = defaultdict(list)
+        for run in waiting:
+            if _lacks(run):
+                by_schedule[run.schedule_id].append(run)
+        for held in by_schedule.values():
+            lacking = dict.fromkeys(each for run in reversed(held) for each in _lacks(run))
+            text, case = "\n".join(lacking), replace(_of_run(held[0]), slots=len(held))
+            if any(map(self._past_deadline, held)):
+                yield Trouble.LATE, f"Past its deadline, and waiting for {text}", case
+            else:
+                yield Trouble.WAITING, text, case
 
     def _note(self, count: int) -> None:
         self.partial |= count >= MOST_OF_A_KIND
@@ -174,6 +215,17 @@ class _Search:
         return self._now - (run.started_at or self._now) > room
 
 
+def _lacks(run: Run) -> tuple[str, ...]:
+    return (*run.inputs.errors, *run.inputs.missing) if run.inputs else ()
+
+
+def _one_of_each_cause(ended: Iterable[Run]) -> list[Run]:
+    firsts: dict[str, Run] = {}
+    for run in ended:
+        firsts.setdefault(essence(_error_of(run)), run)
+    return list(firsts.values())
+
+
 def _error_of(run: Run | None) -> str:
     if run is None:
         return "Retention has removed the run, and its error with it."
@@ -182,8 +234,8 @@ def _error_of(run: Run | None) -> str:
 
 def _of_run(run: Run) -> Case:
     name = run.schedule_name or f"command {run.id}"
-    return Case(run.schedule_id, name, run.owner, run.job.time_zone, run)
+    return Case(run.schedule_id, name, run.owner, run)
 
 
 def _of_schedule(schedule: Schedule) -> Case:
-    return Case(schedule.id, schedule.name, schedule.owner, schedule.definition.time_zone)
+    return Case(schedule.id, schedule.name, schedule.owner)

@@ -1,16 +1,17 @@
 """Lists that the console pages through, and what it links a page to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from querybeat.access import Right
-from querybeat.metastore import history, overview, schedules
+from querybeat.metastore import history, listing, schedules
 from querybeat.metastore import runs as run_rows
 from querybeat.model.filters import JobTest, RunFilter
-from querybeat.model.run import FAILURES, Run
+from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule
+from querybeat.model.sorting import RunKey, Sort
 from querybeat.service import lookup
 from querybeat.service.caller import Caller
-from querybeat.service.runs import runs
+from querybeat.service.runs import hidden_upstreams, runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,12 +22,30 @@ class Neighbours:
 
 
 def page_of_runs(caller: Caller, wanted: RunFilter, offset: int, limit: int) -> list[Run]:
-    """Like `runs.search`, but all schedules' failures come by their end, which needs no sort."""
-    if wanted.schedule_id or wanted.backfill_id or wanted.states != FAILURES:
-        return runs.search(caller, wanted, offset=offset, limit=limit)
-    visible = runs.visible(caller, replace(wanted, states=None))
+    """Newest first."""
+    return sorted_runs(caller, wanted, "", Sort(RunKey.RUN, descending=True), offset, limit)
+
+
+def sorted_runs(
+    caller: Caller,
+    wanted: RunFilter,
+    name_contains: str,
+    sort: Sort[RunKey],
+    offset: int,
+    limit: int,
+) -> list[Run]:
+    """Of those that the caller may read. The name is their schedule's."""
+    visible = runs.visible(caller, wanted)
     with caller.store.read() as tx:
-        return overview.failures(tx, visible, offset, limit)
+        found = listing.page_of_runs(tx, visible, name_contains, sort, offset, limit)
+        return hidden_upstreams.masked(tx, visible.hidden, found)
+
+
+def count_runs(caller: Caller, wanted: RunFilter, name_contains: str, most: int) -> int:
+    """It stops at `most`."""
+    visible = runs.visible(caller, wanted)
+    with caller.store.read() as tx:
+        return listing.count_runs(tx, visible, name_contains, most)
 
 
 def neighbours(caller: Caller, schedule: Schedule) -> Neighbours:

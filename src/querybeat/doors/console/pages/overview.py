@@ -51,7 +51,7 @@ def _rerun_link(caller: Caller, cause: Cause) -> str | None:
     """To the dry run of this cause's slots. A lost slot needs a look before it is run again."""
     ids = [
         case.schedule_id
-        for case in cause.cases.values()
+        for case in cause.cases
         if case.to_mend and _may(caller, Right.EXECUTE, case)
     ]
     if cause.trouble not in (Trouble.FAILED, Trouble.EXPIRED) or not ids:

@@ -1,51 +1,154 @@
 """The list of runs."""
 
-from typing import Annotated, Literal
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from querybeat.doors.console import replies
+from querybeat.doors.console import list_controls, replies, wording
 from querybeat.doors.console.visitor import Me, PageNumber
-from querybeat.doors.paging import Paged, Pager
+from querybeat.doors.paging import Paged, Pager, link_to_page
+from querybeat.errors import Invalid
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import FAILURES, LIVE, RunState
+from querybeat.model.schedule import Schedule
+from querybeat.model.sorting import RunKey, Sort
 from querybeat.service.runs import browsing
+from querybeat.service.schedules import browsing as schedule_browsing
 from querybeat.service.schedules import schedules
-from querybeat.timing.zones import parse_instant
+from querybeat.timing.zones import format_local, load_zone, parse_instant
 
 router = APIRouter()
 
+_COUNTED = 10_000
 _STATES = {
     "": None,
     "failed": FAILURES,
     "running": LIVE,
     "queued": {RunState.QUEUED},
     "waiting": {RunState.WAITING},
+    "succeeded": {RunState.SUCCEEDED},
+    "cancelled": {RunState.CANCELLED},
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Controls:
+    """What the filter's fields show."""
+
+    name: str
+    owner: str
+    state: str
+    start: str
+    end: str
+    zone: str
 
 
 @router.get("/runs")
 def listing(
     request: Request,
     caller: Me,
-    state: Literal["", "failed", "running", "queued", "waiting"] = "",
+    q: str = "",
+    owner: str = "",
+    state: str = "",
     schedule: str = "",
     start: Annotated[str, Query(alias="from")] = "",
     end: Annotated[str, Query(alias="to")] = "",
+    zone: str = "",
+    sort: str = "",
     page: PageNumber = 1,
 ) -> Response:
     of = schedules.get(caller, schedule) if schedule else None
-    zone = of.definition.time_zone if of else "UTC"
-    wanted = RunFilter(
-        namespace=caller.namespace,
-        schedule_id=of.id if of else None,
-        states=_STATES[state],
-        nominal_from=parse_instant(start, zone, field="from") if start else None,
-        nominal_before=parse_instant(end, zone, field="to") if end else None,
+    owners = schedule_browsing.choices(caller).owners
+    controls = Controls(
+        name=list_controls.typed(q),
+        owner=list_controls.spelled_as_in(owners, owner),
+        state=list_controls.word_among(_STATES, state, "state"),
+        start=list_controls.typed(start),
+        end=list_controls.typed(end),
+        zone=list_controls.typed(zone) or _usable(of.definition.time_zone if of else "UTC"),
     )
+    newest = RunKey.ENDED if controls.state == "failed" else RunKey.RUN
+    order = list_controls.sort_of(sort, Sort(newest, descending=True))
+    show = partial(
+        replies.page,
+        schedule=of,
+        owners=owners,
+        tabs=list(_STATES),
+        sort=order,
+        address_with=partial(list_controls.address_with, request),
+    )
+    try:
+        wanted = _filter(caller.namespace, of.id if of else None, controls)
+    except Invalid as error:
+        return show(request, "runs.html", 422, controls=controls, problem=str(error))
+
     pager = Pager(page, replies.PAGE_SIZE)
-    found = browsing.page_of_runs(caller, wanted, pager.offset, pager.limit)
-    paged = Paged.of(request, pager.cut(found))
-    return replies.page(
-        request, "runs.html", paged=paged, schedule=of, wanted=wanted, zone=zone, tabs=list(_STATES)
+    most = max(_COUNTED, pager.offset + pager.size)
+    total = browsing.count_runs(caller, wanted, controls.name, most + 1)
+    pager = pager.within(total)
+    if pager.page != page and not replies.is_fragment(request):
+        return replies.redirect(request, link_to_page(request, pager.page))
+    found = browsing.sorted_runs(caller, wanted, controls.name, order, pager.offset, pager.limit)
+    return show(
+        request,
+        "runs.html",
+        controls=_as_understood(controls, wanted),
+        problem=None,
+        paged=Paged.of(request, pager.cut(found)),
+        offset=pager.offset,
+        total=min(total, most),
+        has_more=total > most,
+        backfill_link=of and _backfill_link(of, wanted),
+        # Any other order reads every run that passes the filter.
+        seconds=5 if order.key is newest or total <= most else 60,
     )
+
+
+def _backfill_link(schedule: Schedule, wanted: RunFilter) -> str:
+    """That form reads times in the schedule's zone, which need not be this page's."""
+    zone = _usable(schedule.definition.time_zone)
+    start, end = _field_text(wanted.nominal_from, zone), _field_text(wanted.nominal_before, zone)
+    return replies.link(f"/schedules/{schedule.id}/backfill", from_=start, to=end)
+
+
+def _usable(zone: str) -> str:
+    """Whoever mends a schedule's broken zone needs to see its runs."""
+    try:
+        return load_zone(zone).key
+    except Invalid:
+        return "UTC"
+
+
+def _filter(namespace: str, schedule_id: int | None, controls: Controls) -> RunFilter:
+    zone = load_zone(controls.zone).key
+    start = parse_instant(controls.start, zone, field="from") if controls.start else None
+    end = parse_instant(controls.end, zone, field="to") if controls.end else None
+    if start and end and end <= start:
+        raise Invalid("'Before' must be later than 'From'. For one day, give it and the next.")
+    return RunFilter(
+        namespace=namespace,
+        schedule_id=schedule_id,
+        owner=controls.owner or None,
+        states=_STATES[controls.state],
+        nominal_from=start,
+        nominal_before=end,
+    )
+
+
+def _as_understood(controls: Controls, wanted: RunFilter) -> Controls:
+    """A link may give its times in UTC, but the page shows all of them in one zone."""
+    zone = load_zone(controls.zone).key
+    start, end = _field_text(wanted.nominal_from, zone), _field_text(wanted.nominal_before, zone)
+    return replace(controls, start=start, end=end, zone=zone)
+
+
+def _field_text(instant: datetime | None, zone: str) -> str:
+    if instant is None:
+        return ""
+    text = format_local(instant, zone).removesuffix(":00")
+    if parse_instant(text, zone, field="time") == instant:
+        return text
+    return text + wording.local(instant, zone, "%z")  # The second pass of a repeated hour.

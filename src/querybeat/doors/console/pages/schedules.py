@@ -1,36 +1,28 @@
 """The list of schedules, with bulk pause and resume."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from querybeat import limits
 from querybeat.access import Right
-from querybeat.doors.console import replies
+from querybeat.doors.console import list_controls, notices, replies
+from querybeat.doors.console.notices import Notice
 from querybeat.doors.console.visitor import Form, Me, PageNumber
 from querybeat.doors.console.wording import counted
-from querybeat.doors.paging import Paged, Pager
-from querybeat.errors import Denied, Invalid, NotFound, suggest
+from querybeat.doors.paging import Paged, Pager, link_to_page
 from querybeat.model.filters import ScheduleFilter
-from querybeat.model.schedule import ScheduleState
-from querybeat.service.admin import clusters, users
+from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.model.sorting import ScheduleKey, Sort
 from querybeat.service.diagnosis import health
 from querybeat.service.runs import runs
-from querybeat.service.schedules import schedules
+from querybeat.service.schedules import browsing, pausing
 
 router = APIRouter()
 
 _STRIP = 12
-_STATES: dict[str, dict[str, Any]] = {
-    "enabled": {"states": [ScheduleState.ENABLED], "ended": False},
-    "failing": {"failing": True},
-    "to_mend": {"to_mend": True},
-    "paused": {"states": [ScheduleState.PAUSED]},
-    "auto_disabled": {"states": [ScheduleState.AUTO_DISABLED]},
-    "ended": {"ended": True},
-    "dropped": {"states": [ScheduleState.DROPPED]},
-}
 
 
 @router.get("/schedules")
@@ -41,56 +33,97 @@ def listing(
     state: str = "",
     owner: str = "",
     cluster: str = "",
+    sort: str = "",
     page: PageNumber = 1,
 ) -> Response:
+    choices = browsing.choices(caller)
     wanted = ScheduleFilter(
-        namespace=caller.namespace, name_contains=q.strip(), owner=owner, cluster=cluster
+        namespace=caller.namespace,
+        name_contains=list_controls.typed(q),
+        owner=list_controls.spelled_as_in(choices.owners, owner),
+        cluster=list_controls.spelled_as_in(choices.clusters, cluster),
     )
-    if state:
-        if state not in _STATES:
-            raise Invalid(f"There is no state '{state[:80]}'. {suggest(state[:80], _STATES)}")
-        wanted = replace(wanted, **_STATES[state])
-    pager = Pager(page, replies.PAGE_SIZE)
-    found = schedules.search(caller, wanted, offset=pager.offset, limit=pager.limit)
+    by_state = _by_state(wanted)
+    state = list_controls.word_among(by_state, state, "state")
+    order = list_controls.sort_of(sort, Sort(ScheduleKey.NAME))
+
+    totals = browsing.totals(caller, by_state)
+    pager = Pager(page, replies.PAGE_SIZE).within(totals[state])
+    if pager.page != page and not replies.is_fragment(request):
+        return replies.redirect(request, link_to_page(request, pager.page))
+    found = browsing.page_of_schedules(caller, by_state[state], order, pager.offset, pager.limit)
     paged = Paged.of(request, pager.cut(found))
-    principal = caller.principal
-    owners = users.by_name(caller) if principal.may(Right.READ_USERS) else [principal.name]
     return replies.page(
         request,
         "schedules.html",
         paged=paged,
+        offset=pager.offset,
+        totals=totals,
         recent=runs.recent(caller, paged.items, _STRIP),
         healths=health.of(caller, paged.items),
         changeable=[
             schedule.id
             for schedule in paged.items
-            if schedule.state is not ScheduleState.DROPPED and principal.may(Right.ALTER, schedule)
+            if schedule.state is not ScheduleState.DROPPED
+            and caller.principal.may(Right.ALTER, schedule)
         ],
-        is_filtered=bool(q or state or owner or cluster or page > 1),
-        states=list(_STATES),
-        owners=sorted(owners),
-        clusters=[status.cluster.name for status in clusters.overview(caller).clusters],
+        wanted=wanted,
+        state=state,
+        sort=order,
+        choices=choices,
+        address_with=partial(list_controls.address_with, request),
     )
+
+
+def _by_state(wanted: ScheduleFilter) -> dict[str, ScheduleFilter]:
+    """By the word in the address."""
+    return {
+        "": wanted,
+        "enabled": replace(wanted, states=[ScheduleState.ENABLED], ended=False),
+        "failing": replace(wanted, failing=True),
+        "to_mend": replace(wanted, to_mend=True),
+        "paused": replace(wanted, states=[ScheduleState.PAUSED]),
+        "auto_disabled": replace(wanted, states=[ScheduleState.AUTO_DISABLED]),
+        "ended": replace(wanted, ended=True),
+        "dropped": replace(wanted, states=[ScheduleState.DROPPED]),
+    }
 
 
 @router.post("/schedules")
 def pause_or_resume(request: Request, caller: Me, form: Form) -> Response:
-    """One refusal does not stop the others."""
     back = replies.own_path(form.get("next"), "/schedules")
-    chosen, action = form.getlist("id"), form.get("action")
-    limits.check(len(chosen), limits.PAGE_SIZE, "schedules at once")
-    if not chosen or action not in ("pause", "resume"):
-        return replies.redirect(request, back, "Tick some schedules first.")
-    remarks, changed = [], 0
-    for reference in chosen:
-        try:
-            if action == "pause":
-                schedules.pause(caller, reference)
-            else:
-                saved = schedules.resume(caller, reference)
-                remarks += [f"{saved.schedule.name}: {notice}" for notice in saved.notices]
-            changed += 1
-        except (Denied, Invalid, NotFound) as error:
-            remarks.insert(0, str(error))
-    done = f"{action.capitalize()}d {counted(changed, 'schedule')}."
-    return replies.redirect(request, back, done, *remarks)
+    ticked, action = form.getlist("id"), form.get("action")
+    if not ticked or action not in ("pause", "resume"):
+        return replies.redirect(request, back, notices.refusal("Tick some schedules first."))
+    act = pausing.pause_several if action == "pause" else pausing.resume_several
+    return replies.redirect(request, back, *_report(act(caller, ticked), f"{action}d"))
+
+
+def _report(outcome: pausing.Outcome, done: str) -> Iterator[Notice | str]:
+    """`done` is "paused" or "resumed"."""
+    if changed := outcome.changed:
+        how_many = counted(len(changed), "schedule")
+        yield notices.success(f"{done.capitalize()} {how_many}: {_names(changed)}.")
+    else:
+        yield notices.warning(f"Nothing was {done}.")
+
+    by_state: dict[ScheduleState, list[Schedule]] = defaultdict(list)
+    for schedule in outcome.unchanged:
+        by_state[schedule.state].append(schedule)
+    for state, alike in by_state.items():
+        yield notices.warning(
+            f"{_were(len(alike))} {state.replace('_', '-')} already: {_names(alike)}."
+        )
+
+    if outcome.refusals:
+        yield notices.refusal(f"{_were(len(outcome.refusals))} not {done}.")
+        yield from map(notices.refusal, outcome.refusals)
+    yield from outcome.notices
+
+
+def _were(count: int) -> str:
+    return f"{counted(count, 'schedule')} {'was' if count == 1 else 'were'}"
+
+
+def _names(some: list[Schedule]) -> str:
+    return ", ".join(schedule.name for schedule in some)
