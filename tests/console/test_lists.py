@@ -233,10 +233,11 @@ def test_schedules_that_wait_for_different_paths_each_show_their_own(rig, admin)
 @pytest.mark.slow
 def test_errors_that_differ_in_a_number_or_an_earlier_slot_are_told_apart(any_rig):
     rig = any_rig
+    complaint = "STEPS ((type = 'shell', text = 'echo {} >&2; exit 1'))"
     for store in (1, 2):
-        create(rig, f"store{store}", command=f"SELECT assert_true(false, 'store {store} is shut')")
+        create(rig, f"store{store}", command=complaint.format(f"store {store} is shut"))
     rig.advance(hours=1)
-    rig.sql("ALTER SCHEDULED QUERY store2 AS SELECT assert_true(false, 'no rates')")
+    rig.sql(f"ALTER SCHEDULED QUERY store2 AS {complaint.format('no rates')}")
     rig.advance(hours=1)
     assert sorted(causes(rig)) == [("store1",), ("store2",)]
     text = Visitor(rig).get("/").text

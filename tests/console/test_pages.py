@@ -66,7 +66,7 @@ def test_filters_and_bulk_pause(rig, admin, troubled):
     assert listed("q=F") == ["fine", "feed"]
     assert listed("q=%25") == []
     assert listed("state=failing") == ["a", "b"]
-    assert "Paused 2 schedules." in admin.post("/schedules", id=[1, 3], action="pause").text
+    assert "Paused 2 schedules:" in admin.post("/schedules", id=[1, 3], action="pause").text
     assert listed("state=paused") == ["a", "fine"]
     admin.post("/schedules", id=[1, 3], action="resume")
     assert listed("state=paused") == []
@@ -127,7 +127,7 @@ def test_dropping_is_confirmed(rig, admin):
         "/runs/x",
         f"/runs/{10**30}",
         f"/backfills/{10**30}",
-        "/runs?from=soon",
+        "/runs?sort=odd",
         "/schedules?state=odd",
         "/schedules?page=0",
         "/schedules/q?through=0001-01-01",

@@ -33,7 +33,7 @@ def ask(caller):
         return {schedule.name: schedule for schedule in found}
 
     failing, to_mend = listed(failing=True), listed(to_mend=True)
-    cases = [case for cause in attention.needed(caller).causes for case in cause.cases.values()]
+    cases = [case for cause in attention.needed(caller).causes for case in cause.cases]
     views = {}
     for name, schedule in listed().items():
         findings = why.explain(caller, name).findings

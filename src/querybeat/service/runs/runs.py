@@ -10,7 +10,7 @@ from typing import NamedTuple
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, outputs, planning, runs, spans
+from querybeat.metastore import Transaction, listing, outputs, planning, runs, spans
 from querybeat.model import slot_use
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
@@ -317,7 +317,7 @@ def recent(caller: Caller, of: Sequence[Schedule], count: int) -> dict[int, list
     for schedule in of:
         caller.principal.require(Right.READ, schedule)
     with caller.store.read() as tx:
-        return runs.recent(tx, [schedule.id for schedule in of], count)
+        return listing.recent_runs(tx, [schedule.id for schedule in of], count)
 
 
 def visible(caller: Caller, wanted: RunFilter) -> RunFilter:
