@@ -20,6 +20,7 @@ from querybeat.scheduler.context import NodeContext
 from querybeat.scheduler.scheduler import Scheduler
 from querybeat.service.admin import channel_keys
 from querybeat.service.open_engines import OpenEngines
+from querybeat.service.statements.background import Background
 from querybeat.service.statements.register import Register
 from querybeat.storage import Storage, drafts
 
@@ -68,6 +69,7 @@ class Node:
             opened.callback(self.scheduler.stop)
             self.statements = Register(self.context)
             opened.callback(self.statements.watchdog.stop, timeout=2)
+            self.background = opened.enter_context(closing(Background()))
             self._opened = opened.pop_all()
 
     @property

@@ -15,6 +15,7 @@ from querybeat.access import Right
 from querybeat.doors.console import cookies, notices, visitor, wording
 from querybeat.doors.console.notices import Notice
 from querybeat.doors.console.wording import highlighted
+from querybeat.spreadsheet import File
 from querybeat.timing.durations import format_duration
 from querybeat.timing.zones import format_utc
 
@@ -64,6 +65,11 @@ def redirect(request: Request, path: str, *told: Notice | str) -> Response:
     if told:
         notices.leave(request, response, told)
     return response
+
+
+def download(file: File) -> Response:
+    attachment = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    return Response(file.content, headers=HEADERS | attachment, media_type=file.media_type)
 
 
 def with_notice(html: str, notice: Notice) -> str:

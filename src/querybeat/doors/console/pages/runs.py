@@ -108,9 +108,7 @@ def result_xlsx(caller: Me, run_id: int, step: int | None = None) -> Response:
 def _download(caller: Caller, run_id: int, step: int | None, form: FileFormat) -> Response:
     """Steps count from 1 here, as on the page."""
     result = outputs.result(caller, run_id, None if step is None else step - 1)
-    file = to_file(result, form, f"run-{run_id}")
-    download = {"Content-Disposition": f'attachment; filename="{file.name}"'}
-    return Response(file.content, headers=replies.HEADERS | download, media_type=file.media_type)
+    return replies.download(to_file(result, form, f"run-{run_id}"))
 
 
 @router.post("/runs/{run_id}/cancel")
