@@ -54,6 +54,10 @@ def load(home: Home) -> Config:
     return config
 
 
+def names_default_cluster(home: Home) -> bool:
+    return "default" in _read(home.configuration).get("clusters", {})
+
+
 def _read(path: Path) -> Any:
     if not path.exists():
         return {}

@@ -18,11 +18,16 @@ def with_password(url: str, password: str | None, key: str) -> str:
     if url.lower().startswith(_OF_FILES):
         raise Invalid(f"{key}: a database in a file takes no password. Remove it.")
     parts = _SERVER_URL.fullmatch(url)
-    if _HAS_PASSWORD.search(url) or (parts and ":" in (parts["user"] or "")):
+    if has_password(url):
         raise Invalid(f"{key} is set, and its URL has a password too. Keep one.")
     if parts is None:
         return url  # JDBC's has no way to spell every character, so its engine reads the key.
     return f"{parts['scheme']}{parts['user'] or ''}:{quote(password, safe='')}@{parts['rest']}"
+
+
+def has_password(url: str) -> bool:
+    parts = _SERVER_URL.fullmatch(url)
+    return bool(_HAS_PASSWORD.search(url) or (parts and ":" in (parts["user"] or "")))
 
 
 def without_password(url: str) -> str:

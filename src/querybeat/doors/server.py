@@ -22,6 +22,7 @@ from querybeat.doors.reloader import Reloader
 from querybeat.doors.tls import Tls, tls_context
 from querybeat.doors.web import Web
 from querybeat.errors import Invalid, QuerybeatError
+from querybeat.service.admin import moving
 from querybeat.service.node import Node
 
 log = logging.getLogger(__name__)
@@ -49,8 +50,11 @@ def serve(
         if hive_port is not None:
             _require_hive_extra()
             hive_listener = opened.enter_context(listen(host, hive_port, "--hive-port"))
+        warning = moving.pause_if_moved(home)
         node = opened.enter_context(closing(Node(home)))
         set_up_logging(node.config)
+        if warning:
+            log.warning("%s", warning)
         raise_open_file_limit(node.config)
         tls = tls_context(node.config)
         reloader = Reloader(node, Tls(tls) if tls else None)

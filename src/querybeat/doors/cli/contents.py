@@ -10,7 +10,7 @@ TASKS = {
     "Act on schedules": ("execute", "pause", "resume", "drop"),
     "Mend past slots": ("backfill", "rerun", "backfills"),
     "Keep schedules in files": ("plan", "apply", "export"),
-    "Run the service": ("config", "cluster", "channel", "drain", "backup", "restore"),
+    "Run the service": ("config", "cluster", "channel", "drain", "backup", "restore", "metastore"),
     "Users and rights": ("user", "group", "role", "policy", "folder", "token", "audit", "ranger"),
 }
 

@@ -1,5 +1,7 @@
 """Brings a metastore up to this release's schema."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -33,7 +35,13 @@ def is_current(tx: Connection) -> bool:
 
 
 def upgrade(store: Metastore) -> None:
-    """In one transaction, and one node at a time."""
+    with upgrading(store):
+        pass
+
+
+@contextmanager
+def upgrading(store: Metastore) -> Iterator[Connection]:
+    """In one transaction with the block, and one node at a time."""
     config = _config()
     try:
         with store.write() as tx:
@@ -44,6 +52,7 @@ def upgrade(store: Metastore) -> None:
             if not is_current(tx):
                 config.attributes["connection"] = tx
                 command.upgrade(config, "head")
+            yield tx
     except exc.DatabaseError as error:
         cause = str(error.orig).partition("\n")[0]
         raise Invalid(

@@ -62,9 +62,10 @@ def restore(home: Home, backup: Path | None) -> Restored:
             raise Invalid("Name the backup file. Only a PostgreSQL metastore needs none.")
 
         # The files get their names last, so that no node can start on schedules not yet paused.
-        draft = drafts.get(_file_of(config.metastore))
+        draft = drafts.get(file_of(config.metastore))
         with closing(Metastore(f"sqlite:///{draft}" if draft else config.metastore)) as store:
-            paused, lost = _make_safe(store, config, home)
+            paused, lost = make_safe(store, config, "backup.restore")
+            founding.recover_admin(store, home)
             unreadable = channel_keys.update(store, config)
         for target, draft in drafts.items():
             draft.replace(target)
@@ -85,7 +86,7 @@ def _explained(backup: Path | None) -> Iterator[None]:
         raise Invalid(f"Cannot restore: {error}.") from None
 
 
-def _file_of(url: str) -> Path:
+def file_of(url: str) -> Path:
     return Path(url.partition(":///")[2])
 
 
@@ -102,9 +103,9 @@ def _targets(config: Config, manifest: Manifest, home: Home) -> dict[str, Path]:
         cluster = config.clusters.get(name)
         if cluster is None or not cluster.url.startswith("duckdb:"):
             raise Invalid(f"The backup has the embedded cluster '{name}'. {mend}")
-        targets[entry] = _file_of(cluster.url)
+        targets[entry] = file_of(cluster.url)
     if manifest.has_metastore:
-        targets[METASTORE] = _file_of(config.metastore)
+        targets[METASTORE] = file_of(config.metastore)
     for target in targets.values():
         for path in (target, *(Path(f"{target}{ending}") for ending in _JOURNALS)):
             if path.exists():
@@ -129,7 +130,7 @@ def _unpacked(archive: ZipFile, entry: str, target: Path) -> Iterator[Path]:
         yield draft
 
 
-def _make_safe(store: Metastore, config: Config, home: Home) -> tuple[int, int]:
+def make_safe(store: Metastore, config: Config, action: str) -> tuple[int, int]:
     """Returns how many schedules it paused, and how many runs it marked as lost."""
     migrations.upgrade(store)
     store.follow_server_clock()
@@ -149,10 +150,7 @@ def _make_safe(store: Metastore, config: Config, home: Home) -> tuple[int, int]:
                 reruns.queue_part(tx, namespace, part, now)
         runs.mark_restored(tx)
         lost = sum(_doubt_runs(tx, config, namespace, now) for namespace in namespaces)
-        audit.append(
-            tx, at=now, user=ADMIN, door="cli", action="backup.restore", target=config.namespace
-        )
-    founding.recover_admin(store, home)
+        audit.append(tx, at=now, user=ADMIN, door="cli", action=action, target=config.namespace)
     return paused, lost
 
 
