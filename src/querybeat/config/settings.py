@@ -114,6 +114,7 @@ class Config(Section):
     drain_seconds: float = Field(default=20, ge=0)
     retention_days: float = Field(default=30, le=36_500)  # Negative keeps everything.
     max_output_mb: PositiveInt = 2000  # For all stored results and logs.
+    max_schedules_in_metrics: NonNegativeInt = 1000
     probe_seconds: PositiveFloat = 5
     rerun_limit: PositiveInt = 20
     disable_after_failures: NonNegativeInt = 0

@@ -51,6 +51,7 @@ class _Families(Collector):
         yield from self._of_this_node()
         yield from self._of_runs()
         yield from self._of_schedules()
+        yield from self._of_each_schedule()
         yield from self._of_capacity()
         yield from self._of_the_outbox()
 
@@ -91,6 +92,8 @@ class _Families(Collector):
         yield _by("state", "schedules", "Schedules.", totals)
         broken = sum(each.broken for each in counts.values())
         yield _single("schedules_broken", "Schedules that cannot be planned.", broken)
+        unreported = max(sum(totals.values()) - len(self._reading.each_schedule), 0)
+        yield _single("schedules_unreported", "Those without series of their own.", unreported)
         failing, to_mend = self._reading.failing, self._reading.to_mend
         yield _single("schedules_failing", "Broken, or their latest outcome is bad.", failing)
         yield _single(
@@ -99,6 +102,20 @@ class _Families(Collector):
         enabled = counts.get(ScheduleState.ENABLED)
         behind = self._age(enabled.oldest_next_slot if enabled else None)
         yield _single("behind_seconds", "The age of the oldest slot that has no run yet.", behind)
+
+    def _of_each_schedule(self) -> Iterator[Metric]:
+        labels = ("schedule", "owner")
+        succeeded = _family("schedule_last_success_timestamp_seconds", "0 if never.", *labels)
+        failing = _family("schedule_failing", "1 if it is broken, or last went wrong.", *labels)
+        to_mend = _family("schedule_slots_to_mend", "Failed, expired, lost or in a gap.", *labels)
+        enabled = _family("schedule_enabled", "0 while it is paused or disabled.", *labels)
+        for each in self._reading.each_schedule:
+            names = [each.schedule.name, each.schedule.owner]
+            succeeded.add_metric(names, each.last_success.timestamp() if each.last_success else 0)
+            failing.add_metric(names, each.health.failing)
+            to_mend.add_metric(names, sum(each.health.slots_to_mend.values()))
+            enabled.add_metric(names, each.schedule.state is ScheduleState.ENABLED)
+        yield from (succeeded, failing, to_mend, enabled)
 
     def _of_capacity(self) -> Iterator[Metric]:
         capacity = self._reading.capacity
