@@ -130,7 +130,7 @@ def test_a_filter_in_the_link_shows_in_its_control(rig, admin):
     page = admin.get("/schedules?owner=nobody")
     assert (names(page), filter_form(page)) == ([], ["", "nobody", ""])
     page = admin.get("/runs?state=FAILED&owner=BO")
-    assert (names(page), filter_form(page)) == (["bos"], ["Bo"])
+    assert (names(page), filter_form(page)) == (["bos"], ["Bo", "any"])
     assert 'aria-current="page">Failed' in page.html
 
 
@@ -150,6 +150,12 @@ def test_runs_are_filtered_by_name_and_by_time_in_the_pages_zone(rig, admin):
     assert times(page) == [("08:30", "IST")]
     assert "Times are in Asia/Kolkata." in page.text
 
+    rig.jump(minutes=30)
+    ok(rig.api.post(f"runs/{rig.runs('report')[0].id}/rerun"))
+    rig.settle()
+    assert times(admin.get("/runs?from=2027-01-04 03:15")) == [("01:00", "UTC")]
+    assert times(admin.get("/runs?from=2027-01-04 03:15&by=Nominal")) == []
+
     page = admin.get("/runs?schedule=load_eu&from=2027-01-04T03:00:00Z")
     assert times(page) == [("04:00", "CET")]
     assert page.forms["/runs"]["from"] == "2027-01-04 04:00"
@@ -159,7 +165,7 @@ def test_runs_are_filtered_by_name_and_by_time_in_the_pages_zone(rig, admin):
     for query, problem in {
         "from=soon": "Cannot read 'soon'",
         "zone=Berlin": "Did you mean 'Europe/Berlin'?",
-        "from=2027-01-04&to=2027-01-04": "must be later",
+        "from=2027-01-04&to=2027-01-04": "is empty",
     }.items():
         page = admin.get(f"/runs?q=kept&{query}")
         assert (page.status, page.forms["/runs"]["q"]) == (422, "kept")

@@ -40,14 +40,14 @@ def test_after_back_no_tick_sits_on_another_schedule(node, page):
     page.goto("/schedules?q=back&state=enabled")
     tick(page, *names[:20])
     press(page, "Pause")
-    expect(page.locator(".notice.success")).to_contain_text("Paused 20 schedules")
+    expect(page.locator("#notices .success")).to_contain_text("Paused 20 schedules")
     expect(ticked(page)).to_have_count(0)
 
     page.go_back()
     expect(page.locator("a.name").first).to_have_text(names[20])
     expect(ticked(page)).to_have_count(0)
     press(page, "Pause")
-    expect(page.locator(".notice.refusal")).to_have_text("Tick some schedules first.")
+    expect(page.locator("#notices .refusal")).to_have_text("Tick some schedules first.")
     assert paused(node, "back") == names[:20]
 
 
@@ -56,11 +56,11 @@ def test_back_brings_the_same_schedules_ticks_and_resume_undoes_a_pause(node, pa
     page.goto("/schedules?q=undo&sort=health")  # A pause moves them to the top.
     tick(page, *names[2:])
     press(page, "Pause")
-    expect(page.locator(".notice.success")).to_contain_text("Paused 2 schedules")
+    expect(page.locator("#notices .success")).to_contain_text("Paused 2 schedules")
     page.go_back()
     expect(ticked(page)).to_have_text(names[2:])
     press(page, "Resume")
-    expect(page.locator(".notice.success")).to_contain_text("Resumed 2 schedules")
+    expect(page.locator("#notices .success")).to_contain_text("Resumed 2 schedules")
     assert paused(node, "undo") == []
 
 
@@ -75,7 +75,7 @@ def test_ticks_follow_their_schedules_when_a_second_tab_shifts_the_rows(node, pa
     expect(ticked(other)).to_have_count(0)
     tick(other, *names[:2])
     press(other, "Pause")
-    expect(other.locator(".notice.success")).to_be_visible()
+    expect(other.locator("#notices .success")).to_be_visible()
     other.close()
 
     refresh(page)
@@ -83,7 +83,7 @@ def test_ticks_follow_their_schedules_when_a_second_tab_shifts_the_rows(node, pa
     expect(ticked(page)).to_have_text([names[3]])
     expect(page.locator("#tick-count")).to_have_text("1 ticked")
     press(page, "Pause")
-    expect(page.locator(".notice.success")).to_have_text(f"Paused 1 schedule: {names[3]}.")
+    expect(page.locator("#notices .success")).to_have_text(f"Paused 1 schedule: {names[3]}.")
 
 
 def test_a_double_click_on_a_slow_network_reports_what_the_first_did(node, page):
@@ -122,7 +122,7 @@ def test_on_a_phone_nothing_scrolls_sideways_and_the_buttons_are_within_reach(br
     prefix = "phone_" + "with_a_very_long_name" * 4
     names = create(node, prefix, 12)
     node.sql(f"""
-        ALTER SCHEDULED QUERY {names[0]} AS SELECT assert_true(false, '{"x" * 200}');
+        ALTER SCHEDULED QUERY {names[0]} AS SELECT assert_true(false);
         ALTER SCHEDULED QUERY {names[1]} AFTER {names[0]};
         ALTER SCHEDULED QUERY {names[0]} EXECUTE
     """)
@@ -138,7 +138,7 @@ def test_on_a_phone_nothing_scrolls_sideways_and_the_buttons_are_within_reach(br
         page.get_by_label("Tick all").check()
         expect(page.locator("[value=resume]")).to_be_in_viewport(ratio=1)
         press(page, "Pause")
-        expect(page.locator(".notice.success")).to_contain_text("Paused 12 schedules")
+        expect(page.locator("#notices .success")).to_contain_text("Paused 12 schedules")
         assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Text, case, cast, func, select, text
 
-from querybeat.metastore import health
+from querybeat.metastore import health, runs_by_time
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore.db.batch import among
@@ -74,19 +74,22 @@ def page_of_runs(
     # A needless NULLS LAST would keep PostgreSQL from reading an index backwards.
     if not (sort.key is RunKey.RUN or (sort.key is RunKey.ENDED and have_ended)):
         order = order.nulls_last()
-    query = _runs(wanted, name_contains).order_by(order, runs.c.id.desc())
+    query = _runs(tx, wanted, name_contains).order_by(order, runs.c.id.desc())
     ids = tx.scalars(query.offset(offset).limit(limit)).all()
     return sorted(run_rows.several(tx, ids), key=lambda each: ids.index(each.id))
 
 
 def count_runs(tx: Connection, wanted: RunFilter, name_contains: str, most: int) -> int:
     """It stops at `most`, since history may hold millions."""
-    some = _runs(wanted, name_contains).limit(most).subquery()
+    some = _runs(tx, wanted, name_contains).limit(most).subquery()
     return tx.execute(select(func.count()).select_from(some)).scalar_one()
 
 
-def _runs(wanted: RunFilter, name_contains: str) -> Select[int]:
+def _runs(tx: Connection, wanted: RunFilter, name_contains: str) -> Select[int]:
     ids = run_rows.filtered(select(runs.c.id), wanted)
+    few = wanted.during and runs_by_time.candidates(tx, wanted.namespace, wanted.during)
+    if few is not None:
+        ids = ids.where(among(runs.c.id, few))
     if not name_contains:
         return ids
     named = ScheduleFilter(

@@ -15,6 +15,7 @@ from querybeat.model.filters import RunFilter
 from querybeat.model.run import FAILURES, LIVE, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.model.sorting import RunKey, Sort
+from querybeat.model.time_range import TimeRange
 from querybeat.service.runs import browsing
 from querybeat.service.schedules import browsing as schedule_browsing
 from querybeat.service.schedules import schedules
@@ -23,6 +24,8 @@ from querybeat.timing.zones import format_local, load_zone, parse_instant
 router = APIRouter()
 
 _COUNTED = 10_000
+_NOMINAL, _ANY = "nominal", "any"
+_TIMES = {_ANY: "Nominal or running", _NOMINAL: "Nominal only"}
 _STATES = {
     "": None,
     "failed": FAILURES,
@@ -44,6 +47,7 @@ class Controls:
     start: str
     end: str
     zone: str
+    by: str
 
 
 @router.get("/runs")
@@ -57,6 +61,7 @@ def listing(
     start: Annotated[str, Query(alias="from")] = "",
     end: Annotated[str, Query(alias="to")] = "",
     zone: str = "",
+    by: str = "",
     sort: str = "",
     page: PageNumber = 1,
 ) -> Response:
@@ -69,6 +74,8 @@ def listing(
         start=list_controls.typed(start),
         end=list_controls.typed(end),
         zone=list_controls.typed(zone) or _usable(of.definition.time_zone if of else "UTC"),
+        # A schedule's calendar links here for the runs of its slots.
+        by=list_controls.word_among(_TIMES, by, "time") or (_NOMINAL if of else _ANY),
     )
     newest = RunKey.ENDED if controls.state == "failed" else RunKey.RUN
     order = list_controls.sort_of(sort, Sort(newest, descending=True))
@@ -76,11 +83,13 @@ def listing(
         replies.page,
         schedule=of,
         owners=owners,
+        times=_TIMES,
         tabs=list(_STATES),
         sort=order,
         address_with=partial(list_controls.address_with, request),
     )
     try:
+        zone = load_zone(controls.zone).key
         wanted = _filter(caller.namespace, of.id if of else None, controls)
     except Invalid as error:
         return show(request, "runs.html", 422, controls=controls, problem=str(error))
@@ -95,23 +104,22 @@ def listing(
     return show(
         request,
         "runs.html",
-        controls=_as_understood(controls, wanted),
+        controls=_in_zone(controls, wanted.during, zone),
         problem=None,
         paged=Paged.of(request, pager.cut(found)),
         offset=pager.offset,
         total=min(total, most),
         has_more=total > most,
-        backfill_link=of and _backfill_link(of, wanted),
+        backfill_link=of and _backfill_link(of, controls, wanted.during),
         # Any other order reads every run that passes the filter.
         seconds=5 if order.key is newest or total <= most else 60,
     )
 
 
-def _backfill_link(schedule: Schedule, wanted: RunFilter) -> str:
+def _backfill_link(schedule: Schedule, controls: Controls, during: TimeRange | None) -> str:
     """That form reads times in the schedule's zone, which need not be this page's."""
-    zone = _usable(schedule.definition.time_zone)
-    start, end = _field_text(wanted.nominal_from, zone), _field_text(wanted.nominal_before, zone)
-    return replies.link(f"/schedules/{schedule.id}/backfill", from_=start, to=end)
+    asked = _in_zone(controls, during, _usable(schedule.definition.time_zone))
+    return replies.link(f"/schedules/{schedule.id}/backfill", from_=asked.start, to=asked.end)
 
 
 def _usable(zone: str) -> str:
@@ -123,31 +131,31 @@ def _usable(zone: str) -> str:
 
 
 def _filter(namespace: str, schedule_id: int | None, controls: Controls) -> RunFilter:
-    zone = load_zone(controls.zone).key
-    start = parse_instant(controls.start, zone, field="from") if controls.start else None
-    end = parse_instant(controls.end, zone, field="to") if controls.end else None
-    if start and end and end <= start:
-        raise Invalid("'Before' must be later than 'From'. For one day, give it and the next.")
-    return RunFilter(
+    wanted = RunFilter(
         namespace=namespace,
         schedule_id=schedule_id,
         owner=controls.owner or None,
         states=_STATES[controls.state],
-        nominal_from=start,
-        nominal_before=end,
+    )
+    if not (controls.start or controls.end):
+        return wanted
+    during = TimeRange.read(controls.start or None, controls.end or None, controls.zone)
+    if controls.by == _NOMINAL:
+        return replace(wanted, during=during, nominal_from=during.start, nominal_before=during.end)
+    return replace(wanted, during=during)
+
+
+def _in_zone(controls: Controls, during: TimeRange | None, zone: str) -> Controls:
+    """A link may give its times in UTC, but a page shows all of them in one zone."""
+    return replace(
+        controls,
+        start=_field_text(during.start, zone) if during and controls.start else "",
+        end=_field_text(during.end, zone) if during and controls.end else "",
+        zone=zone,
     )
 
 
-def _as_understood(controls: Controls, wanted: RunFilter) -> Controls:
-    """A link may give its times in UTC, but the page shows all of them in one zone."""
-    zone = load_zone(controls.zone).key
-    start, end = _field_text(wanted.nominal_from, zone), _field_text(wanted.nominal_before, zone)
-    return replace(controls, start=start, end=end, zone=zone)
-
-
-def _field_text(instant: datetime | None, zone: str) -> str:
-    if instant is None:
-        return ""
+def _field_text(instant: datetime, zone: str) -> str:
     text = format_local(instant, zone).removesuffix(":00")
     if parse_instant(text, zone, field="time") == instant:
         return text
