@@ -42,7 +42,7 @@ def test_the_blocked_side_of_a_diamond_is_marked_until_it_is_mended(any_rig):
     page = admin.get("/graph")
     assert "bad blocks 2 schedules." in page.text
     assert "bad failing" in page.text
-    assert "mail well blocked" in page.text
+    assert "mail blocked" in page.text
     assert {f"/schedules/{number}" for number in range(1, 6)} <= set(page.links)
     assert "alone" not in page.text
     assert "alone is part of no pipeline" in admin.get("/graph?schedule=6").text

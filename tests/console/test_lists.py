@@ -229,7 +229,7 @@ def test_schedules_that_wait_for_different_paths_each_show_their_own(rig, admin)
     assert {tuple(sorted(names)): text for names, text in causes(rig).items()} == {
         ("one",): f"stores/1/{long}",
         ("too", "two"): f"stores/2/{long}",
-        ("both",): f"stores/1/{long}\nrates/7",
+        ("both",): f"2 inputs:\nstores/1/{long}\nrates/7",
     }
     text = admin.get("/").text
     assert (text.count(f"stores/1/{long}"), text.count(f"stores/2/{long}")) == (2, 1)

@@ -196,6 +196,8 @@ class _Search:
         for held in by_schedule.values():
             lacking = dict.fromkeys(each for run in reversed(held) for each in _lacks(run))
             text, case = "\n".join(lacking), replace(_of_run(held[0]), slots=len(held))
+            if len(lacking) > 1:
+                text = f"{len(lacking)} inputs:\n{text}"
             if any(map(self._past_deadline, held)):
                 yield Trouble.LATE, f"Past its deadline, and waiting for {text}", case
             else:

@@ -25,7 +25,7 @@ router = APIRouter()
 
 _COUNTED = 10_000
 _NOMINAL, _ANY = "nominal", "any"
-_TIMES = {_ANY: "Nominal or running", _NOMINAL: "Nominal only"}
+_TIMES = {_ANY: "Due or running", _NOMINAL: "Due"}
 _STATES = {
     "": None,
     "failed": FAILURES,
