@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from querybeat import Client
+from querybeat.client.replies import Routes
 from querybeat.config import Config, loading
 from querybeat.config.home import Home
 from querybeat.config.settings import ClusterConfig
@@ -55,6 +57,20 @@ def test_its_commands_succeed(page, server, tmp_path):
             command, input=script, cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.services
+def test_the_python_client_s_page_runs_and_names_every_method(server):
+    page = ROOT / "docs/python.md"
+    script = "".join(text for _, text in examples(page, "python"))
+    environment = os.environ | {"QUERYBEAT_URL": server.url, "QUERYBEAT_TOKEN": server.token}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+    for name, routes in vars(Client()).items():
+        if isinstance(routes, Routes):
+            [row] = re.findall(rf"^\| `{name}` \|(.*)", page.read_text(), re.MULTILINE)
+            methods = {each for each in vars(type(routes)) if not each.startswith("_")}
+            assert set(re.findall(r"`(\w+)`", row)) == methods
 
 
 @each_page_with("toml")
