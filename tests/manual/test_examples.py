@@ -15,7 +15,7 @@ from querybeat.config.home import Home
 from querybeat.config.settings import ClusterConfig
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 RECIPES = ROOT / "docs/recipes.md"  # It needs services, so it has tests of its own.
 BLOCK = re.compile(r"^( *)```(\w+)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 
