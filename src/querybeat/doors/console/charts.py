@@ -9,6 +9,7 @@ from querybeat.model.run import Attempt, Run, RunState
 
 _LEAST_HEIGHT = 2.5  # One failure among thousands must still be seen.
 _LEAST_WIDTH = 0.8
+_ON_TIME = timedelta(seconds=1)
 _ROUND_SECONDS = (15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14_400, 28_800, 86_400)
 
 
@@ -56,6 +57,33 @@ def durations(newest_first: Sequence[Run]) -> Durations | None:
     scale = Scale.for_seconds(lengths[-1].total_seconds())
     bars = [(run, scale.height(length.total_seconds()) or _LEAST_HEIGHT) for run, length in timed]
     return Durations(bars, timedelta(seconds=scale.top), lengths[len(lengths) // 2])
+
+
+@dataclass(frozen=True, slots=True)
+class Delay:
+    words: str
+    length: timedelta
+    width: float
+
+
+def delays(run: Run) -> list[Delay]:
+    """What made it late, the longest first. Empty if it was on time, or if that is not known."""
+    waits, lateness = run.waits, run.lateness
+    if waits is None or lateness is None or lateness < _ON_TIME:
+        return []
+    by_cause = {
+        "Its inputs were not there": waits.inputs,
+        "Its schedule's concurrency was used up": waits.place,
+        "No worker was free": waits.worker,
+        "Its cluster was down, asleep, paused or full": waits.cluster,
+        "Its schedule was paused, or no node planned it": waits.other,
+    }
+    found = [
+        Delay(words, length, round(100 * (length / lateness), 2))
+        for words, length in by_cause.items()
+        if length >= lateness / 100
+    ]
+    return sorted(found, key=lambda delay: delay.length, reverse=True)
 
 
 @dataclass(slots=True)

@@ -11,18 +11,20 @@ from itertools import pairwise
 from querybeat.access import Right
 from querybeat.metastore import overview, schedules, spans
 from querybeat.model.filters import RunFilter
-from querybeat.model.ledger import SlotState, Span
+from querybeat.model.ledger import GAP, SkippedSlots, SlotState, Span
 from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule, ScheduleState
+from querybeat.model.time_range import TimeRange
 from querybeat.model.trigger_history import TriggerHistory
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import health
-from querybeat.service.runs import runs
+from querybeat.service.runs import runs, skipped
 from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import to_instant
 
 _MOST_SPANS = 2000
 _RUNS_LISTED = 6
+_SKIPS_LISTED = 50
 
 
 class Scale(StrEnum):
@@ -66,6 +68,12 @@ class Stretch:
     end: datetime  # Excluded.
     slots: dict[str, int]
     runs: list[Run]  # The newest few.
+    skipped: list[SkippedSlots]  # The latest first, and cut if there are many.
+
+    @property
+    def skipped_unlisted(self) -> int:
+        in_all = self.slots.get(SlotState.SKIPPED, 0) + self.slots.get(GAP, 0)
+        return max(in_all - sum(each.count for each in self.skipped), 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +127,8 @@ def stretch(caller: Caller, schedule: Schedule, start: datetime, end: datetime) 
     wanted = RunFilter(
         namespace=caller.namespace, schedule_id=schedule.id, nominal_from=start, nominal_before=end
     )
-    return Stretch(start, end, slots, runs.search(caller, wanted, limit=_RUNS_LISTED))
+    skips = skipped.search(caller, schedule.id, TimeRange(start, end), limit=_SKIPS_LISTED)
+    return Stretch(start, end, slots, runs.search(caller, wanted, limit=_RUNS_LISTED), skips)
 
 
 def _read(caller: Caller, schedule: Schedule, start: datetime, end: datetime) -> "_Reader":

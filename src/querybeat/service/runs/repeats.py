@@ -17,7 +17,7 @@ _RESUME = "With --resume (resume over REST), it starts at the step that failed."
 class Past:
     """What earlier runs did of the work that a rerun takes up."""
 
-    runs: Sequence[Run]  # Newest first: all of its slot, or the one run that is no slot's.
+    runs: Sequence[Run]  # Newest first: those of its slot, or a run by hand with its reruns.
     furthest: Run  # The one that committed the most since the last success, or else the newest.
     is_done: bool = False  # The ledger counts its slot as succeeded.
 
@@ -32,6 +32,8 @@ def cautions(past: Past, job: Job, start: int) -> list[str]:
         found.append(f"It repeats {work}, which run {earlier.id} committed. {APPENDS}")
     elif past.is_done and not succeeded and warrants_notice(job):
         found.append(f"Its slot counts as done, so it may repeat all of its work. {APPENDS}")
+    if busy := next((run for run in past.runs if not run.finished), None):
+        found.append(f"Run {busy.id} is doing the same work now.")
     lost = next((run for run in past.runs if run.state is RunState.LOST), None)
     if lost and may_repeat(Effect.UNKNOWN, idempotent=job.idempotent) is Repeat.BY_NAME:
         found.append(

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 from querybeat.doors.console import notices, replies, wording
 from querybeat.doors.console.visitor import Form, Me
 from querybeat.errors import Invalid
+from querybeat.model.run import Run
 from querybeat.service import consent
 from querybeat.service.runs import runs
 from querybeat.service.schedules import resuming, schedules
@@ -41,7 +42,7 @@ def ask_to_rerun(request: Request, caller: Me, run_id: int) -> Response:
     try:
         prospect = runs.before_rerun(caller, run_id)
     except Invalid as error:
-        return replies.redirect(request, f"/runs/{run_id}", notices.refusal(str(error)))
+        return _refused(request, run, error)
     return replies.page(
         request,
         "rerun.html",
@@ -59,8 +60,13 @@ def rerun(request: Request, caller: Me, run_id: int, form: Form, resume: bool = 
     except consent.Unconfirmed:
         return _to_question(request, form, f"/runs/{run_id}/rerun")
     except Invalid as error:
-        return replies.redirect(request, f"/runs/{run_id}", notices.refusal(str(error)))
+        return _refused(request, runs.get(caller, run_id), error)
     return _to_run(request, queued)
+
+
+def _refused(request: Request, run: Run, error: Invalid) -> Response:
+    why = notices.refusal(wording.in_zone(str(error), run.job.time_zone))
+    return replies.redirect(request, f"/runs/{run.id}", why)
 
 
 def _to_run(request: Request, queued: runs.Queued) -> Response:

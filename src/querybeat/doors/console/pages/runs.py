@@ -3,17 +3,18 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
+from querybeat import limits
 from querybeat.access import Right
-from querybeat.doors.console import charts, notices, replies
-from querybeat.doors.console.visitor import Me
+from querybeat.doors.console import charts, notices, replies, wording
+from querybeat.doors.console.visitor import Form, Me
 from querybeat.errors import Denied, Invalid
 from querybeat.model.advice import Finding
 from querybeat.model.result import FileFormat
-from querybeat.model.run import Run
+from querybeat.model.run import Run, RunState
 from querybeat.model.schedule import Schedule, ScheduleRef, ScheduleState
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import why
-from querybeat.service.runs import browsing, outputs, runs, steps
+from querybeat.service.runs import browsing, marking, outputs, runs, steps
 from querybeat.service.schedules import schedules
 from querybeat.spreadsheet import to_file
 
@@ -41,6 +42,9 @@ def show(request: Request, caller: Me, run_id: int) -> Response:
     }
     findings = why.explain(caller, schedule.id).findings if schedule and not run.finished else ()
     is_at_work = run.is_live and not run.lock_wait
+    later = browsing.later_run(caller, run)
+    may_act = _may_act(caller, run, schedule) and (later is None or later.finished)
+    is_mended = later and later.state is RunState.SUCCEEDED
     return replies.page(
         request,
         "run.html",
@@ -48,13 +52,16 @@ def show(request: Request, caller: Me, run_id: int) -> Response:
         schedule=schedule,
         phases=charts.timeline(run, outputs.attempts(caller, run.id), caller.now()),
         findings=[] if is_at_work else [each for each in findings if _bears_on(run, each)],
-        later=browsing.later_run(caller, run),
+        delays=charts.delays(run),
+        later=later,
         reads_output=reads_output,
         log=log[-_LOG_TAIL:],
         log_is_cut=len(log) > _LOG_TAIL,
         outcomes=outcomes,
         results=results,
-        may_act=_may_act(caller, run, schedule),
+        may_act=may_act,
+        may_mark=may_act and marking.may_be_marked(run) and not is_mended,
+        note_chars=limits.NOTE_CHARS,
     )
 
 
@@ -109,6 +116,18 @@ def _download(caller: Caller, run_id: int, step: int | None, form: FileFormat) -
     """Steps count from 1 here, as on the page."""
     result = outputs.result(caller, run_id, None if step is None else step - 1)
     return replies.download(to_file(result, form, f"run-{run_id}"))
+
+
+@router.post("/runs/{run_id}/done")
+def mark_done(request: Request, caller: Me, run_id: int, form: Form) -> Response:
+    here, zone = f"/runs/{run_id}", runs.get(caller, run_id).job.time_zone
+    try:
+        marked = marking.mark_run_done(caller, run_id, form.get("note", ""))
+    except Invalid as error:
+        return replies.redirect(request, here, notices.refusal(wording.in_zone(str(error), zone)))
+    first, *others = (wording.in_zone(notice, zone) for notice in marked.notices)
+    told = notices.success(first) if marked.slots else notices.warning(first)
+    return replies.redirect(request, here, told, *others)
 
 
 @router.post("/runs/{run_id}/cancel")

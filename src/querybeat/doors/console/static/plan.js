@@ -28,7 +28,7 @@
   });
 
   for (const failure of ["htmx:sendError", "htmx:responseError"]) {
-    fields.addEventListener(failure, () => markAsStale("It could not be counted again. Press Enter in a field to retry."));
+    fields.addEventListener(failure, () => markAsStale("It could not be counted. Trying again…"));
   }
 
   // Back restores the fields as they were left, beside a count that may be older.
