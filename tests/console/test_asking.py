@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.support.by_hand import claim_ready
 from tests.support.console import Visitor
+from tests.support.gates import shell
 
 pytestmark = pytest.mark.slow
 
@@ -99,6 +101,30 @@ def test_run_now_asks_before_it_repeats_the_latest_window(rig, admin):
     question = admin.post("/schedules/q/execute")
     assert "window of the slot 2027-01-04 10:00:00 JST, which has succeeded" in question.text
     assert rows(rig) == 1
+
+
+def test_runs_by_hand_know_of_each_other(rig, admin):
+    hourly(rig)
+    assert admin.post("/schedules/q/execute").path == "/runs/1"
+    assert "window of run 1, which is under way" in admin.post("/schedules/q/execute").text
+    assert rows(rig) == 1
+    question = admin.post("/runs/1/rerun")
+    confirm(admin, question)
+    assert "Run 2 is doing the same work now." in admin.get(question.path).text
+    assert rows(rig) == 2
+    assert "which run 2 committed" in admin.get(question.path).text
+
+
+def test_a_lost_run_is_rerun_only_after_a_question(rig):
+    hourly(rig, shell("true"))
+    rig.sql("ALTER SCHEDULED QUERY q EXECUTE")
+    with rig.node.context.store.write() as tx:
+        claim_ready(tx, rig.node.context, 1)
+    rig.restart()
+    rig.advance(minutes=5)
+    admin = Visitor(rig)
+    assert "The outcome of run 1 is unknown" in admin.post("/runs/1/rerun").text
+    assert len(rig.runs("q")) == 1
 
 
 @pytest.mark.parametrize(("missed", "runs"), [("CATCH_UP", 5), ("RUN_NEWEST", 1), ("SKIP", 0)])

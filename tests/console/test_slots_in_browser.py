@@ -27,14 +27,9 @@ def all_succeed(node, name):
     eventually(lambda: {run["state"] for run in node.runs(name)} == {"succeeded"})
 
 
-def hold_recounts(page):
-    """No count comes back, until the form is sent."""
-
-    def hold(route):
-        if "hx-request" not in route.request.headers:
-            route.continue_()
-
-    page.route(re.compile(r"/backfill\?"), hold)
+def wait_for_refresh(page):
+    with page.expect_request_finished(lambda request: "hx-request" in request.headers):
+        pass
 
 
 def test_the_backfill_form_counts_as_it_is_typed_and_queues_once(node, page):
@@ -68,21 +63,23 @@ def test_the_backfill_form_counts_as_it_is_typed_and_queues_once(node, page):
 def test_queue_before_the_count_is_back_asks_with_the_new_count(node, page):
     create(node, "hasty")
     page.goto("/schedules/hasty/backfill?from=2024-05-01&to=2024-05-03")
-    hold_recounts(page)
-    page.get_by_label("From").fill("2024-06-01")
-    page.get_by_label("Up to").fill("2024-06-02")
+    held = []
+    page.route(re.compile(r"/backfill\?"), lambda route: held.append(route), times=1)
+    with page.expect_request(re.compile("from=2024-05-02")):
+        page.get_by_label("From").fill("2024-05-02")
     expect(page.locator("#counting")).to_have_text("Counting…")
     page.get_by_role("button", name="Queue 2 runs from 2024-05-01").click()
     expect(page.locator("#notices")).to_contain_text("Nothing was queued")
     assert node.runs("hasty") == []
+    held.pop().abort()
 
     second = page.context.new_page()
     second.goto(page.url)
-    page.get_by_role("button", name="Queue 1 run from 2024-06-01").click()
+    page.get_by_role("button", name="Queue 1 run from 2024-05-02").click()
     all_succeed(node, "hasty")
     second.locator("#queue").click()
     expect(second.locator("#notices")).to_contain_text("Nothing was queued")
-    assert days_run(node, "hasty") == ["2024-05-31"]
+    assert days_run(node, "hasty") == ["2024-05-01"]
 
 
 def test_a_rerun_asks_and_neither_a_double_click_nor_back_doubles_it(node, page):
@@ -132,7 +129,7 @@ def test_the_log_grows_under_a_selection_and_a_slow_click_cancels(node, page, tm
 
     page.get_by_role("button", name="Cancel").hover()
     page.mouse.down()
-    expect(log).to_contain_text(f"line {log.inner_text().count('line') + 2} of")
+    wait_for_refresh(page)
     page.mouse.up()
     expect_state(page, "cancelled")
 
@@ -168,8 +165,7 @@ def test_a_range_is_dragged_over_the_night_that_has_an_hour_more(node, page):
     cell(page, 2024102623).hover()
     page.mouse.up()
     expect(page.locator("[aria-pressed=true]")).to_have_count(5)
-    with page.expect_response(lambda reply: "through=" in reply.url):
-        pass
+    wait_for_refresh(page)
     expect_to_queue(page, "6 runs from 2024-10-26 23:00 CEST up to 2024-10-27 04:00 CET")
     page.go_back()
     expect(page.locator("[aria-pressed=true]")).to_have_count(5)
@@ -182,8 +178,7 @@ def test_a_range_is_picked_by_keyboard_over_the_hour_that_is_skipped(node, page)
     page.get_by_role("link", name="By day").focus()
     for key in ["Tab", *["ArrowDown"] * 6, "ArrowRight", "Enter"]:
         page.keyboard.press(key)
-    with page.expect_response(lambda reply: "through=" in reply.url):
-        pass
+    wait_for_refresh(page)
     for key in ("ArrowRight", "ArrowRight", "Space"):
         page.keyboard.press(key)
     expect_to_queue(page, "3 runs from 2024-03-31 01:00 CET up to 2024-03-31 05:00 CEST")

@@ -4,21 +4,17 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import NamedTuple
 
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, listing, outputs, planning, runs, spans
-from querybeat.model import slot_use
+from querybeat.metastore import Transaction, listing, outputs, planning, runs
 from querybeat.model.definition import Job
 from querybeat.model.filters import RunFilter
-from querybeat.model.inputs import InputReport
-from querybeat.model.ledger import DONE, SlotState, span_holding
-from querybeat.model.run import UNFINISHED, NewRun, Priority, Run, RunKind
+from querybeat.model.run import NewRun, Priority, Run, RunKind
 from querybeat.model.schedule import Schedule
-from querybeat.model.slot import Slot, SlotUse
+from querybeat.model.slot import Slot
 from querybeat.model.time_range import TimeRange
 from querybeat.scheduler.runs import reruns, settler
 from querybeat.scheduler.slots import position
@@ -26,11 +22,9 @@ from querybeat.service import consent, lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
-from querybeat.service.runs import repeats
+from querybeat.service.runs import earlier_work, manual, repeats
 from querybeat.service.schedules import validation
 from querybeat.service.schedules.rehearsal import Rehearsal
-from querybeat.timing.durations import MICROSECOND
-from querybeat.timing.zones import format_utc
 
 
 class Queued(NamedTuple):
@@ -53,10 +47,10 @@ def before_execute(caller: Caller, reference: Reference) -> Prospect:
     with caller.store.read() as tx:
         schedule = lookup.schedule(tx, caller, reference, Right.EXECUTE)
     schedule.refuse_if_dropped()
-    inputs = _look_at_inputs(caller, schedule)
+    inputs = manual.look_at_inputs(caller, schedule)
     slot = position.manual_slot(schedule.definition, caller.now())
     with caller.store.read() as tx:
-        return Prospect(_manual_cautions(tx, schedule, slot, inputs))
+        return Prospect(manual.cautions(tx, schedule, slot, inputs))
 
 
 @audited("schedule.execute")
@@ -64,82 +58,17 @@ def execute(caller: Caller, reference: Reference, *, agreed: consent.Agreed = No
     """A manual run: at once, even when disabled, and without waiting for inputs."""
     with caller.store.read() as tx:
         schedule = lookup.schedule(tx, caller, reference, Right.EXECUTE)
-    inputs = _look_at_inputs(caller, schedule)
+    inputs = manual.look_at_inputs(caller, schedule)
     with caller.store.write(wake=True) as tx:
         schedule = lookup.locked_schedule(tx, caller, schedule.id, Right.EXECUTE)
         slot = position.manual_slot(schedule.definition, caller.now())
-        consent.require(agreed, _manual_cautions(tx, schedule, slot, inputs))
-        run = _queue(tx, caller, _manual(schedule, slot))
-        notices = _about_manual_run(schedule, slot, inputs.missing)
+        if agreed is not None:
+            consent.require(agreed, manual.cautions(tx, schedule, slot, inputs))
+        run = _queue(tx, caller, manual.new_run(schedule, slot))
+        notices = manual.notices(schedule, slot, inputs.missing)
         outputs.add_logs(tx, [(run.id, f"{notice}\n") for notice in notices])
         record(tx, caller, "schedule.execute", schedule.name, f"run {run.id}")
     return Queued(run, notices)
-
-
-def _look_at_inputs(caller: Caller, schedule: Schedule) -> InputReport:
-    if not schedule.definition.has_inputs:
-        return InputReport()
-    slot = position.manual_slot(schedule.definition, caller.now())
-    return caller.node.scheduler.watcher.look(schedule.definition, slot, schedule.owner)
-
-
-def _manual_cautions(
-    tx: Transaction, schedule: Schedule, slot: Slot, inputs: InputReport
-) -> list[str]:
-    cautions = []
-    if inputs.missing:
-        cautions.append(f"It skips the wait for inputs that are missing: {_some(inputs.missing)}.")
-    if inputs.errors:
-        cautions.append(f"It skips inputs that could not be checked: {_some(inputs.errors)}.")
-    job, latest = schedule.definition, slot.window_end
-    reads_window = slot_use.of(job) is SlotUse.WINDOW
-    state = _state_of_slot(tx, schedule, latest)
-    if reads_window and repeats.warrants_notice(job) and state in DONE:
-        is_done = "has succeeded" if state is SlotState.SUCCEEDED else "was marked done"
-        cautions.append(
-            f"It repeats the window of the slot {format_utc(latest)}, which {is_done}. "
-            f"{repeats.APPENDS}"
-        )
-    return cautions
-
-
-def _state_of_slot(tx: Transaction, schedule: Schedule, slot: datetime) -> SlotState:
-    span = span_holding(spans.between(tx, schedule.id, slot - MICROSECOND, slot), slot)
-    return SlotState.of(span)
-
-
-def _some(inputs: Sequence[str]) -> str:
-    more = f" and {len(inputs) - 3} more" if len(inputs) > 3 else ""
-    return "; ".join(inputs[:3]) + more
-
-
-def _about_manual_run(schedule: Schedule, slot: Slot, missing: Sequence[str]) -> list[str]:
-    if slot_use.of(schedule.definition) is SlotUse.NONE and not schedule.definition.has_inputs:
-        return []
-    read = schedule.definition.window_of(slot)
-    window = f"{format_utc(read.start)} to {format_utc(read.end)}"
-    notices = [
-        f"It runs on the window of the latest slot, {window}, with the present as its nominal "
-        "time. It does not count as that slot's run. To run a given slot, backfill it."
-    ]
-    if missing:
-        notices.append(f"It does not wait for its inputs. Missing: {_some(missing)}.")
-    elif schedule.definition.has_inputs:
-        notices.append("It does not wait for its inputs.")
-    return notices
-
-
-def _manual(schedule: Schedule, slot: Slot, step: int = 0) -> NewRun:
-    return NewRun(
-        kind=RunKind.MANUAL,
-        owner=schedule.owner,
-        cluster=schedule.definition.cluster_of(step),
-        step=step,
-        slot=slot,
-        schedule_id=schedule.id,
-        version=schedule.version,
-        uuid=str(uuid.uuid4()),
-    )
 
 
 @audited("command.submit")
@@ -176,7 +105,7 @@ def before_rerun(caller: Caller, run_id: int) -> Prospect:
         if run.schedule_id:
             schedule = lookup.schedule(tx, caller, run.schedule_id, Right.EXECUTE)
             schedule.refuse_if_dropped()
-            job, past = schedule.definition, _past_of(tx, caller, schedule, run)
+            job, past = schedule.definition, earlier_work.past_of(tx, caller, schedule, run)
         else:
             caller.principal.require(Right.SUBMIT_COMMAND)
     resume_at = 0
@@ -203,13 +132,13 @@ def rerun(
         schedule = lookup.locked_schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         definition = schedule.definition
         definition.require_window(run.slot)
-        past = _past_of(tx, caller, schedule, run)
+        past = earlier_work.past_of(tx, caller, schedule, run)
         start = repeats.first_step(past.furthest, definition, resume=resume)
         consent.require(agreed, repeats.cautions(past, definition, start))
         if run.is_of_slot:
             new = reruns.new_run(reruns.after(past.runs[0], start), schedule, Priority.REQUESTED)
         else:
-            new = _manual(schedule, run.slot, start)
+            new = manual.new_run(schedule, run.slot, start)
         again = _queue(tx, caller, replace(new, rerun_of=run.id))
         record(tx, caller, "run.rerun", schedule.name, f"run {run.id} as run {again.id}")
     return Queued(again, repeats.notices(past, definition, start))
@@ -220,46 +149,6 @@ def _ended(tx: Transaction, caller: Caller, run_id: int) -> Run:
     if not run.finished:
         raise Invalid(f"Run {run.id} is still {run.state}. Wait for its end, or cancel it.")
     return run
-
-
-def _past_of(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> repeats.Past:
-    if not run.is_of_slot:
-        return repeats.Past([run], run)
-    latest, time = _latest_to_rerun(tx, caller, schedule, run), run.nominal_time
-    at_its_time = RunFilter(
-        namespace=caller.namespace,
-        schedule_id=schedule.id,
-        nominal_from=time,
-        nominal_before=time + MICROSECOND,
-    )
-    older = [
-        each for each in runs.matching(tx, at_its_time) if each.is_of_slot and each.id < latest.id
-    ]
-    furthest = runs.half_done(tx, schedule.id, time, time).get(time, latest)
-    return repeats.Past([latest, *older], furthest, _state_of_slot(tx, schedule, time) in DONE)
-
-
-def _latest_to_rerun(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> Run:
-    time = run.nominal_time
-    latest = runs.latest_of_slots(tx, schedule.id, time, time).get(time, run)
-    if not latest.finished:
-        raise Invalid(
-            f"The slot {format_utc(time)} is being run again already, by run {latest.id}. "
-            "Wait for its end, or cancel it."
-        )
-    under_way = RunFilter(
-        namespace=caller.namespace,
-        schedule_id=schedule.id,
-        kinds=[RunKind.RERUN],
-        states=UNFINISHED,
-    )
-    limit = caller.node.config.rerun_limit
-    if runs.count(tx, under_way) >= limit:
-        raise Invalid(
-            f"'{schedule.name}' has reached rerun_limit, which is {limit} reruns at a time. "
-            "Wait for some to end, or use a backfill."
-        )
-    return latest
 
 
 def _queue(tx: Transaction, caller: Caller, new: NewRun) -> Run:
