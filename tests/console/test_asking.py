@@ -2,6 +2,7 @@
 
 import pytest
 
+from querybeat.scheduler.slots import planner
 from tests.support.by_hand import claim_ready
 from tests.support.console import Visitor
 from tests.support.gates import shell
@@ -117,9 +118,11 @@ def test_runs_by_hand_know_of_each_other(rig, admin):
 
 def test_a_lost_run_is_rerun_only_after_a_question(rig):
     hourly(rig, shell("true"))
-    rig.sql("ALTER SCHEDULED QUERY q EXECUTE")
-    with rig.node.context.store.write() as tx:
-        claim_ready(tx, rig.node.context, 1)
+    rig.jump(hours=1)
+    context = rig.node.context
+    with context.store.write() as tx:
+        planner.plan(tx, context.namespace, context.store.now())
+        claim_ready(tx, context, 1)
     rig.restart()
     rig.advance(minutes=5)
     admin = Visitor(rig)

@@ -51,17 +51,8 @@ def show(
         schedule=schedule,
         versions=versions,
         compared=compared,
-        name_in=lambda version: _name_in(version, versions, schedule.name),
         paged=Paged.of(request, Pager(page, replies.PAGE_SIZE).page_of(changes(versions))),
     )
-
-
-def _name_in(version: Version, newest_first: Sequence[Version], name_today: str) -> str:
-    name = name_today
-    for later in newest_first:
-        if later.number > version.number:
-            name = later.renamed_from or name
-    return name
 
 
 def _numbered(versions: Sequence[Version], number: int) -> Version:
