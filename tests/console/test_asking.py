@@ -5,7 +5,6 @@ import pytest
 from querybeat.scheduler.slots import planner
 from tests.support.by_hand import claim_ready
 from tests.support.console import Visitor
-from tests.support.gates import shell
 
 pytestmark = pytest.mark.slow
 
@@ -116,8 +115,9 @@ def test_runs_by_hand_know_of_each_other(rig, admin):
     assert "which run 2 committed" in admin.get(question.path).text
 
 
-def test_a_lost_run_is_rerun_only_after_a_question(rig):
-    hourly(rig, shell("true"))
+def test_a_lost_run_is_rerun_only_after_a_question(make_rig, tmp_path):
+    rig = make_rig(f'[clusters.default]\nurl = "sqlite:///{tmp_path}/target.db"')
+    hourly(rig, "SELECT 1")
     rig.jump(hours=1)
     context = rig.node.context
     with context.store.write() as tx:
@@ -125,6 +125,7 @@ def test_a_lost_run_is_rerun_only_after_a_question(rig):
         claim_ready(tx, context, 1)
     rig.restart()
     rig.advance(minutes=5)
+    assert rig.states("q") == ["lost"]
     admin = Visitor(rig)
     assert "The outcome of run 1 is unknown" in admin.post("/runs/1/rerun").text
     assert len(rig.runs("q")) == 1

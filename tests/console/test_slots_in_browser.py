@@ -90,12 +90,17 @@ def test_a_rerun_asks_and_neither_a_double_click_nor_back_doubles_it(node, page)
     expect_state(page, "succeeded")
     press(page, "Rerun")
     expect(page.locator(".notice.warning")).to_contain_text("It repeats all of its work")
+    second = page.context.new_page()
+    second.goto(page.url)
     slow_down(page, 150)
     page.get_by_role("button", name="Rerun it anyway").dblclick(delay=40)
     expect_state(page, "succeeded")
+    again = node.runs("appends")[-1]["id"]
     page.go_back()
-    with page.expect_navigation():
-        press(page, "Rerun it anyway")
+    expect(page.locator("h1")).to_contain_text("Rerun run")
+    press(second, "Rerun it anyway")
+    expect(second.locator("#notices")).to_contain_text("Nothing was started")
+    expect(second.locator("main")).to_contain_text(f"which run {again} committed")
     assert len(node.runs("appends")) == 2
     assert node.rows("SELECT count(*) FROM appended") == [[2]]
 
