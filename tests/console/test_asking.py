@@ -140,9 +140,20 @@ def test_a_resume_shows_what_is_owed_and_does_as_chosen(rig, admin, missed, runs
     assert "It has missed 5 slots since 2027-01-04 01:00:00 UTC" in question.text
     assert "Run all 5, oldest first" in question.text
     assert not rig.schedule("q").enabled
-    assert "Resumed q." in admin.post(question.path, missed=missed).text
-    assert "enabled already" in admin.post(question.path, missed="RUN_NEWEST").text
+    assert "Resumed q." in admin.submit(question.path, missed=missed).text
+    assert "enabled already" in confirm(admin, question).text
     assert rows(rig) == runs
+
+
+def test_a_resume_asks_again_if_catch_up_was_changed_meanwhile(rig, admin):
+    hourly(rig, options="catch_up = 'latest'")
+    admin.post("/schedules/q/pause")
+    rig.advance(hours=5)
+    question = admin.post("/schedules/q/resume")
+    assert "Run the newest, and skip 4" in question.text
+    rig.sql("ALTER SCHEDULED QUERY q SET (catch_up = 'all')")
+    assert "Run all 5" in confirm(admin, question).text
+    assert not rig.schedule("q").enabled
 
 
 def test_a_backfill_queues_only_what_was_counted(rig, admin):

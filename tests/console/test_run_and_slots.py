@@ -24,7 +24,7 @@ def test_a_day_lists_its_skipped_slots_with_their_reasons(rig, admin):
     rig.advance(hours=4)
     admin.post("/schedules/q/pause")
     rig.advance(hours=1)
-    admin.post("/schedules/q/resume", missed="SKIP")
+    admin.submit("/schedules/1/resume", missed="SKIP")
     calendar = admin.get("/schedules/q?scale=days")
     [day] = [link for link in calendar.links if "slots?from=2027-01-04" in link]
     listed = admin.get(day).text
@@ -47,7 +47,7 @@ def test_a_run_says_why_it_was_late_and_keeps_to_one_zone(rig, admin):
         assert not re.search(r"\dZ|UTC", re.sub(r"<code class=.fix.*|<[^>]*>", "", page.html))
 
     rig.advance(minutes=20)
-    admin.post("/schedules/first/resume", missed="CATCH_UP")
+    admin.submit("/schedules/1/resume", missed="CATCH_UP")
     rig.settle()
     assert (
         "Why it started 25 min late Its inputs were not there 20 min "

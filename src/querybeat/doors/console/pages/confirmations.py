@@ -86,20 +86,20 @@ def ask_to_resume(request: Request, caller: Me, reference: str) -> Response:
     debt = resuming.debt(caller, schedule)
     if debt is None:
         return replies.redirect(request, f"/schedules/{schedule.id}")
-    return replies.page(request, "resume.html", schedule=schedule, debt=debt)
+    return replies.page(request, "resume.html", schedule=schedule, debt=debt, token=consent.token)
 
 
 @router.post("/schedules/{reference}/resume")
 def resume_schedule(request: Request, caller: Me, reference: str, form: Form) -> Response:
     schedule = schedules.get(caller, reference)
     here = f"/schedules/{schedule.id}"
-    debt = resuming.debt(caller, schedule)
-    if schedule.enabled:
+    missed = Missed.__members__.get(form.get("missed", ""), Missed.CATCH_UP)
+    try:
+        saved = resuming.resume(caller, schedule, missed, form.getlist("agreed"))
+    except consent.Unconfirmed:
+        return _to_question(request, form, f"{here}/resume")
+    if not saved.changed:
         unchanged = notices.warning(f"{schedule.name} is enabled already, so nothing was changed.")
         return replies.redirect(request, here, unchanged)
-    missed = Missed.__members__.get(form.get("missed", ""))
-    if debt and missed is None:
-        return replies.redirect(request, f"{here}/resume")
-    saved = schedules.resume(caller, schedule.id, missed or Missed.CATCH_UP)
     resumed = notices.success(f"Resumed {schedule.name}.")
     return replies.redirect(request, here, resumed, *saved.notices)
