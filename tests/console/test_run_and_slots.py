@@ -6,6 +6,7 @@ import pytest
 
 from querybeat.doors.console import wording
 from querybeat.service.schedules import renaming
+from tests.access.people import HIDE, ok
 from tests.support.console import Visitor
 from tests.support.gates import Gate
 from tests.support.network import eventually
@@ -99,3 +100,16 @@ def test_only_a_time_that_stands_alone_is_moved_to_the_pages_zone():
     untouched = "in/2027-01-04T01:00:00Z 2027-01-04T01:00:00Z.csv 2027-13-04T01:00:00Z"
     moved = wording.in_zone(f"At 2027-01-04T01:00:00Z, {untouched}", "Asia/Tokyo")
     assert moved == f"At 2027-01-04 10:00:00 JST, {untouched}"
+
+
+@slow
+def test_no_page_tells_how_a_hidden_upstream_fares(rig, admin):
+    rig.sql("CREATE SCHEDULED QUERY secret EVERY HOUR DISABLED AS SELECT 1")
+    rig.sql("CREATE SCHEDULED QUERY q EVERY HOUR AFTER secret AS SELECT 1")
+    reader = Visitor(rig, rig.add_user("reader"))
+    hide = {"source_id": 1, "source_type": "scheduler", "policy": [HIDE]}
+    ok(rig.api.put("object_policy/policy", json=hide))
+    rig.advance(hours=1)
+    for path in ("/runs/1", "/schedules/q", "/schedules/q/slots?from=2027-01-04&to=2027-01-05"):
+        assert "secret, slot" in admin.get(path).text
+        assert "secret, slot" not in reader.get(path).text

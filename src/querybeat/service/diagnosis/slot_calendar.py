@@ -18,7 +18,7 @@ from querybeat.model.time_range import TimeRange
 from querybeat.model.trigger_history import TriggerHistory
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import health
-from querybeat.service.runs import runs, skipped
+from querybeat.service.runs import browsing, skipped
 from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import to_instant
 
@@ -128,7 +128,7 @@ def stretch(caller: Caller, schedule: Schedule, start: datetime, end: datetime) 
         namespace=caller.namespace, schedule_id=schedule.id, nominal_from=start, nominal_before=end
     )
     skips = skipped.search(caller, schedule.id, TimeRange(start, end), limit=_SKIPS_LISTED)
-    return Stretch(start, end, slots, runs.search(caller, wanted, limit=_RUNS_LISTED), skips)
+    return Stretch(start, end, slots, browsing.page_of_runs(caller, wanted, 0, _RUNS_LISTED), skips)
 
 
 def _read(caller: Caller, schedule: Schedule, start: datetime, end: datetime) -> "_Reader":

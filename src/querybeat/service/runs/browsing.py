@@ -41,6 +41,14 @@ def sorted_runs(
         return hidden_upstreams.masked(tx, visible.hidden, found)
 
 
+def as_readable(caller: Caller, found: list[Run]) -> list[Run]:
+    """With no word of the upstream schedules that the caller may not read."""
+    if not any(run.inputs for run in found):
+        return found
+    with caller.store.read() as tx:
+        return hidden_upstreams.masked(tx, lookup.hidden_schedules(tx, caller), found)
+
+
 def count_runs(caller: Caller, wanted: RunFilter, name_contains: str, most: int) -> int:
     """It stops at `most`."""
     visible = runs.visible(caller, wanted)
