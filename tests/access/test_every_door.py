@@ -247,7 +247,10 @@ def test_rest(world, least, route, sent):
             assert answer.status_code in ((403, 404) if role else (401,)), (role, answer.text)
     client = scene.logged_in(least) if route == "DELETE login" else world.api[least]
     answer = client.request(method, url, **content)
-    assert answer.is_success, answer.text
+    if route in ("POST imports/hive", "POST imports/pg_cron"):
+        assert answer.json()["error"]["field"] == "cluster"  # It has no such scheduler.
+    else:
+        assert answer.is_success, answer.text
 
 
 @pytest.mark.parametrize(("least", "route", "sent"), flat(CONSOLE))

@@ -191,20 +191,23 @@ def ranger():
     return _jars_of("ranger")
 
 
-DEFAULT = {
+def hive_jdbc_handler():
+    return _jars_of("hive-jdbc-handler")
+
+
+KNOWN = {
     each.__name__: each
     for each in (
-        *(postgres, faketime, java, chromium, azurite, spark, trino),
-        *(hive, hive_jdbc, pig, ranger, oidc_provider, prometheus, systemd),
+        *(postgres, pg_cron, faketime, java, chromium, azurite, spark, trino),
+        *(hive, hive_jdbc, hive_jdbc_handler, pig, ranger, oidc_provider, prometheus, systemd),
     )
 }
-KNOWN = DEFAULT | {"pg_cron": pg_cron}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(KNOWN))
-    names = parser.parse_args().names or list(DEFAULT)
+    names = parser.parse_args().names or list(KNOWN)
     if unknown := [name for name in names if name not in KNOWN]:
         parser.error(f"unknown service {unknown[0]}; choose from {', '.join(KNOWN)}")
     for name in names:

@@ -5,6 +5,7 @@ from pathlib import Path
 from querybeat.client.access import Audit, Folders, Tokens
 from querybeat.client.backfills import Backfills
 from querybeat.client.clusters import Clusters, Nodes
+from querybeat.client.imports import Imports
 from querybeat.client.rest import Rest
 from querybeat.client.runs import Runs
 from querybeat.client.schedules import Schedules
@@ -21,6 +22,7 @@ class Client(Rest):
         self.schedules = Schedules(self)
         self.runs = Runs(self)
         self.backfills = Backfills(self)
+        self.imports = Imports(self)
         self.statements = Statements(self)
         self.clusters = Clusters(self)
         self.nodes = Nodes(self)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 LONGEST = 1000
 WEEKDAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
-_MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _TERM = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?|(?=/))(?:/(?P<step>\d{1,9}))?")
 
 
@@ -59,7 +59,7 @@ class Field:
 MINUTE = Field("minute", 0, 59)
 HOUR = Field("hour", 0, 23)
 DAY = Field("day of month", 1, 31)
-MONTH = Field("month", 1, 12, _MONTH_NAMES)
+MONTH = Field("month", 1, 12, MONTH_NAMES)
 
 
 def split_fields(expression: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Other schedulers' jobs as our schedules. Pure: the callers fetch the text or the rows."""

@@ -1,0 +1,104 @@
+"""`querybeat import qubole`."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from querybeat.model.definition import CatchUp
+from tests.support.importing import FILES, apply, imported, left_out, notes_by_name
+from tests.support.qubole import create, hive, refusal
+
+pytestmark = pytest.mark.slow
+
+PAGE = json.loads((FILES / "qubole.json").read_text())
+MONTHLY = PAGE["schedules"][0]
+
+
+def test_a_page_arrives_disabled_with_its_times_and_its_text(rig):
+    reply = imported(rig, "qubole", replies=[PAGE])
+    assert reply["notes"] == ["Page 2 of the list is missing, with its schedules. Give every page."]
+    assert left_out(reply) == {"schedule 9 (Daily Orders)": "It was killed in Qubole."}
+    notes = notes_by_name(reply)
+    assert notes["daily orders"] == (
+        "Qubole mailed data@example.com. Add a channel, and name it in notify. "
+        "Qubole ran every missed slot. Once it has run here, set catch_up = 'all'."
+    )
+    assert "notifies nobody here" in notes["qubole_12"]
+    assert "suspended" in notes["qubole_12"]
+
+    changes = apply(rig, reply["sql"])["changes"]
+    assert [(each["enabled"], each["owed"]) for each in changes] == [(False, 0)] * 2
+    assert rig.schedule("daily orders").definition.steps[0].text == MONTHLY["command"]["query"]
+    assert rig.schedule("qubole_12").definition.steps[0].arguments == ("a", "b c")
+
+    rig.advance(to="2027-02-10")
+    again = imported(rig, "qubole", replies=[PAGE, PAGE])
+    assert again["sql"] == reply["sql"]
+    assert "'daily orders' exists here" in again["warnings"][0]
+    rig.sql("ALTER SCHEDULED QUERY `daily orders` ENABLE")
+    rig.settle()
+    assert rig.runs() == []
+    for slot in ("2027-02-28 01:00", "2027-03-31 00:00"):  # 02:00 in Berlin, on the last day.
+        rig.advance(to=slot)
+    assert rig.states() == ["succeeded"] * 2
+
+
+def test_it_gives_what_the_same_request_gives_over_rest(rig):
+    workflow = [
+        {"command_type": "HiveCommand", "query": "SELECT '$a$'"},
+        {"command_type": "ShellCommand", "inline": "echo $a$", "parameters": "x 'y z'"},
+    ]
+    files = [{"path": "in/%Y-%m-%d", "window_start": "-1", "window_end": "0"}]
+    common = {"start_time": "2027-06-01 02:00", "macros": [{"a": "1 + 1"}], "time_out": 45}
+    bodies = [
+        hive("SELECT 1", name="waits", dependency_info={"files": files}, retry=2, **common),
+        hive(name="flow", **common)
+        | {"command_type": "CompositeCommand", "command": {"sub_commands": workflow}},
+    ]
+    for body in bodies:
+        create(rig, body)
+    pages = [rig.api.get("scheduler", params={"per_page": 1, "page": n}).json() for n in (2, 1)]
+    reply = imported(rig, "qubole", replies=pages, prefix="new_")
+    assert (reply["notes"], reply["warnings"]) == ([], [])
+    apply(rig, reply["sql"])
+    for name in ("waits", "flow"):
+        original = replace(rig.schedule(name).definition, catch_up=CatchUp.NONE)
+        assert rig.schedule(f"new_{name}").definition == original
+
+
+def test_what_a_plan_would_refuse_is_left_out_by_name(rig):
+    changes = [
+        ({"label": "spark"}, "no cluster 'spark'"),
+        ({"command_type": "JupyterNotebookCommand"}, "not supported"),
+        ({"time_zone": "Mumbai"}, "Asia/Kolkata"),
+        ({"command": {"query": "SELEC 1\nFROM t"}}, "SELEC"),
+        ({"start_time": None}, "no start_time"),
+        ({"concurrency": "many"}, "concurrency"),
+    ]
+    kept = [{"name": "a\nb"}, {"name": "A_b"}, {"next_materialized_time": "2027-02-28 03:00"}]
+    every = [*kept, *(change for change, _ in changes)]
+    reply = imported(
+        rig, "qubole", replies=[MONTHLY | each | {"id": n} for n, each in enumerate(every, 1)]
+    )
+    for (_, reason), found in zip(changes, left_out(reply).values(), strict=True):
+        assert reason in found
+    assert "is no slot here" in notes_by_name(reply)["daily orders"]
+    applied = [each["name"] for each in apply(rig, reply["sql"])["changes"]]
+    assert applied == ["a_b", "A_b_2", "daily orders"]
+    wrong = rig.api.post("imports/qubole", json={"replies": [{"error": {"error_code": 401}}]})
+    assert "not Qubole's list" in refusal(wrong)
+
+
+@pytest.mark.services
+def test_the_command_line_pipes_into_plan(server, tmp_path):
+    last = {"paging_info": {"previous_page": 1, "next_page": None}, "schedules": []}
+    file = tmp_path / "pages.json"
+    file.write_text(f"\ufeff{json.dumps(PAGE, indent=1)}\n{json.dumps(last)}", newline="\r\n")
+    result = server.cli("import", "qubole", file)
+    assert "is missing" not in result.stderr
+    assert result.stderr.endswith("It was killed in Qubole.\nTranslated 2 of 3 jobs.\n")
+    assert "2 to create" in server.cli("plan", "-", input=result.stdout).stdout
+    cut_short = server.cli("import", "qubole", "-", input=json.dumps(PAGE)[:-9])
+    assert (cut_short.returncode, cut_short.stdout) == (1, "")
+    assert "is not JSON" in cut_short.stderr
