@@ -165,7 +165,8 @@ def test_after_is_replaced_or_cleared():
         ("DROP SCHEDULED QUERY ``", "expected a schedule's name"),
         ("DROP SCHEDULED QUERY a /* oops; SELECT 1", "a /* that is never closed"),
         ("ALTER SCHEDULED QUERY a EVERY DAY ENABLE", "one change at a time"),
-        ("ALTER SCHEDULED QUERY a RENAME TO b", "RESET WATERMARK, SET, DEFINED AS or AS"),
+        ("ALTER SCHEDULED QUERY a MOVE TO b", "RENAME TO, RESET WATERMARK, SET, DEFINED AS or AS"),
+        ("ALTER SCHEDULED QUERY a RENAME TO 'b'", "`backticks`"),
         ("ALTER SCHEDULED QUERY a BACKFILL FROM 'May' TO 'June'", "Cannot read 'May'"),
     ],
 )

@@ -73,7 +73,12 @@ def test_any_select_works(busy):
         f"""SELECT state, error_message, last_update_time, elapsed FROM {EXECUTIONS}
             ORDER BY scheduled_execution_id LIMIT 1""": [("FINISHED", None, None, 0)],
         "USE sys; SELECT count(*) FROM Scheduled_Queries": [(3,)],
-        "USE information_schema; SHOW TABLES": [("scheduled_executions",), ("scheduled_queries",)],
+        "USE information_schema; SHOW TABLES": [
+            ("scheduled_executions",),
+            ("scheduled_queries",),
+            ("scheduled_runs",),
+            ("skipped_slots",),
+        ],
         "SELECT 'sys.scheduled_queries'": [("sys.scheduled_queries",)],
     }
     for query, rows in answers.items():

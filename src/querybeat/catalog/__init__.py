@@ -2,7 +2,8 @@
 
 from querybeat.catalog.catalog import Catalog
 from querybeat.catalog.reading import CatalogQuery, catalog_query, may_name_system_table
-from querybeat.catalog.views import DATABASES, VIEWS, View
+from querybeat.catalog.view import View
+from querybeat.catalog.views import DATABASES, VIEWS
 
 __all__ = [
     "DATABASES",

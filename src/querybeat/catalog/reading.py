@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from querybeat import limits
-from querybeat.catalog.views import VIEWS, View
+from querybeat.catalog.view import View
+from querybeat.catalog.views import VIEWS
 from querybeat.engines.protocol import StatementFailed
 from querybeat.model.command import Dialect
 from querybeat.sql import splitter
 from querybeat.sql.quoting import Quoting
 from querybeat.warehouse import hiveql
 
-_TABLE = r"`?scheduled_(?:queries|executions)\b"
+_TABLE = rf"`?(?:{'|'.join(sorted({name for _, name in VIEWS}))})\b"
 _QUALIFIED = re.compile(rf"\b(?:information_schema|sys)`?\s*\.\s*{_TABLE}", re.IGNORECASE)
 _BARE = re.compile(_TABLE, re.IGNORECASE)
 

@@ -7,6 +7,7 @@ from itertools import islice
 from querybeat import limits
 from querybeat.client.errors import Unsuccessful
 from querybeat.client.replies import Reply, Routes
+from querybeat.client.rest import Time, time_text
 from querybeat.client.sql import Result
 from querybeat.client.waiting import polled
 
@@ -33,6 +34,38 @@ class Load(Reply):
     watermark_from: str | None
     watermark_to: str | None
     held_back: str | None
+
+
+class Waits(Reply):
+    """The parts of a run's lateness, in seconds."""
+
+    inputs: float
+    place: float
+    worker: float
+    cluster: float
+    other: float
+
+
+class DoneMark(Reply):
+    by: str
+    at: datetime
+    note: str
+
+
+class Marked(Reply):
+    schedule: str
+    slots: int  # 0 if they were marked before.
+    notices: list[str]
+
+
+class SkippedSlots(Reply):
+    schedule_id: int
+    schedule: str
+    first: datetime
+    last: datetime
+    slots: int
+    reason: str
+    explanation: str
 
 
 class Run(Reply):
@@ -64,6 +97,9 @@ class Run(Reply):
     idle_because: str | None = None
     checks: Sequence[Check] = ()
     loads: Sequence[Load] = ()
+    late_seconds: float | None = None
+    waited: Waits | None = None
+    marked_done: DoneMark | None = None
 
 
 class NewRun(Run):
@@ -91,11 +127,29 @@ class Runs(Routes):
         schedule: str | int | None = None,
         *,
         states: Sequence[str] = (),
+        start: Time | None = None,
+        end: Time | None = None,
         limit: int | None = None,
     ) -> Iterator[Run]:
-        """Newest first. Pages are fetched as they are needed."""
+        """Newest first. Pages are fetched as they are needed.
+
+        `start` and `end` take those whose nominal time is in that range, and those that ran in it.
+        """
         size = min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE)
-        return islice(self._pages(size, schedule=schedule, state=states or None), limit)
+        pages = self._pages(size, schedule=schedule, state=states or None, **_range(start, end))
+        return islice(pages, limit)
+
+    def skipped(
+        self,
+        schedule: str | int | None = None,
+        *,
+        start: Time | None = None,
+        end: Time | None = None,
+    ) -> Iterator[SkippedSlots]:
+        """The slots that got no run, latest first."""
+        route = "skipped_slots"
+        found = self._rest.every(route, route, schedule=schedule, **_range(start, end))
+        return map(SkippedSlots.model_validate, found)
 
     def _pages(self, size: int, **filters: object) -> Iterator[Run]:
         before_id = None
@@ -132,6 +186,14 @@ class Runs(Routes):
         """With `resume`, from the step that failed."""
         reply = self._rest.post(f"{_path(run)}/rerun", {"resume": resume}, key=key)
         return NewRun.model_validate(reply)
+
+    def mark_done(self, run: Run | int, note: str) -> Marked:
+        """Its failed, expired or lost slot then counts as done."""
+        return Marked.model_validate(self._rest.post(f"{_path(run)}/mark_done", {"note": note}))
+
+
+def _range(start: Time | None, end: Time | None) -> dict[str, str | None]:
+    return {"from": time_text(start), "to": time_text(end)}
 
 
 def _id(run: Run | int) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from querybeat.client.replies import Reply, Routes
-from querybeat.client.rest import segment
-from querybeat.client.runs import NewRun, Run
+from querybeat.client.rest import Time, segment, time_text
+from querybeat.client.runs import Marked, NewRun, Run
 
 
 class Health(Reply):
@@ -44,6 +44,10 @@ class ScheduleInFull(ListedSchedule):
 
 class Resumed(Schedule):
     next_times: list[datetime]
+    notices: list[str]
+
+
+class Renamed(Schedule):
     notices: list[str]
 
 
@@ -113,6 +117,14 @@ class Schedules(Routes):
         """All that `querybeat restore` paused."""
         reply = self._rest.post("restore/resume", {"skip_missed": skip_missed})
         return ResumedAfterRestore.model_validate(reply)
+
+    def rename(self, schedule: str | int, name: str) -> Renamed:
+        return Renamed.model_validate(self._rest.post(f"{_path(schedule)}/rename", {"name": name}))
+
+    def mark_done(self, schedule: str | int, start: Time, end: Time, note: str) -> Marked:
+        """The failed, expired and lost slots of the range. Its end is excluded."""
+        body = {"from": time_text(start), "to": time_text(end), "note": note}
+        return Marked.model_validate(self._rest.post(f"{_path(schedule)}/mark_done", body))
 
     def drop(self, schedule: str | int, *, force: bool = False) -> Schedule:
         """With `force`, also if others wait on it, which breaks those."""

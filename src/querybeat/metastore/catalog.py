@@ -1,17 +1,30 @@
 """The rows behind information_schema and sys, from every namespace."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select, text
 
+from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
+from querybeat.metastore import skipped
 from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import LEASED, auto_disables, clusters, runs, schedules
-from querybeat.model.run import RunState
-from querybeat.model.schedule import Schedule
+from querybeat.model.ledger import SkippedSlots
+from querybeat.model.run import Run, RunState
+from querybeat.model.schedule import Schedule, ScheduleRef
+from querybeat.model.time_range import TimeRange
+
+TIME_COLUMNS = ("nominal_time", "started_at", "finished_at")
+_RUNS_AT_A_TIME = 5000
+
+
+class TimeBound(NamedTuple):
+    column: str  # One of `TIME_COLUMNS`.
+    time: datetime
+    is_start: bool  # A start is included, and an end is not.
 
 
 @dataclass(slots=True)
@@ -22,6 +35,7 @@ class Narrowing:
     schedule_ids: Collection[int] | None = None
     run_ids: Collection[int] | None = None
     states: Collection[RunState] | None = None
+    bounds: list[TimeBound] = field(default_factory=list)
 
 
 class Execution(NamedTuple):
@@ -50,6 +64,38 @@ def _of_schedules(wanted: Narrowing) -> list[ColumnElement[bool]]:
     return conditions
 
 
+def _of_runs(wanted: Narrowing) -> list[ColumnElement[bool]]:
+    conditions = []
+    if wanted.run_ids is not None:
+        conditions.append(among(runs.c.id, wanted.run_ids))
+    if wanted.states is not None:
+        conditions.append(runs.c.state.in_(wanted.states))
+    for column, time, is_start in wanted.bounds:
+        conditions.append(runs.c[column] >= time if is_start else runs.c[column] < time)
+    return conditions
+
+
+def scheduled_runs(
+    tx: Connection, wanted: Narrowing, may_read: Callable[[str, ScheduleRef], bool]
+) -> Iterator[tuple[str, Run]]:
+    """Each with its namespace, in the order of their ids."""
+    every = select(schedules.c.namespace, schedules.c.id, schedules.c.name, schedules.c.owner)
+    namespaces = {
+        row.id: row.namespace
+        for row in tx.execute(every.where(*_of_schedules(wanted))).all()
+        if may_read(row.namespace, ScheduleRef(row.id, row.name, row.owner))
+    }
+    matching = select(runs.c.id).where(among(runs.c.schedule_id, namespaces), *_of_runs(wanted))
+    ids = sorted(tx.scalars(matching))
+    for start in range(0, len(ids), _RUNS_AT_A_TIME):
+        for run in reversed(run_rows.several(tx, ids[start : start + _RUNS_AT_A_TIME])):
+            yield namespaces[run.schedule_id], run
+
+
+def skipped_slots(tx: Connection, wanted: Narrowing) -> Iterator[SkippedSlots]:
+    return skipped.newest_first(tx, _of_schedules(wanted), TimeRange())
+
+
 def scheduled_queries(tx: Connection, wanted: Narrowing) -> Iterator[tuple[Schedule, int | None]]:
     """Each schedule with its oldest live run, in the order of their ids."""
     # Not grouped in SQL, where SQLite would walk the whole history to spare itself a sort.
@@ -68,7 +114,7 @@ def executions(tx: Connection, wanted: Narrowing) -> list[Execution]:
     of_runs = (
         select(runs.c.id, *of_schedule, *outcome, started, runs.c.finished_at, runs.c.reported_at)
         .join_from(schedules, runs, runs.c.schedule_id == schedules.c.id)
-        .where(*_of_schedules(wanted), started.is_not(None))
+        .where(*_of_schedules(wanted), *_of_runs(wanted), started.is_not(None))
     )
     notice = auto_disables.c
     of_disables = (
@@ -76,10 +122,6 @@ def executions(tx: Connection, wanted: Narrowing) -> list[Execution]:
         .join_from(auto_disables, schedules, notice.schedule_id == schedules.c.id)
         .where(*_of_schedules(wanted))
     )
-    if wanted.run_ids is not None:
-        of_runs = of_runs.where(among(runs.c.id, wanted.run_ids))
-    if wanted.states is not None:
-        of_runs = of_runs.where(runs.c.state.in_(wanted.states))
 
     found = [Execution._make(row) for row in tx.execute(of_runs)]
     for *whose, message, at in tx.execute(of_disables):

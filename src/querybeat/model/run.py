@@ -168,6 +168,11 @@ class Run:
         return max(waited_until - self.due_at, timedelta(0)) if waited_until else None
 
     @property
+    def duration(self) -> timedelta | None:
+        """From the start of its first attempt to the end of its last."""
+        return self.finished_at - self.started_at if self.finished_at and self.started_at else None
+
+    @property
     def waits(self) -> Waits | None:
         """What made it late. None while it waits, or if an earlier release made it."""
         if self.lateness is None or self.wait_began_at is None:

@@ -1,9 +1,11 @@
 """How late a run started, and what it waited for meanwhile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import timedelta
 
 from querybeat.timing.durations import MICROSECOND
+
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,18 @@ class Waits:
         for_place = _at_most(place * MICROSECOND, lateness - queued - for_inputs)
         other = lateness - queued - for_inputs - for_place
         return cls(for_inputs, for_place, queued - for_cluster, for_cluster, other)
+
+    def seconds(self) -> dict[str, float]:
+        """By cause."""
+        return {cause: in_seconds(getattr(self, cause)) for cause in CAUSES}
+
+
+CAUSES = tuple(field.name for field in fields(Waits))
+
+
+def in_seconds(length: timedelta) -> float:
+    """Cut to milliseconds. Rounding could make the parts exceed the whole."""
+    return length // _MILLISECOND / 1000
 
 
 def _at_most(wait: timedelta, most: timedelta) -> timedelta:

@@ -4,11 +4,14 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from querybeat.model.ledger import SkippedSlots
 from querybeat.model.report import RunReport
 from querybeat.model.result import Result
-from querybeat.model.run import Attempt, Run
+from querybeat.model.run import Attempt, DoneMark, Run
 from querybeat.model.schedule import Schedule
+from querybeat.model.waits import in_seconds
 from querybeat.service.diagnosis.health import Health
+from querybeat.service.runs.marking import Marked
 from querybeat.timing.words import trigger_text
 from querybeat.timing.zones import format_utc
 
@@ -52,7 +55,7 @@ def schedule_json(schedule: Schedule, last_run: Run | None) -> Json:
 
 
 def run_json(run: Run) -> Json:
-    took = run.finished_at - run.started_at if run.finished_at and run.started_at else None
+    took, lateness, waits = run.duration, run.lateness, run.waits
     return {
         "id": run.id,
         "schedule_id": run.schedule_id,
@@ -79,6 +82,29 @@ def run_json(run: Run) -> Json:
         "started_at": instant(run.started_at),
         "finished_at": instant(run.finished_at),
         "seconds": None if took is None else round(took.total_seconds(), 3),
+        "late_seconds": None if lateness is None else in_seconds(lateness),
+        "waited": waits and waits.seconds(),
+        "marked_done": run.marked_done and _mark_json(run.marked_done),
+    }
+
+
+def _mark_json(mark: DoneMark) -> Json:
+    return {"by": mark.by, "at": instant(mark.at), "note": mark.note}
+
+
+def marked_json(marked: Marked) -> Json:
+    return {"schedule": marked.schedule.name, "slots": marked.slots, "notices": marked.notices}
+
+
+def skipped_json(skipped: SkippedSlots) -> Json:
+    return {
+        "schedule_id": skipped.schedule.id,
+        "schedule": skipped.schedule.name,
+        "first": instant(skipped.first),
+        "last": instant(skipped.last),
+        "slots": skipped.count,
+        "reason": skipped.reason.code,
+        "explanation": skipped.reason.value,
     }
 
 

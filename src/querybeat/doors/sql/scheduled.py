@@ -12,7 +12,7 @@ from querybeat.model.schedule import Schedule
 from querybeat.service.backfills import backfill
 from querybeat.service.caller import Caller
 from querybeat.service.runs import runs
-from querybeat.service.schedules import schedules, watermarks
+from querybeat.service.schedules import renaming, schedules, watermarks
 from querybeat.service.schedules.schedules import Saved
 from querybeat.sql import grammar, splitter
 from querybeat.timing.words import trigger_text
@@ -46,6 +46,9 @@ def _dispatch(
             return replace(table, notices=tuple(notices))
         case grammar.ResetWatermark():
             return Result(notices=tuple(watermarks.reset(caller, statement.name, statement.value)))
+        case grammar.RenameSchedule():
+            renamed = renaming.rename(caller, statement.name, statement.new_name)
+            return Result(notices=renamed.notices)
         case grammar.BackfillSchedule():
             return _backfill(caller, statement)
         case grammar.DropSchedule():

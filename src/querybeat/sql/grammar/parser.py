@@ -19,6 +19,7 @@ from querybeat.sql.grammar.statements import (
     CreateSchedule,
     DropSchedule,
     ExecuteSchedule,
+    RenameSchedule,
     ResetWatermark,
     ScheduleStatement,
     SetEnabled,
@@ -169,6 +170,8 @@ class _Parser:
             return ExecuteSchedule(name)
         if reader.accept("BACKFILL"):
             return self._backfill(name)
+        if reader.accept("RENAME TO"):
+            return RenameSchedule(name, self._name())
         if reader.accept("RESET WATERMARK"):
             return ResetWatermark(name, self._watermark() if reader.accept("TO") else None)
         if reader.accept("SET"):

@@ -137,6 +137,12 @@ class ResetWatermark(_Statement):
     value: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class RenameSchedule(_Statement):
+    name: str
+    new_name: str
+
+
 class BackfillMode(Flag):
     """With neither flag, the slots that are missing or failed are run."""
 
@@ -193,6 +199,7 @@ ScheduleStatement = (
     | SetEnabled
     | ExecuteSchedule
     | ResetWatermark
+    | RenameSchedule
     | BackfillSchedule
     | DropSchedule
     | ShowSchedules

@@ -1,4 +1,4 @@
-"""`querybeat why`, `pause`, `resume`, `execute` and `drop`."""
+"""`querybeat why`, `pause`, `resume`, `execute`, `rename`, `mark-done` and `drop`."""
 
 from typing import Annotated
 
@@ -86,6 +86,38 @@ def _print_resumed(resumed: Resumed) -> None:
 def execute(client: Client, schedule: Name, wait: WaitFlag = False) -> None:
     """Run a schedule now, on its latest slot's window and without waiting for its inputs."""
     follow_run(client, client.schedules.execute(schedule), wait=wait)
+
+
+@app.command()
+@with_client
+def rename(
+    client: Client, schedule: Name, name: Annotated[str, typer.Argument(help="Its new name.")]
+) -> None:
+    """Give a schedule another name. It keeps its history, and others' AFTER follows."""
+    say("\n".join(client.schedules.rename(schedule, name).notices))
+
+
+@app.command("mark-done")
+@with_client
+def mark_done(
+    client: Client,
+    target: Annotated[
+        str, typer.Argument(metavar="RUN | SCHEDULE", help="A run's id. With a range, a schedule.")
+    ],
+    why: Annotated[str, typer.Option("--note", help="How you know that the work is there.")],
+    start: Annotated[
+        str | None, typer.Option("--from", help="A nominal time, in the schedule's zone.")
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", help="Excluded.")] = None,
+) -> None:
+    """Count failed, expired or lost slots as done, without running them."""
+    if start is not None and end is not None:
+        marked = client.schedules.mark_done(target, start, end, why)
+    elif start is None and end is None and target.isdecimal():
+        marked = client.runs.mark_done(int(target), why)
+    else:
+        raise typer.BadParameter("Give a run's id, or a schedule with both --from and --to.")
+    say("\n".join(marked.notices))
 
 
 @app.command()

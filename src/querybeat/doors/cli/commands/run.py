@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from querybeat.doors.cli.client import Client, with_client
-from querybeat.doors.cli.outcomes import check_lines
+from querybeat.doors.cli.outcomes import check_lines, length, wait_lines
 from querybeat.doors.cli.output import JsonFlag, print_facts, print_json, say
 from querybeat.doors.cli.results import Format, FormatOption, print_result
 from querybeat.timing.zones import format_utc
@@ -24,12 +24,14 @@ def show(client: Client, run_id: RunId, as_json: JsonFlag = False) -> None:
         print_json(run.raw)
         return
     inputs = run.inputs.model_dump() if run.inputs else {}
+    mark = run.marked_done
     window = f"{format_utc(run.window_start)} to {format_utc(run.window_end)}"
     print_facts(
         [
             ("Run", f"{run.id} ({run.kind})"),
             ("Schedule", run.schedule and f"{run.schedule}, version {run.version}"),
             ("State", run.state),
+            ("Marked done", mark and f"by {mark.by} at {format_utc(mark.at)}: {mark.note}"),
             ("Waits for", run.waits_for),
             ("Unchanged", run.idle_because),
             ("Rows written", run.rows),
@@ -38,6 +40,8 @@ def show(client: Client, run_id: RunId, as_json: JsonFlag = False) -> None:
             ("Window", run.schedule and window),
             ("Cluster", run.cluster),
             ("Started", run.started_at),
+            ("Late by", None if run.late_seconds is None else length(run.late_seconds)),
+            ("Waited", wait_lines(run)),
             ("Finished", run.finished_at),
             ("Attempts", run.attempts),
             ("Query id", run.query_id),

@@ -1,5 +1,6 @@
-"""`querybeat list`, `runs` and `show`."""
+"""`querybeat list`, `runs`, `skipped` and `show`."""
 
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -8,7 +9,7 @@ from querybeat import limits
 from querybeat.client.runs import Run
 from querybeat.client.schedules import Health, ListedSchedule
 from querybeat.doors.cli.client import Client, with_client
-from querybeat.doors.cli.outcomes import check_lines
+from querybeat.doors.cli.outcomes import check_lines, lateness_words
 from querybeat.doors.cli.output import (
     JsonFlag,
     note,
@@ -23,6 +24,12 @@ from querybeat.timing.zones import format_utc
 app = typer.Typer()
 
 _ERROR_WIDTH = 100
+
+_TIME = "Such as '2027-01-31 03:00'. It is in the named schedule's zone, or else in UTC."
+From = Annotated[str | None, typer.Option("--from", help=_TIME)]
+To = Annotated[str | None, typer.Option("--to", help="Excluded.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="How many at most.")]
+AnySchedule = Annotated[str | None, typer.Argument(help="A schedule's name or id. Default: all.")]
 
 
 @app.command("list")
@@ -83,31 +90,62 @@ def _health_words(health: Health) -> str:
 @with_client
 def runs(
     client: Client,
-    schedule: Annotated[str | None, typer.Argument(help="A schedule's name or id.")] = None,
+    schedule: AnySchedule = None,
     state: Annotated[
         list[str] | None, typer.Option(help="Such as failed, lost or waiting. May be repeated.")
     ] = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many at most.")] = 20,
+    start: From = None,
+    end: To = None,
+    limit: Limit = 20,
     as_json: JsonFlag = False,
 ) -> None:
-    """List runs, newest first."""
-    found = list(client.runs.search(schedule, states=state or (), limit=limit))
+    """List runs, newest first. With a range, those that were for a time in it, or ran in it."""
+    matches = client.runs.search(
+        schedule, states=state or (), start=start, end=end, limit=limit + 1
+    )
+    found = list(islice(matches, limit))
     if as_json:
         print_replies(found)
     elif found:
         print_runs(found)
     else:
         note("No run matches.")
+    if (start or end) and next(matches, None):
+        note(f"More than these {limit} runs match. Raise --limit to see them.")
+
+
+@app.command()
+@with_client
+def skipped(
+    client: Client,
+    schedule: AnySchedule = None,
+    start: From = None,
+    end: To = None,
+    limit: Limit = 20,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the slots that got no run, and why. Neighbours with the same reason share a line."""
+    matches = client.runs.skipped(schedule, start=start, end=end)
+    found = list(islice(matches, limit))
+    if as_json:
+        print_replies(found)
+    elif found:
+        rows = ((s.schedule, s.first, s.last, f"{s.slots:,}", s.explanation) for s in found)
+        print_table(["schedule", "first", "last", "slots", "why"], rows)
+    else:
+        note("No skipped slot matches.")
+    if next(matches, None):
+        note("There are earlier ones. Raise --limit to see them.")
 
 
 def print_runs(found: list[Run]) -> None:
-    columns = ["run", "schedule", "kind", "nominal time", "state", "seconds", "rows", "why"]
-    print_table(columns, map(_run_row, found))
+    columns = ["run", "schedule", "kind", "nominal time", "state", "late", "seconds", "rows"]
+    print_table([*columns, "why"], map(_run_row, found))
 
 
 def _run_row(run: Run) -> list[object]:
-    facts = (run.id, run.schedule, run.kind, run.nominal_time, run.state, run.seconds, run.rows)
-    return [*facts, _trouble(run)]
+    facts = (run.id, run.schedule, run.kind, run.nominal_time, run.state)
+    return [*facts, lateness_words(run), run.seconds, run.rows, _trouble(run)]
 
 
 def _trouble(run: Run) -> str:
@@ -115,6 +153,9 @@ def _trouble(run: Run) -> str:
     awaited = inputs.errors + inputs.missing if inputs and run.state == "waiting" else []
     if run.unchanged:
         return "unchanged"
+    if mark := run.marked_done:
+        line = f"marked done by {mark.by}: {mark.note}".partition("\n")[0]
+        return limits.abridged(line, _ERROR_WIDTH)
     warnings = " ".join(check_lines(run, unmet_only=True))
     line = (run.error or warnings or ", ".join(awaited)).partition("\n")[0]
     return limits.abridged(line, _ERROR_WIDTH)

@@ -1,4 +1,4 @@
-"""Pausing, resuming, executing and dropping a schedule, and asking why it is where it is."""
+"""What an operator does to a schedule, and asking why it is where it is."""
 
 from dataclasses import asdict
 
@@ -6,10 +6,17 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from querybeat.doors.rest.common import Body, Me
-from querybeat.doors.rest.shapes import Json, health_json, instant, run_json, schedule_json
+from querybeat.doors.rest.shapes import (
+    Json,
+    health_json,
+    instant,
+    marked_json,
+    run_json,
+    schedule_json,
+)
 from querybeat.service.diagnosis import why
-from querybeat.service.runs import runs
-from querybeat.service.schedules import schedules
+from querybeat.service.runs import marking, runs
+from querybeat.service.schedules import renaming, schedules
 from querybeat.service.schedules.schedules import Missed, Saved
 
 router = APIRouter(tags=["schedules"])
@@ -17,6 +24,16 @@ router = APIRouter(tags=["schedules"])
 
 class Resume(Body):
     skip_missed: bool = Field(default=False, description="Run none of the slots that it missed.")
+
+
+class Rename(Body):
+    name: str
+
+
+class MarkDone(Body):
+    start: str = Field(alias="from", description="In the schedule's zone, unless it has an offset.")
+    end: str = Field(alias="to", description="Excluded.")
+    note: str = Field(description="How you know that the work is there.")
 
 
 @router.get("/why/{reference:path}")
@@ -64,6 +81,21 @@ def execute(caller: Me, reference: str, body: Body | None = None) -> Json:
     """Answers with the manual run. It covers the latest slot's window, and awaits no input."""
     run, notices = runs.execute(caller, reference)
     return run_json(run) | {"notices": notices, "warnings": body.warnings() if body else []}
+
+
+@router.post("/schedules/{reference:path}/rename")
+def rename(caller: Me, reference: str, body: Rename) -> Json:
+    """It keeps its id and all that it has. The AFTER of its dependants follows."""
+    renamed = renaming.rename(caller, reference, body.name)
+    remarks = {"notices": renamed.notices, "warnings": body.warnings()}
+    return schedule_json(renamed.schedule, None) | remarks
+
+
+@router.post("/schedules/{reference:path}/mark_done")
+def mark_done(caller: Me, reference: str, body: MarkDone) -> Json:
+    """The failed, expired and lost slots of a range count as done. Their runs keep their states."""
+    marked = marking.mark_slots_done(caller, reference, body.start, body.end, body.note)
+    return marked_json(marked) | {"warnings": body.warnings()}
 
 
 @router.delete("/schedules/{reference:path}")
