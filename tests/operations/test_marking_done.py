@@ -5,10 +5,10 @@ import shlex
 import pytest
 
 from tests.support.by_hand import take_runs
-from tests.support.gates import shell
 from tests.support.operations import TABLES, create, post, spoil, why
 
 HOURLY = "EVERY HOUR STARTING '2027-01-04 01:00'"
+WITHOUT_MARKERS = '[clusters.outside]\nurl = "sqlite:///outside.db"'
 NOTE = "Loaded by hand; it's all there"
 
 
@@ -29,9 +29,9 @@ def fail(rig, hours, options="retry = 0"):
 
 
 @pytest.mark.slow
-def test_a_lost_slot_counts_as_done_and_its_run_stays_lost(any_rig):
-    rig = any_rig
-    rig.sql(f"""CREATE SCHEDULED QUERY q {HOURLY} AS {shell("true")};
+def test_a_lost_slot_counts_as_done_and_its_run_stays_lost(make_rig, metastore):
+    rig = make_rig(WITHOUT_MARKERS, metastore=metastore)
+    rig.sql(f"""CREATE SCHEDULED QUERY q {HOURLY} WITH (cluster = 'outside') AS SELECT 1;
         CREATE SCHEDULED QUERY follows {HOURLY} AFTER q AS SELECT 1;
         CREATE SCHEDULED QUERY gave_up {HOURLY} AFTER q WITH (wait_timeout = '1 minute')
         AS SELECT 1""")
@@ -53,6 +53,7 @@ def test_a_lost_slot_counts_as_done_and_its_run_stays_lost(any_rig):
     mark = {"by": "admin", "at": "2027-01-04T01:10:00Z", "note": NOTE}
     assert rig.api.get("runs/1").json()["marked_done"] == mark
     assert rig.api.get("schedules/q").json()["health"]["well"]
+    rig.node.scheduler.presence.step()
     found = why(rig, "q")
     assert found.keys() == {"marked_done", "next", "blocks"}
     assert f"ended as lost. admin marked its slot done: {NOTE}" in found["marked_done"]["text"]
@@ -94,6 +95,7 @@ def test_a_range_takes_its_own_slots_also_without_their_runs(make_rig, metastore
     rig = make_rig(metastore=metastore, retention_days=1)
     fail(rig, 4, "disable_after_failures = 0")
     rig.tick(5, hours=1)
+    post(rig, "schedules/q/pause")
     rig.advance(days=2)
     rig.node.scheduler.housekeeper.step()
     assert (rig.states(), to_mend(rig)) == (["succeeded"], {"failed": 4})

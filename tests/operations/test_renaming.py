@@ -2,9 +2,9 @@
 
 import pytest
 
-from querybeat.errors import Conflict, Invalid
+from querybeat.errors import Invalid
 from querybeat.service.schedules import schedules
-from tests.support.by_hand import succeed, take_runs
+from tests.support.by_hand import look_at_inputs, succeed, take_runs
 from tests.support.operations import post
 
 HOURLY = "EVERY HOUR STARTING '2027-01-04 01:00'"
@@ -66,7 +66,7 @@ def test_a_live_run_and_those_that_wait_for_it_go_on(any_rig):
     assert "The AFTER of 1 schedule follows it." in rename(rig, "a", "b", "ana")
     rename(rig, "b", "c", "ana")
     rig.sql("CREATE SCHEDULED QUERY a EVERY DAY AS SELECT 1")  # No slot of it would be awaited.
-    rig.settle()
+    look_at_inputs(rig)
     awaited = ("schedule c, slot 2027-01-04T01:00:00Z (not finished)",)
     assert [run.inputs.missing for run in rig.runs()[1:]] == [awaited] * 2
     succeed(rig, live, None)
@@ -83,8 +83,9 @@ def test_a_name_that_is_taken_or_bad_is_refused(any_rig):
     rig = any_rig
     create(rig, "a")
     create(rig, "b")
-    with pytest.raises(Conflict, match="The name 'B' is taken"):
+    with pytest.raises(Invalid, match="The name 'B' is taken"):
         rename(rig, "a", "B")
+    assert rig.api.post("schedules/a/rename", json={"name": "b"}).status_code == 409
     with pytest.raises(Invalid, match="digits alone"):
         rename(rig, "a", "`12`")
     assert post(rig, "schedules/a/rename", name="a")["version"] == 1

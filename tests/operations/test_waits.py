@@ -8,8 +8,7 @@ from querybeat.model.repeating import Effect
 from querybeat.model.run import Ending, RunState
 from querybeat.scheduler.runs import settler, verdict
 from querybeat.scheduler.slots import planner
-from tests.support.by_hand import claim_ready, take_runs
-from tests.support.network import eventually
+from tests.support.by_hand import claim_ready, look_at_inputs, take_runs
 from tests.support.operations import post
 from tests.support.sleepy import SleepyCluster
 
@@ -39,13 +38,6 @@ def end(rig, ending):
 
 def succeed(rig, run):
     end(rig, Ending(run=run, state=RunState.SUCCEEDED))
-
-
-def look_at_inputs(rig):
-    """It frees the run, and leaves it in the queue."""
-    watcher = rig.node.scheduler.watcher
-    watcher.step()
-    eventually(lambda: not watcher.busy, every=0.001)
 
 
 def test_a_run_that_starts_on_time_waited_for_nothing(rig):

@@ -5,6 +5,7 @@ from querybeat.model.shares import Shares
 from querybeat.scheduler.runs import claim, settler
 from querybeat.scheduler.runs.sharing import Room, Sharing
 from querybeat.scheduler.slots import planner
+from tests.support.network import eventually
 
 
 def claim_ready(tx, site, count, now=None):
@@ -19,6 +20,13 @@ def take_runs(rig, count):
     with site.store.write() as tx:
         planner.plan(tx, site.namespace, site.store.now())
         return [held.run for held in claim_ready(tx, site, count)]
+
+
+def look_at_inputs(rig):
+    """A run whose inputs are there is left in the queue."""
+    watcher = rig.node.scheduler.watcher
+    watcher.step()
+    eventually(lambda: not watcher.busy, every=0.001)
 
 
 def succeed(rig, run, result):

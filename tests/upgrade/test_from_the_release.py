@@ -12,6 +12,7 @@ import pytest
 from querybeat.config.home import Home
 from querybeat.service.admin import channels, restore
 from querybeat.service.backfills import backfill
+from querybeat.service.runs import marking
 from querybeat.service.schedules import schedules
 from tests.support import postgres
 from tests.support.rig import HandClock, Rig, at, write_configuration
@@ -119,6 +120,21 @@ def test_its_stores_open_whole_and_go_on(upgraded, webhook):
         "Cluster outside is back",
     ]
     check_views_and_user(rig)
+
+
+def test_the_waits_of_its_runs_are_unknown_and_its_schedules_take_the_new_acts(upgraded):
+    rig = upgraded
+    stored = {run.id for run in rig.runs()}
+    rig.sql("ALTER SCHEDULED QUERY waits RENAME TO patient")
+    supply_what_is_awaited(rig)
+
+    query = "SELECT run_id, late_seconds, waited_inputs FROM information_schema.scheduled_runs"
+    rows = rig.rows(query)
+    assert {run_id for run_id, _, waited in rows if waited is None} == stored < {r[0] for r in rows}
+    assert None not in [late for _, late, _ in rows]
+    assert rig.states("patient") == rig.states("follows") == ["succeeded"]
+    marking.mark_run_done(rig.caller(), rig.runs("fails")[0].id, "Not needed")
+    assert rig.client(rig.add_user("bo")).get("schedules/fails").json()["health"]["well"]
 
 
 def test_its_backup_restores(tmp_path, webhook):

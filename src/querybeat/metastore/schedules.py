@@ -278,6 +278,16 @@ def trigger_histories(tx: Connection, ids: Collection[int]) -> dict[int, Trigger
     return {each: TriggerHistory(edits[each]) for each in ids}
 
 
+def former_names(tx: Connection, ids: Collection[int]) -> dict[str, int]:
+    """By the key of each name that one of these schedules has given up, the last to do so."""
+    query = select(versions.c.renamed_from, versions.c.schedule_id).where(
+        among(versions.c.schedule_id, ids), versions.c.renamed_from.is_not(None)
+    )
+    return {
+        name_key(name): each for name, each in tx.execute(query.order_by(versions.c.created_at))
+    }
+
+
 def with_renamed(names: Iterable[str], old: str, new: str) -> tuple[str, ...]:
     return tuple(new if name_key(name) == name_key(old) else name for name in names)
 

@@ -3,8 +3,8 @@
 A run waits for a place and for its inputs by turns, and then in the queue. Each turn is added to
 its column when it ends, and `wait_began_at` is where the present one began. The queue's turn ends
 with the run's start, and is told apart by its cluster's *closed clock*: a count of microseconds
-that runs only while the cluster takes no run. A run from an earlier release has NULL in these
-columns, and adding to NULL leaves it so.
+that runs only while the cluster takes no run. A run from an earlier release has NULL in its
+counts, and adding to NULL leaves it so.
 """
 
 from datetime import datetime

@@ -175,11 +175,12 @@ class Run:
     @property
     def waits(self) -> Waits | None:
         """What made it late. None while it waits, or if an earlier release made it."""
-        if self.lateness is None or self.wait_began_at is None:
+        lateness, is_counted = self.lateness, self.waited_for_inputs is not None
+        if lateness is None or self.wait_began_at is None or not is_counted:
             return None
         return Waits.within(
-            self.lateness,
-            queued=self.due_at + self.lateness - self.wait_began_at,
+            lateness,
+            queued=self.due_at + lateness - self.wait_began_at,
             inputs=self.waited_for_inputs or 0,
             place=self.waited_for_place or 0,
             cluster=self.waited_for_cluster or 0,

@@ -6,9 +6,9 @@ from typer.core import TyperGroup
 
 TASKS = {
     "First steps": ("demo", "serve", "sql", "login", "logout"),
-    "See what runs, and why not": ("list", "show", "runs", "run", "why", "statements"),
-    "Act on schedules": ("execute", "pause", "resume", "drop"),
-    "Mend past slots": ("backfill", "rerun", "backfills"),
+    "See what runs, and why not": ("list", "show", "runs", "run", "skipped", "why", "statements"),
+    "Act on schedules": ("execute", "pause", "resume", "rename", "drop"),
+    "Mend past slots": ("backfill", "rerun", "mark-done", "backfills"),
     "Keep schedules in files": ("plan", "apply", "export"),
     "Run the service": ("config", "cluster", "channel", "drain", "backup", "restore", "metastore"),
     "Users and rights": ("user", "group", "role", "policy", "folder", "token", "audit", "ranger"),

@@ -144,7 +144,8 @@ def plan(caller: Caller, request: Request) -> Plan:
     problems += _link_problems(caller, declared, stored, made.drops)
     refuse(problems)
     readable = {key: s for key, s in stored.items() if caller.principal.may(Right.READ, s)}
-    return replace(made, changes=_with_upstream_notices(made.changes, readable))
+    changes = _with_rename_notices(caller, made)
+    return replace(made, changes=_with_upstream_notices(changes, readable))
 
 
 def refuse(problems: Sequence[str]) -> None:
@@ -218,6 +219,24 @@ def _says_the_same(caller: Caller, declared: Definition, before: Schedule) -> bo
     # writes 'latest' although nobody chose it.
     is_exported = slot_use.as_written(stored) is SlotUse.WINDOW
     return is_exported or slot_use.of(declared) is not SlotUse.WINDOW
+
+
+def _with_rename_notices(caller: Caller, made: Plan) -> list[PlannedChange]:
+    """A file that has not kept up with a rename would make a second schedule."""
+    left_out = {each.id: each for each in [*made.undeclared, *made.drops]}
+    with caller.store.read() as tx:
+        former = schedules.former_names(tx, left_out.keys())
+    noted = []
+    for change in made.changes:
+        name, notices = change.after.name, change.proposal.notices
+        if change.before is None and name_key(name) in former:
+            new_name = left_out[former[name_key(name)]].name
+            notices += (
+                f"'{name}' was renamed to '{new_name}', so this makes another schedule, with no "
+                f"history. To go on with that one, call it '{new_name}' in the files.",
+            )
+        noted.append(replace(change, proposal=replace(change.proposal, notices=notices)))
+    return noted
 
 
 def _with_upstream_notices(
