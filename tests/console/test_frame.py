@@ -197,6 +197,15 @@ def test_two_tabs_sign_in_and_either_signs_both_out(browser, node):
         expect(second.locator("#stale")).to_be_hidden()
 
 
+def test_a_page_takes_no_updates_that_are_meant_for_another_user(node, page):
+    token = node.api.post("users/invite_new", json={"name": "bo"}).json()["auth_token"]
+    page.goto("/statements")
+    tab = page.context.new_page()
+    tab.goto("/sign-in")
+    enter_token(tab, token)
+    expect(page.locator("#stale")).to_contain_text("Another user has signed in")
+
+
 @pytest.mark.parametrize("ending", ["sign_out", "cleared_cookies"])
 def test_a_form_sent_after_the_sign_in_ended_is_confirmed_later(node, page, ending):
     page.goto("/schedules/new")

@@ -17,8 +17,15 @@
   const isPoll = (element) => /\bevery\b/.test(element.getAttribute("hx-trigger") ?? "");
   const refresh = (element, verb, path) => htmx.ajax(verb, path, { source: element }).catch(() => {});
 
+  // Another tab may have signed in as someone else, whose data and forms do not belong on this page.
+  function isAnotherUsers() {
+    const cookie = document.querySelector("script[data-cookie]")?.dataset.cookie;
+    return Boolean(cookie) && !document.cookie.split("; ").includes(cookie);
+  }
+
   function reasonOf(xhr) {
     if (xhr.status === 401) return "Your sign-in has ended.";
+    if (xhr.status === 200) return "Another user has signed in. Load the page again.";
     const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
     return page.getElementById("problem")?.textContent ?? "The node does not answer.";
   }
@@ -67,8 +74,9 @@
     for (const mishap of ["error", "timeout"]) xhr.addEventListener(mishap, () => fail(elt, requestConfig, xhr));
   });
 
-  // Between press and release nothing may move, or the click would miss. The next poll makes up for it.
   document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    if (isAnotherUsers()) Object.assign(detail, { shouldSwap: false, isError: true });
+    // Between press and release nothing may move, or the click would miss. The next poll makes up for it.
     if (isPressing && isPoll(detail.requestConfig.elt)) detail.shouldSwap = false;
   });
   addEventListener("pointerdown", (event) => (isPressing = event.button === 0), true);
