@@ -192,7 +192,7 @@ def test_two_tabs_sign_in_and_either_signs_both_out(browser, node):
         expect(second.locator("#stale")).to_contain_text("Your sign-in has ended")
 
         with context.expect_page() as opened:
-            second.get_by_text("Sign in in a new tab").click()
+            second.get_by_text("Sign in, in a new tab").click()
         enter_token(opened.value, node.token)
         expect(second.locator("#stale")).to_be_hidden()
 

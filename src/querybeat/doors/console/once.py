@@ -18,7 +18,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from querybeat.doors.console import cookies, error_pages, notices, replies, visitor
+from querybeat.doors.console import cookies, error_pages, notices, replies, visitor, wording
 from querybeat.doors.console.notices import Kind, Notice
 from querybeat.doors.keyed import OUTAGE_MIDWAY, WITHOUT_EFFECT, earlier_answer, finish_at_last
 from querybeat.errors import Denied, QuerybeatError, Unauthenticated
@@ -56,7 +56,7 @@ class _Reply:
     def again(self, request: Request) -> Response:
         repeated = notices.warning(
             "This form was sent twice, and nothing was repeated. "
-            f"You see the answer that it got at {self.at:%H:%M:%S} UTC."
+            f"You see the answer that it got {wording.ago(self.at, request.state.caller.now())}."
         )
         response = Response(replies.with_notice(self.html, repeated), self.status, self.headers)
         if "location" in self.headers:

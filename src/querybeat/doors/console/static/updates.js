@@ -32,11 +32,9 @@
 
   function fail(element, request, xhr) {
     const retry = () => (element.isConnected ? refresh(element, request.verb, request.path) : recover(element));
-    const since = new Date().toISOString().slice(11, 19);
-    if (!failing.size) stale.dataset.since = since;
     clearTimeout(failing.get(element));
     failing.set(element, isAct(request) ? null : setTimeout(retry, RETRY_MS));
-    const what = isAct(request) ? "That may not have been done." : `This page stopped updating at ${stale.dataset.since} UTC.`;
+    const what = isAct(request) ? "That may not have been done." : "This page has stopped updating.";
     const words = `${what} ${reasonOf(xhr)}`;
     if (stale.firstChild.textContent !== words) stale.firstChild.textContent = words;
     stale.querySelector("a").hidden = xhr.status !== 401;
