@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import httpx
+import psycopg
 import pytest
 import trustme
 from playwright.sync_api import expect
@@ -17,6 +18,8 @@ from tests.support.postgres import query
 from tests.support.server import Server
 
 pytestmark = pytest.mark.services
+
+UNANSWERED = "SELECT 1 FROM request_keys WHERE status IS NULL AND node <> ''"
 
 
 @pytest.fixture(scope="module")
@@ -32,15 +35,15 @@ def keys(tmp_path_factory):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, postgres, keys):
     folder, port = tmp_path_factory.mktemp("site"), free_port()
-    url, target = f"https://127.0.0.1:{port}", postgres.new_database()
-    toml = f'[clusters.default]\nurl = "{target}"'
+    url = f"https://127.0.0.1:{port}"
+    toml = f'[clusters.default]\nurl = "{postgres.new_database()}"'
     shared = {"metastore": postgres.new_database(), "public_url": url}
     with (
         Server(folder / "first", toml, **shared) as first,
         Server(folder / "second", toml, token=first.token, **shared) as second,
         nginx(folder / "nginx", port, [first, second], keys),
     ):
-        yield SimpleNamespace(url=url, token=first.token, first=first, second=second, target=target)
+        yield SimpleNamespace(url=url, token=first.token, first=first, second=second, **shared)
     assert "Traceback" not in first.log + second.log
 
 
@@ -69,7 +72,7 @@ def test_behind_the_proxy_a_sign_in_its_notices_and_a_kept_form_pass_between_nod
 def client_of(page):
     """With the tab's cookies, for any node."""
     cookies = "; ".join(f"{each['name']}={each['value']}" for each in page.context.cookies())
-    return httpx.Client(headers={"Cookie": cookies}, timeout=120, verify=False, trust_env=False)
+    return httpx.Client(headers={"Cookie": cookies}, timeout=120, trust_env=False)
 
 
 def test_a_long_report_fits_through_the_proxy(site, page):
@@ -83,20 +86,25 @@ def test_a_long_report_fits_through_the_proxy(site, page):
 
 
 def test_a_repeat_on_the_other_node_waits_for_the_first_answer(site, page):
-    query(site.target, "CREATE TABLE hits (n int); CREATE TABLE gate (n int)")
-    waits = "DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.05); END LOOP; END $$"
+    site.first.sql("CREATE SCHEDULED QUERY twice EVERY HOUR DISABLED AS SELECT 1")
     with client_of(page) as client, ThreadPoolExecutor() as pool:
-        form = Page(client.get(f"{site.first.url}/worksheet")).forms["/worksheet"]
-        form["sql"] = f"INSERT INTO hits VALUES (1); {waits}; SELECT 6 * 7 + 4200"
-        first = pool.submit(client.post, f"{site.first.url}/worksheet", data=form)
-        eventually(lambda: first.done() or query(site.target, "SELECT * FROM hits"))
-        with pytest.raises(httpx.ReadTimeout):
-            client.post(f"{site.second.url}/worksheet", data=form, timeout=1)
-        second = pool.submit(client.post, f"{site.second.url}/worksheet", data=form)
-        query(site.target, "INSERT INTO gate VALUES (1)")
-        assert "4242" in first.result().text
-        assert "4242" in second.result().text
-    assert query(site.target, "SELECT count(*) FROM hits") == [(1,)]
+        forms = Page(client.get(f"{site.first.url}/schedules/twice")).forms
+        [run_now] = [action for action in forms if action.endswith("/execute")]
+
+        def send(node, **options):
+            return client.post(node.url + run_now, data=forms[run_now], **options)
+
+        with psycopg.connect(site.metastore) as holding_it_up:
+            holding_it_up.execute("LOCK TABLE audit_log")
+            first = pool.submit(send, site.first)
+            eventually(lambda: query(site.metastore, UNANSWERED))
+            second = pool.submit(send, site.second)
+            with pytest.raises(httpx.ReadTimeout):
+                send(site.second, timeout=1)
+        [run] = eventually(lambda: site.first.runs("twice"))
+        for reply in (first.result(), second.result()):
+            assert reply.headers["location"] == f"/runs/{run['id']}"
+    assert len(site.first.runs("twice")) == 1
 
 
 def test_a_node_with_its_own_tls_and_metastore_keeps_a_sign_in_of_its_own(page, keys, make_server):

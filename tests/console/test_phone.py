@@ -1,0 +1,70 @@
+"""Every page that a link leads to, at 320 px, with names that offer no place to break."""
+
+import re
+from collections import deque
+
+import pytest
+
+from tests.support.browser import signed_in
+from tests.support.network import eventually
+
+pytestmark = pytest.mark.services
+
+WIDTH = 320
+LONG = "W" + "revenue_by_region" * 5
+FILES = re.compile(r"\.(csv|xlsx)\b|/log$")
+# The elements that stick out, apart from those in a box that scrolls by itself.
+TOO_WIDE = """width => {
+    if (document.documentElement.scrollWidth <= width) return [];
+    const isHeld = (it) => it && (getComputedStyle(it).overflowX !== "visible" || isHeld(it.parentElement));
+    const sticksOut = (it) => it.getBoundingClientRect().left + Math.max(it.offsetWidth ?? 0, it.scrollWidth) > width;
+    const found = [...document.querySelectorAll("body *")].filter((it) => sticksOut(it) && !isHeld(it));
+    return ["the page", ...found.slice(-3).map((it) => it.outerHTML.slice(0, 120))];
+}"""
+
+
+def fill(node):
+    """Answers the token of an admin with a long name."""
+    user = {"name": f"u{LONG}", "groups": ["system-admin"]}
+    token = node.api.post("users/invite_new", json=user).json()["auth_token"]
+    script = f"""
+        CREATE SCHEDULED QUERY fails_{LONG} EVERY DAY AS SELECT * FROM gone_{LONG} WHERE d = '$window_start$';
+        CREATE SCHEDULED QUERY follows_{LONG} EVERY DAY AFTER fails_{LONG} AS SELECT 1;
+        CREATE SCHEDULED QUERY waits_{LONG} EVERY DAY
+        WITH (wait_for_files = ((path = '{LONG}/%Y', done_flag = '{LONG}'))) AS SELECT 1;
+        CREATE SCHEDULED QUERY works_{LONG} EVERY DAY
+        WITH (warn_checks = ({LONG} = 'SELECT 1')) AS SELECT '{LONG}' AS {LONG}
+    """
+    with node.client(token) as api:
+        api.post("sql", json={"sql": script}).raise_for_status()
+        for name in ("fails", "follows", "waits", "works"):
+            days = {"schedule": f"{name}_{LONG}", "from": "2024-01-01", "to": "2024-01-01 12:00"}
+            api.post("backfills", json=days).raise_for_status()
+    eventually(lambda: {"failed", "succeeded", "waiting"} <= {run["state"] for run in node.runs()})
+    return token
+
+
+def kind_of(link):
+    """Each schedule and run has a page of its own kind. Other addresses count once."""
+    path = re.split("[?#]", link)[0]
+    return path if re.fullmatch(r"/(schedules|runs)/\d+", path) else re.sub(r"\d+", "N", path)
+
+
+def test_no_page_scrolls_sideways(browser, node):
+    token, too_wide, seen = fill(node), {}, set()
+    ahead = deque(["/", "/login", "/kept", "/sign-in", f"/schedules/{LONG}"])
+    with signed_in(browser, node, token, viewport={"width": WIDTH, "height": 640}) as page:
+        while ahead:
+            link = ahead.popleft()
+            if kind_of(link) in seen or FILES.search(link):
+                continue
+            seen.add(kind_of(link))
+            page.goto(link)
+            page.locator("details").evaluate_all("all => all.forEach(it => it.open = true)")
+            if culprits := page.evaluate(TOO_WIDE, WIDTH):
+                too_wide[link] = culprits
+            ahead += page.locator("a[href^='/']").evaluate_all(
+                "all => all.map(link => link.getAttribute('href'))"
+            )
+    assert {"/graph", "/worksheet", "/schedules/N/edit", "/backfills/N", "/runs/4"} <= seen
+    assert too_wide == {}
