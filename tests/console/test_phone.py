@@ -1,5 +1,6 @@
 """Every page that a link leads to, at 320 px, with names that offer no place to break."""
 
+import json
 import re
 from collections import deque
 
@@ -28,15 +29,16 @@ def fill(node):
     user = {"name": f"u{LONG}", "groups": ["system-admin"]}
     token = node.api.post("users/invite_new", json=user).json()["auth_token"]
     script = f"""
-        CREATE SCHEDULED QUERY fails_{LONG} EVERY DAY AS SELECT * FROM gone_{LONG} WHERE d = '$window_start$';
+        CREATE SCHEDULED QUERY fails_{LONG} EVERY DAY AS SELECT CAST(assert_true(false) AS INT) AS {LONG};
         CREATE SCHEDULED QUERY follows_{LONG} EVERY DAY AFTER fails_{LONG} AS SELECT 1;
         CREATE SCHEDULED QUERY waits_{LONG} EVERY DAY
         WITH (wait_for_files = ((path = '{LONG}/%Y', done_flag = '{LONG}'))) AS SELECT 1;
         CREATE SCHEDULED QUERY works_{LONG} EVERY DAY
-        WITH (warn_checks = ({LONG} = 'SELECT 1')) AS SELECT '{LONG}' AS {LONG}
+        WITH (warn_checks = ({LONG[:60]} = 'SELECT 1')) AS SELECT '{LONG}' AS {LONG}
     """
     with node.client(token) as api:
-        api.post("sql", json={"sql": script}).raise_for_status()
+        made = api.post("sql", json={"sql": script})
+        assert made.is_success, made.text
         for name in ("fails", "follows", "waits", "works"):
             days = {"schedule": f"{name}_{LONG}", "from": "2024-01-01", "to": "2024-01-01 12:00"}
             api.post("backfills", json=days).raise_for_status()
@@ -67,4 +69,4 @@ def test_no_page_scrolls_sideways(browser, node):
                 "all => all.map(link => link.getAttribute('href'))"
             )
     assert {"/graph", "/worksheet", "/schedules/N/edit", "/backfills/N", "/runs/4"} <= seen
-    assert too_wide == {}
+    assert not too_wide, json.dumps(too_wide, indent=2)
