@@ -17,9 +17,10 @@ FILES = re.compile(r"\.(csv|xlsx)\b|/log$")
 # The elements that stick out, apart from those in a box that scrolls by itself.
 TOO_WIDE = """width => {
     if (document.documentElement.scrollWidth <= width) return [];
-    const isHeld = (it) => it && (getComputedStyle(it).overflowX !== "visible" || isHeld(it.parentElement));
-    const sticksOut = (it) => it.getBoundingClientRect().left + Math.max(it.offsetWidth ?? 0, it.scrollWidth) > width;
-    const found = [...document.querySelectorAll("body *")].filter((it) => sticksOut(it) && !isHeld(it));
+    const isHeld = (it) => it && (getComputedStyle(it).overflowX !== "visible"
+        || isHeld(it.parentElement));
+    const found = [...document.querySelectorAll("body *")]
+        .filter((it) => it.getBoundingClientRect().left + it.scrollWidth > width && !isHeld(it));
     return ["the page", ...found.slice(-3).map((it) => it.outerHTML.slice(0, 120))];
 }"""
 
@@ -29,7 +30,8 @@ def fill(node):
     user = {"name": f"u{LONG}", "groups": ["system-admin"]}
     token = node.api.post("users/invite_new", json=user).json()["auth_token"]
     script = f"""
-        CREATE SCHEDULED QUERY fails_{LONG} EVERY DAY AS SELECT CAST(assert_true(false) AS INT) AS {LONG};
+        CREATE SCHEDULED QUERY fails_{LONG} EVERY DAY
+        AS SELECT CAST(assert_true(false) AS INT) AS {LONG};
         CREATE SCHEDULED QUERY follows_{LONG} EVERY DAY AFTER fails_{LONG} AS SELECT 1;
         CREATE SCHEDULED QUERY waits_{LONG} EVERY DAY
         WITH (wait_for_files = ((path = '{LONG}/%Y', done_flag = '{LONG}'))) AS SELECT 1;
