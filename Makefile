@@ -3,11 +3,12 @@
 UV := $(shell command -v uv 2>/dev/null || echo .tools/uv/bin/uv)
 BIN := .venv/bin
 JOBS ?= auto
+QUICK := -q -n $(JOBS) --dist loadfile -m "not services and not slow"
 
 # Container images often set this, and then every process that a test starts compiles for seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-quick test-all test-services lint bench tools
+.PHONY: demo test test-quick test-newest test-all test-services lint bench tools
 
 demo: $(UV)
 	$(UV) run --frozen --no-dev --extra all querybeat demo
@@ -17,9 +18,15 @@ test: tools
 	$(MAKE) --no-print-directory --jobs=2 --old-file=tools lint test-quick
 
 test-quick: tools
-	$(BIN)/pytest -q -n $(JOBS) --dist loadfile -m "not services and not slow"
+	$(BIN)/pytest $(QUICK)
 
-test-all: test test-services
+# The quick tests again, on the newest Python that the package claims.
+test-newest: tools
+	$(BIN)/python -m tests.support.install newest_python
+	UV_PROJECT_ENVIRONMENT=.services/newest-venv \
+	$(UV) run --frozen --quiet --python .services/newest-python/bin/python pytest $(QUICK)
+
+test-all: test test-newest test-services
 
 test-services: tools
 	$(BIN)/python -m tests.support.install

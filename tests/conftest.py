@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 
 import pytest
 
@@ -10,6 +11,9 @@ pytest_plugins = [
     f"tests.support.{name}"
     for name in ("rig", "server", "inboxes", "object_stores", "spark", "trino", "apache_hive")
 ]
+
+if sys.version_info >= (3, 13):  # qds-sdk does not run there.
+    collect_ignore_glob = ["*/test_sdk.py"]
 
 gc.set_threshold(50_000, 20, 20)  # As in a node.
 

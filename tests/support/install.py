@@ -17,6 +17,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 SERVICES = CHECKOUT / ".services"
 SPARK = SERVICES / "spark"
 TRINO = SERVICES / "trino"
+PROMETHEUS = SERVICES / "prometheus"
 AZURITE = SERVICES / "azurite"
 OIDC_PROVIDER = SERVICES / "oidc-provider"
 HIVE = SERVICES / "hive"
@@ -118,7 +119,7 @@ def spark():
 
 def _from_conda_forge(folder, package):
     def install():
-        micromamba = program("micromamba", f"{package} comes from conda-forge, which needs it.")
+        micromamba = program("micromamba", f"Install it, for conda-forge's {package}.")
         channel = ["--channel", "conda-forge", "--override-channels"]
         run(micromamba, "create", "--yes", "--quiet", "-p", folder, *channel, package)
 
@@ -129,9 +130,21 @@ def trino():
     return _from_conda_forge(TRINO, "trino-server=434")
 
 
+def newest_python():
+    """The newest that `requires-python` allows."""
+    return _from_conda_forge(SERVICES / "newest-python", "python=3.13")
+
+
 def prometheus():
-    """Debian's package would start a server of its own."""
-    return _from_conda_forge(SERVICES / "prometheus", "prometheus=2.34")
+    """The folder of its programs. The package is only unpacked, or it would start a server."""
+
+    def install():
+        apt()  # For fresh lists of packages.
+        PROMETHEUS.mkdir()
+        run("env", "--chdir", PROMETHEUS, "apt-get", "download", "-qq", "prometheus")
+        run("dpkg-deb", "--extract", *PROMETHEUS.glob("*.deb"), PROMETHEUS)
+
+    return fill(PROMETHEUS, install) / "usr/bin"
 
 
 def systemd():
@@ -199,7 +212,8 @@ KNOWN = {
     each.__name__: each
     for each in (
         *(postgres, pg_cron, faketime, java, chromium, azurite, spark, trino),
-        *(hive, hive_jdbc, hive_jdbc_handler, pig, ranger, oidc_provider, prometheus, systemd),
+        *(hive, hive_jdbc, hive_jdbc_handler, pig, ranger, oidc_provider),
+        *(prometheus, systemd, newest_python),
     )
 }
 
