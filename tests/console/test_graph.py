@@ -77,6 +77,29 @@ def test_a_wait_that_can_end_by_itself_is_no_block(rig, admin):
 
 
 @pytest.mark.slow
+def test_a_large_pipeline_is_narrowed_to_one_schedules_line_and_its_blockers(
+    rig, admin, monkeypatch
+):
+    monkeypatch.setattr("querybeat.doors.console.pages.graph._READABLE_WHOLE", 3)
+    create(rig, "top")
+    create(rig, "mine", "AFTER top")
+    create(rig, "sibling", "AFTER top")
+    create(rig, "bad", command=FAILS)
+    create(rig, "harmless")
+    create(rig, "report", "AFTER mine, bad, harmless")
+    rig.advance(hours=1)
+
+    def boxes(page):
+        return sorted(re.findall(r'<span class="name">(\w+)', page.html))
+
+    page = admin.get("/graph?schedule=+Mine")
+    assert boxes(page) == ["bad", "mine", "report", "top"]
+    assert "Show the other 2 too" in page.text
+    [whole] = [link for link in page.links if "whole" in link]
+    assert len(boxes(admin.get(whole))) == 6
+
+
+@pytest.mark.slow
 def test_a_hidden_schedule_shows_no_name_id_or_health_and_joins_nothing(rig):
     create(rig, "first")
     create(rig, "merger", "AFTER first", FAILS)
@@ -136,4 +159,6 @@ def test_two_branches_do_not_cross():
 def test_a_long_chain_and_a_wide_fan_both_grow_downward():
     boxes = tuple(range(1100))  # More than Python's limit on recursion.
     assert draw(boxes, tuple(pairwise(boxes))).width < 320
+    also_after_the_first = (*pairwise(boxes[:40]), *((0, each) for each in boxes[2:40]))
+    assert draw(boxes[:40], also_after_the_first).width < 320
     assert draw(boxes[:300], tuple((0, each) for each in boxes[1:300])).width < 500

@@ -155,5 +155,8 @@ def test_the_graph_stays_live_and_its_boxes_are_links(node, page):
     refresh(page)
     expect(box).to_contain_text("paused")
     expect(box).to_be_focused()
+    page.locator(".box", has_text=third).hover()
+    expect(page.locator(".pipeline .arrow").first).to_have_css("opacity", "0.15")
+    expect(page.locator(".pipeline .arrow").last).to_have_css("opacity", "1")
     page.locator(".box", has_text=third).click()
     expect(page.locator("h1")).to_contain_text(third)

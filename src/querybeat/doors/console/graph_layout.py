@@ -116,7 +116,7 @@ class _Plane:
         for row in layers.rows:
             self._pack(row, [0.0] * len(row))
         for row, neighbours in layers.sweeps():
-            self._pack(row, [_amid(place, neighbours[place], self._middles) for place in row])
+            self._pack(row, [self._wish(place, neighbours[place]) for place in row])
 
         first = min(middle - self._room(place) / 2 for place, middle in self._middles.items())
         last = max(middle + self._room(place) / 2 for place, middle in self._middles.items())
@@ -132,6 +132,12 @@ class _Plane:
 
     def _room(self, place: _Place) -> int:
         return _BOX_GAP + (self._breadth if place in self._layers.boxes else 0)
+
+    def _wish(self, place: _Place, neighbours: set[_Place]) -> float:
+        """Boxes line up with boxes and lanes with lanes, or each would push the other aside."""
+        boxes = self._layers.boxes
+        alike = {each for each in neighbours if (each in boxes) == (place in boxes)}
+        return _amid(place, alike or neighbours, self._middles)
 
     def _pack(self, row: list[_Place], wishes: list[float]) -> None:
         """Each as near its wish as may be, in order and without overlap."""

@@ -72,6 +72,17 @@ def around(caller: Caller, schedule: Schedule) -> Pipeline | None:
     return found[0] if found else None
 
 
+def narrowed(pipeline: Pipeline, schedule_id: int) -> Pipeline:
+    """To a schedule's upstreams and dependants, near or far, and all that blocks any of them."""
+    pairs = list(pipeline.holds)
+    blocks = [pair for pair in pairs if pipeline.holds[pair] is Hold.BLOCKED]
+    line = _reached([schedule_id], _upstreams_in(pairs))
+    line |= _reached([schedule_id], _dependants_in(pairs))
+    kept = _reached(line, _upstreams_in(blocks))
+    holds = {pair: hold for pair, hold in pipeline.holds.items() if pair.upstream_id in kept}
+    return _pipeline([pipeline.members[each] for each in kept], holds)
+
+
 class _Graph:
     def __init__(self, tx: Transaction, caller: Caller) -> None:
         self._tx = tx
@@ -184,6 +195,10 @@ def _dependants_in(pairs: Iterable[Pair]) -> dict[int, set[int]]:
     for source, dependant in pairs:
         dependants[source].add(dependant)
     return dependants
+
+
+def _upstreams_in(pairs: Iterable[Pair]) -> dict[int, set[int]]:
+    return _dependants_in(Pair(dependant, source) for source, dependant in pairs)
 
 
 def _reached(starts: Iterable[int], onward: Mapping[int, set[int]]) -> set[int]:

@@ -13,6 +13,8 @@ from querybeat.service.schedules import schedules
 
 router = APIRouter()
 
+_READABLE_WHOLE = 30
+
 
 @dataclass(frozen=True, slots=True)
 class Picture:
@@ -32,14 +34,24 @@ class Picture:
 
 
 @router.get("/graph")
-def graph(request: Request, caller: Me, schedule: str = "") -> Response:
-    chosen = schedules.get(caller, schedule) if schedule else None
-    found = [pipelines.around(caller, chosen)] if chosen else pipelines.every(caller)
+def graph(request: Request, caller: Me, schedule: str = "", whole: bool = False) -> Response:
+    chosen = schedules.get(caller, schedule.strip()) if schedule.strip() else None
+    left_out = 0
+    if chosen is None:
+        shown = pipelines.every(caller)
+    elif (its_own := pipelines.around(caller, chosen)) is None:
+        shown = []
+    elif whole or len(its_own.members) <= _READABLE_WHOLE:
+        shown = [its_own]
+    else:
+        shown = [pipelines.narrowed(its_own, chosen.id)]
+        left_out = len(its_own.members) - len(shown[0].members)
     return replies.page(
         request,
         "graph.html",
         chosen=chosen,
-        pictures=[_picture(pipeline) for pipeline in found if pipeline],
+        pictures=[_picture(pipeline) for pipeline in shown],
+        left_out=left_out,
         box_width=graph_layout.BOX_WIDTH,
         box_height=graph_layout.BOX_HEIGHT,
         Hold=Hold,

@@ -100,6 +100,8 @@ def listing(
     pager = pager.within(total)
     if pager.page != page and not replies.is_fragment(request):
         return replies.redirect(request, link_to_page(request, pager.page))
+    is_search = controls.name or controls.owner or wanted.during or order.key is not newest
+    may_read_all_history = is_search and not of
     found = browsing.sorted_runs(caller, wanted, controls.name, order, pager.offset, pager.limit)
     return show(
         request,
@@ -111,8 +113,7 @@ def listing(
         total=min(total, most),
         has_more=total > most,
         backfill_link=of and _backfill_link(of, controls, wanted.during),
-        # Any other order reads every run that passes the filter.
-        seconds=5 if order.key is newest or total <= most else 60,
+        seconds=20 if may_read_all_history else 5,
     )
 
 
