@@ -105,6 +105,18 @@ def test_sorting_spans_the_pages_and_totals_count_them_all(any_rig, three_to_a_p
 
 
 @pytest.mark.slow
+def test_only_what_a_user_may_change_has_a_tick_box(rig):
+    bo = Visitor(rig, rig.add_user("bo"))
+    create(rig, "admins")
+    assert "checkbox" not in bo.get("/schedules").html
+    create(rig, "bos", user="bo")
+    assert re.findall(r'aria-label="Tick (\w+)', bo.get("/schedules").html) == ["bos"]
+    page = bo.post("/schedules", id=[1, 2], action="pause")
+    assert told(page, "success") == ["Paused 1 schedule: bos."]
+    assert "'admins'" in told(page, "refusal")[1]
+
+
+@pytest.mark.slow
 def test_an_emptied_last_page_goes_to_the_one_before(rig, admin, three_to_a_page):
     create(rig, *"abcd")
     page = admin.post("/schedules", id=[4], action="pause", next="/schedules?state=enabled&page=2")
@@ -234,6 +246,18 @@ def test_schedules_that_wait_for_different_paths_each_show_their_own(rig, admin)
     text = admin.get("/").text
     assert (text.count(f"stores/1/{long}"), text.count(f"stores/2/{long}")) == (2, 1)
     assert "rates/7" in text
+
+
+@pytest.mark.slow
+def test_slots_that_expired_for_different_inputs_are_told_apart(rig):
+    for store in (1, 2):
+        files = ", ".join(f"(path = 'in/{path}')" for path in ("a", "b", "c", f"stores/{store}"))
+        options = f"WITH (wait_for_files = ({files}), wait_timeout = '1 minute')"
+        create(rig, f"store{store}", options=options)
+    rig.advance(hours=1)
+    rig.advance(minutes=5)
+    last_lines = {names: text.splitlines()[-1] for names, text in causes(rig).items()}
+    assert last_lines == {("store1",): "in/stores/1", ("store2",): "in/stores/2"}
 
 
 @pytest.mark.slow

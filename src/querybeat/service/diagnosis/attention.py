@@ -231,7 +231,10 @@ def _one_of_each_cause(ended: Iterable[Run]) -> list[Run]:
 def _error_of(run: Run | None) -> str:
     if run is None:
         return "Retention has removed the run, and its error with it."
-    return run.error or "No error was recorded."
+    error = run.error or "No error was recorded."
+    if run.state is RunState.EXPIRED:  # Its error names only the first few.
+        return "\n".join([error, *(each for each in _lacks(run) if each.rstrip(".") not in error)])
+    return error
 
 
 def _of_run(run: Run) -> Case:
