@@ -87,7 +87,7 @@ def count_runs(tx: Connection, wanted: RunFilter, name_contains: str, most: int)
 
 def _runs(tx: Connection, wanted: RunFilter, name_contains: str) -> Select[int]:
     ids = run_rows.filtered(select(runs.c.id), wanted)
-    few = wanted.during and runs_by_time.candidates(tx, wanted.namespace, wanted.during)
+    few = runs_by_time.candidates(tx, wanted.namespace, wanted.during) if wanted.during else None
     if few is not None:
         ids = ids.where(among(runs.c.id, few))
     if not name_contains:
