@@ -82,7 +82,22 @@ def test_queue_before_the_count_is_back_asks_with_the_new_count(node, page):
     assert days_run(node, "hasty") == ["2024-05-01"]
 
 
-def test_a_rerun_asks_and_neither_a_double_click_nor_back_doubles_it(node, page):
+def test_the_bulk_rerun_follows_its_ticks(node, page):
+    create(node, "failing", command=shell("exit 1"))
+    node.sql("ALTER SCHEDULED QUERY failing BACKFILL FROM '2024-05-01' TO '2024-05-03'")
+    eventually(lambda: {run["state"] for run in node.runs("failing")} == {"failed"})
+    page.goto("/rerun?schedule=failing")
+    expect(page.locator("#queue")).to_have_text("Queue 2 runs from any time")
+    page.get_by_label("failed", exact=True).uncheck()
+    expect(page.locator("#plan")).to_contain_text("There is nothing to run.")
+    page.get_by_label("failed", exact=True).check()
+    page.get_by_label("From").fill("2024-05-02")
+    press(page, "Queue 1 run from 2024-05-02 00:00 CEST")
+    expect(page.locator("#notices")).to_have_text("Queued 1 run.")
+    assert days_run(node, "failing") == ["2024-04-30", "2024-05-01", "2024-05-01"]
+
+
+def test_a_rerun_asks_once_for_a_double_click_and_again_in_a_second_tab(node, page):
     node.sql("CREATE TABLE appended (n INT)")
     create(node, "appends", command="INSERT INTO appended VALUES (1)")
     page.goto("/schedules/appends")
