@@ -97,6 +97,7 @@ REST = {
         "GET commands/{command_id}/status_with_results": None,
         "POST definitions/apply": FILES,
         "POST definitions/plan": FILES,
+        "POST definitions/try": {"schedule": "{reference}"},
         "PUT object_policy/add": ENTRY,
         "PUT object_policy/policy": POLICY | {"policy": []},
         "PUT object_policy/remove": ENTRY,

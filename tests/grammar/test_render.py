@@ -44,6 +44,7 @@ def every_field(kind, **values):
         "echo",
         "catch_up_source",
         "scripts_use",
+        "script_digests",
     }
     return st.fixed_dictionaries(values).map(lambda chosen: kind(**chosen))
 

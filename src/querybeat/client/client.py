@@ -5,6 +5,7 @@ from pathlib import Path
 from querybeat.client.access import Audit, Folders, Tokens
 from querybeat.client.backfills import Backfills
 from querybeat.client.clusters import Clusters, Nodes
+from querybeat.client.definitions import Definitions
 from querybeat.client.imports import Imports
 from querybeat.client.rest import Rest
 from querybeat.client.runs import Runs
@@ -20,6 +21,7 @@ class Client(Rest):
     ) -> None:
         super().__init__(url, token, home=home)
         self.schedules = Schedules(self)
+        self.definitions = Definitions(self)
         self.runs = Runs(self)
         self.backfills = Backfills(self)
         self.imports = Imports(self)

@@ -22,6 +22,7 @@ from querybeat.config.home import Home
 from querybeat.errors import QuerybeatError, Unavailable
 
 RETRY_PAUSES = (0.1, 0.5, 1, 2, 4)  # Seconds. Together they outlast a restart.
+NO_KEY = "\0"  # For a POST that changes nothing, so that the node need not keep its answer.
 
 _IDLE_SECONDS = 2  # Well before the node closes an idle connection.
 _GATEWAY_STATUSES = (502, 503, 504)
@@ -121,7 +122,7 @@ class Rest:
 
     def _headers(self, method: str, key: str | None) -> dict[str, str]:
         headers = {"X-AUTH-TOKEN": self._token}
-        if method != "GET":
+        if method != "GET" and key != NO_KEY:
             headers["Idempotency-Key"] = str(uuid.uuid4()) if key is None else key
         return headers
 

@@ -10,6 +10,7 @@ import duckdb
 
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import EngineSetup, SessionOptions, Unreachable
+from querybeat.engines.sandbox import Task
 from querybeat.errors import Invalid
 from querybeat.model.identity import Identity
 from querybeat.sql.quoting import Quoting
@@ -21,6 +22,7 @@ from querybeat.warehouse.loads.source import EmbeddedSource
 from querybeat.warehouse.loads.target import EmbeddedTarget
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.rights import Rights
+from querybeat.warehouse.sandbox import EmbeddedSandbox
 from querybeat.warehouse.script import fits_one_transaction, read_script
 from querybeat.warehouse.session import EmbeddedSession, starting_database
 from querybeat.warehouse.warehouse import Warehouse
@@ -47,6 +49,9 @@ class EmbeddedEngine:
 
     def open_target(self, options: SessionOptions) -> EmbeddedTarget:
         return EmbeddedTarget(self.connect(options))
+
+    def sandbox(self, tasks: Sequence[Task]) -> EmbeddedSandbox:
+        return EmbeddedSandbox(self._warehouse, tasks)
 
     def ping(self) -> None:
         self._ask(f"FROM {MARKERS} LIMIT 0")

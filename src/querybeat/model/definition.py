@@ -151,6 +151,8 @@ class Definition(Job):
     catch_up_source: CatchUpSource = field(default=CatchUpSource.UNRECORDED, compare=False)
     # What its script files read when it was saved. None if they could not be read.
     scripts_use: SlotUse | None = field(default=None, compare=False)
+    # Each script file's location and digest, from when it was saved.
+    script_digests: tuple[tuple[str, str], ...] = field(default=(), compare=False)
     align_window: Alignment | None = None
     concurrency: int = 1
     in_order: bool = True  # A slot that waits for its inputs holds back later ones.

@@ -15,7 +15,7 @@ from querybeat.sql.statements import Statement
 
 Run = Callable[[Statement, bool], Result]  # As for `scripts.run_in_order`.
 
-_NOT_ALL_ROLLED_BACK = 1196  # MySQL's warning, for a table such as MyISAM's.
+NOT_ALL_ROLLED_BACK = 1196  # MySQL's warning, for a table such as MyISAM's.
 
 
 def fits(script: Sequence[Statement], traits: Traits) -> bool:
@@ -74,7 +74,7 @@ class CheckedScript:
         self._send("ROLLBACK")
         if self._traits.quoting is Quoting.MYSQL:
             codes = [code for _, code, _ in self._send("SHOW WARNINGS").rows]
-            if _NOT_ALL_ROLLED_BACK in codes:
+            if NOT_ALL_ROLLED_BACK in codes:
                 self._execution.note_committed()
 
     def _send(self, sql: str) -> Result:

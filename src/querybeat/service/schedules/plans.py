@@ -1,21 +1,24 @@
 """Schedules as code: export them, compare files with what is stored, and apply the plan."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 
 from querybeat.access import Right
 from querybeat.access.principal import Refusal
 from querybeat.engines.protocol import MissingTable
-from querybeat.errors import Invalid, NotFound
+from querybeat.errors import Invalid, NotFound, QuerybeatError
 from querybeat.metastore import Transaction, planning, schedules
 from querybeat.metastore.schedules import name_key
 from querybeat.model import slot_use
+from querybeat.model.command import Step
 from querybeat.model.definition import CatchUpSource, Definition, Draft
 from querybeat.model.filters import ScheduleFilter
 from querybeat.model.ledger import Skip
 from querybeat.model.schedule import Forecast, Schedule, ScheduleState
 from querybeat.model.slot import SlotUse
+from querybeat.scheduler.runs import preparing
 from querybeat.scheduler.slots import position
 from querybeat.scheduler.slots.catch_up import Progress, forecast
 from querybeat.service import lookup
@@ -27,6 +30,8 @@ from querybeat.service.schedules import links, proposing, saving
 from querybeat.service.schedules.proposing import propose
 from querybeat.service.schedules.saving import Proposal
 from querybeat.service.schedules.schedules import get, search
+from querybeat.service.schedules.script_files import ScriptFiles, changed_scripts
+from querybeat.service.trials.slots import run_for
 
 DECLARED_DISABLED = "Its file declares it DISABLED."
 
@@ -50,12 +55,19 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
+class NextSlot:
+    nominal_time: datetime
+    steps: tuple[Step, ...]  # As its run would send them.
+
+
+@dataclass(frozen=True, slots=True)
 class PlannedChange:
     """A schedule to create, if there is no `before`, or to alter."""
 
     proposal: Proposal
     after: Schedule
     forecast: Forecast
+    next_slot: NextSlot | None = None
 
     @property
     def before(self) -> Schedule | None:
@@ -69,6 +81,7 @@ class Plan:
     unchanged: list[Schedule]
     undeclared: list[Schedule]  # Left alone, for want of `prune`.
     kept_paused: list[Schedule]  # Stopped by an operator, or after failures.
+    script_problems: list[str]  # Of the declared schedules, changed or not.
 
 
 @audited("schedule.read")
@@ -88,7 +101,7 @@ def export(caller: Caller, names: Sequence[str] = (), owner: str | None = None) 
 @audited("schedule.apply")
 def apply(caller: Caller, request: Request) -> Plan:
     """All of the plan or none of it. The slow checks come first, outside the transaction."""
-    made = plan(caller, request)
+    made = _compared(caller, request)
     if not (made.changes or made.drops):
         return made
     with caller.store.write(wake=True) as tx:
@@ -120,12 +133,33 @@ def _save(tx: Transaction, caller: Caller, change: PlannedChange, request: Reque
 @audited("schedule.plan")
 def plan(caller: Caller, request: Request) -> Plan:
     """Raises Invalid with all the problems that it found, each with its place."""
+    made = _compared(caller, request)
+    return replace(made, changes=[_with_next_slot(caller, change) for change in made.changes])
+
+
+def _with_next_slot(caller: Caller, change: PlannedChange) -> PlannedChange:
+    if not change.forecast.next_times:
+        return change
+    run = run_for(change.after, change.forecast.next_times[0], caller.now())
+    try:
+        steps = preparing.render(run, caller.node.scripts).steps
+    except QuerybeatError as error:
+        return _with_notices(change, [f"Its next slot cannot be rendered now: {error}"])
+    return replace(change, next_slot=NextSlot(run.nominal_time, steps))
+
+
+def _with_notices(change: PlannedChange, more: Iterable[str]) -> PlannedChange:
+    notices = (*change.proposal.notices, *more)
+    return replace(change, proposal=replace(change.proposal, notices=notices))
+
+
+def _compared(caller: Caller, request: Request) -> Plan:
     if request.prune and not request.declared:
         raise Invalid("Nothing is declared, so pruning would drop everything. Check the files.")
     with caller.store.read() as tx:
         every = schedules.matching(tx, ScheduleFilter(namespace=caller.namespace))
     stored = {name_key(schedule.name): schedule for schedule in every}
-    made = Plan([], [], [], [], [])
+    made, scripts = Plan([], [], [], [], [], []), ScriptFiles(caller.node.scripts)
     declared: dict[str, Declared] = {}
     problems = []
     for each in (_as_stored(each, stored) for each in request.declared):
@@ -133,7 +167,9 @@ def plan(caller: Caller, request: Request) -> Plan:
         try:
             if first is not each:
                 raise Invalid(f"It is declared already, at {first.place}. Keep one.")
-            _compare(caller, each.draft, stored.get(name_key(each.name)), request, made)
+            _compare(caller, each.draft, stored.get(name_key(each.name)), request, made, scripts)
+            unread = scripts.problems(each.draft.definition)
+            made.script_problems.extend(f"{each.name}: {problem}" for problem in unread)
         except (Invalid, NotFound) as error:
             problems.append(f"{each.place} ({each.name}): {error}")
         except Refusal as error:
@@ -164,16 +200,23 @@ def _as_stored(declared: Declared, stored: Mapping[str, Schedule]) -> Declared:
 
 
 def _compare(
-    caller: Caller, draft: Draft, before: Schedule | None, request: Request, made: Plan
+    caller: Caller,
+    draft: Draft,
+    before: Schedule | None,
+    request: Request,
+    made: Plan,
+    scripts: ScriptFiles,
 ) -> None:
     now = caller.now()
+    edited: list[str] = []
     if before:
         caller.principal.require(Right.READ, before)
         if draft.enabled is not False and not before.enabled and not _declared_disabled(before):
             made.kept_paused.append(before)
         draft = _against(caller, draft, before)
         as_it_is = Proposal(before, draft, ()).applied_to(before, caller.namespace, now) == before
-        if draft.definition is before.definition and as_it_is:
+        edited = changed_scripts(before.definition, scripts.digests(draft.definition))
+        if draft.definition is before.definition and as_it_is and not edited:
             made.unchanged.append(before)
             return
     try:
@@ -186,7 +229,9 @@ def _compare(
     if request.skip_missed and before is None:
         progress.skip_all(now, Skip.ON_REQUEST)
     ahead = forecast(after.definition, progress.next_slot, now)
-    made.changes.append(PlannedChange(proposal, after, ahead))
+    notices = [f"{file} has changed since it was saved. Runs read it as it is." for file in edited]
+    notices += scripts.notices(after.definition)
+    made.changes.append(_with_notices(PlannedChange(proposal, after, ahead), notices))
 
 
 def _against(caller: Caller, draft: Draft, before: Schedule) -> Draft:
@@ -250,8 +295,7 @@ def _with_upstream_notices(
         more = links.notices_about_upstreams(
             change.after, change.before, lambda name: future.get(name_key(name))
         )
-        proposal = replace(change.proposal, notices=change.proposal.notices + more)
-        noted.append(replace(change, proposal=proposal))
+        noted.append(_with_notices(change, more))
     return noted
 
 

@@ -14,6 +14,7 @@ from querybeat.service.schedules import delivery, links, validation, window_noti
 from querybeat.service.schedules.question_rehearsal import QuestionRehearsal
 from querybeat.service.schedules.rehearsal import Rehearsal, read_script
 from querybeat.service.schedules.saving import Proposal
+from querybeat.service.schedules.script_files import ScriptFiles
 
 # Whoever changes one of these chooses what is done with the owner's rights.
 _POWERS = (
@@ -35,6 +36,8 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
     definition = position.with_start(draft.definition, before, now)
     validation.check_definition(definition)
     definition = with_catch_up(caller, definition, before)
+    digests = ScriptFiles(caller.node.scripts).digests(definition)
+    definition = replace(definition, script_digests=digests)
     delivery.check(definition)
     notices = _notices_about_catch_up(definition, before)
     notices += delivery.notices(definition, before)

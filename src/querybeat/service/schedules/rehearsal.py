@@ -48,6 +48,7 @@ class Rehearsal:
         self._slot = slot
         self._values: dict[str, str] | None = None
         self.notices: list[str] = []
+        self.doubt: str | None = None  # The notice that says why the first step did not pass.
 
     def check_references(self) -> None:
         """Clusters, channels, macros and locations."""
@@ -119,14 +120,18 @@ class Rehearsal:
         try:
             yield
         except (Unreachable, UnknownOutcome) as error:
-            self.notices.append(f"The command was not checked. {error}")
+            self._note_doubt(f"The command was not checked. {error}")
         except (StatementFailed, Denied) as error:
             may_come = isinstance(error, MissingTable) and self._table_may_come(written, error)
             if strict and not may_come:
                 if isinstance(error, Invalid) and error.field not in LOAD_FIELDS:
                     error.field = "command"
                 raise
-            self.notices.append(f"The command would fail if it ran now: {error}")
+            self._note_doubt(f"The command would fail if it ran now: {error}")
+
+    def _note_doubt(self, notice: str) -> None:
+        self.doubt = notice
+        self.notices.append(notice)
 
     def _ask_engine(self, step: Step, cluster: str) -> None:
         if query := system_tables.query_of(self._node.context, step, cluster):

@@ -18,6 +18,7 @@ from querybeat.scheduler.slots.catch_up import Progress
 from querybeat.service.audit import record
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import links
+from querybeat.service.schedules.script_files import changed_scripts
 from querybeat.timing.durations import plural
 
 _MOVE_SLOTS = ("trigger", "time_zone", "start", "align_window")
@@ -70,7 +71,12 @@ def _edited(current: Schedule, draft: Draft, now: datetime) -> Schedule:
         schedule = schedule.resumed() if draft.enabled else schedule.paused()
     new, old = draft.definition, current.definition
     is_new_choice = slot_use.chose_to_skip(new) != slot_use.chose_to_skip(old)
-    if new != old or is_new_choice or _echoes(new) != _echoes(old):
+    if (
+        new != old
+        or is_new_choice
+        or changed_scripts(old, new.script_digests)
+        or _echoes(new) != _echoes(old)
+    ):
         next_slot = position.after_edit(current, new, now)
         schedule = replace(
             schedule,
@@ -157,6 +163,8 @@ def differences(before: Schedule, after: Schedule) -> list[str]:
         old, new = (getattr(each.definition, field.name) for each in (before, after))
         if field.compare and old != new:
             changed.append("command" if field.name == "steps" else field.name)
+    if changed_scripts(before.definition, after.definition.script_digests):
+        changed.append("script")
     chose = {slot_use.chose_to_skip(each.definition) for each in (before, after)}
     if len(chose) > 1 and "catch_up" not in changed:
         changed.append("catch_up")

@@ -29,7 +29,7 @@ class EmbeddedTarget:
 
     def look_at(self, table: TableName, mode: LoadMode, load_name: str | None) -> TargetState:
         with self._session.reading() as work:
-            found = writing.writable(work, _name(table), mode)
+            found = writing.writable(work, name_of(table), mode)
             columns = value_types.columns_of(work, found) if found else None
             if load_name is None:
                 return TargetState(columns=columns)
@@ -45,7 +45,7 @@ class EmbeddedTarget:
         return f"ALTER TABLE {table} ADD COLUMNS ({added})"
 
     def load(self, plan: LoadPlan, execution: Execution) -> Result:
-        return self._session.perform(writing.WriteSpool(_name(plan.table), plan), execution)
+        return self._session.perform(writing.WriteSpool(name_of(plan.table), plan), execution)
 
     def move_watermark(self, table: TableName, move: WatermarkMove) -> None:
         self._session.perform(_MoveWatermark(move), Execution())
@@ -54,7 +54,7 @@ class EmbeddedTarget:
         self._session.close()
 
 
-def _name(table: TableName) -> Name:
+def name_of(table: TableName) -> Name:
     *databases, own = (part.text.lower() for part in table.parts)
     if len(databases) > 1:
         raise StatementFailed(f"{table} has too many parts. Write database.table.")

@@ -1,21 +1,28 @@
-"""Schedules as code: export, plan and apply."""
+"""Schedules as code: export, plan, apply and try."""
 
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
 from querybeat.doors.rest.common import Body, Me
 from querybeat.doors.rest.shapes import Json, instant
+from querybeat.doors.rest.trial_shapes import step_json, trial_json
 from querybeat.doors.sql import declarations
+from querybeat.doors.waiting import while_connected
+from querybeat.engines.execution import Execution
+from querybeat.errors import Invalid
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import plans
-from querybeat.service.schedules.plans import Plan, PlannedChange
+from querybeat.service.schedules.plans import Declared, NextSlot, Plan, PlannedChange
 from querybeat.service.schedules.schedules import next_times
+from querybeat.service.trials import trials
 
 router = APIRouter(tags=["schedules as code"])
+
+_PLANNED_CHARS = 10_000  # Of a step's text, since a plan may create thousands.
 
 
 class File(Body):
@@ -23,19 +30,35 @@ class File(Body):
     sql: str
 
 
-class Files(Body):
+class WithFiles(Body):
     files: list[File]
     variables: dict[str, str] = Field({}, description="The values of `${var:NAME}` in the files.")
+
+    def declared(self, caller: Caller) -> list[Declared]:
+        files = [(file.name, file.sql) for file in self.files]
+        return declarations.read(caller, files, self.variables)
+
+
+class Files(WithFiles):
     prune: bool = Field(False, description="Drop the schedules that no file declares.")
     owner: str | None = Field(None, min_length=1, description="Prune only this user's.")
     skip_missed: bool = Field(False, description="New schedules skip their slots before now.")
 
     def request(self, caller: Caller) -> plans.Request:
-        files = [(file.name, file.sql) for file in self.files]
-        declared = declarations.read(caller, files, self.variables)
         return plans.Request(
-            declared=declared, prune=self.prune, owner=self.owner, skip_missed=self.skip_missed
+            declared=self.declared(caller),
+            prune=self.prune,
+            owner=self.owner,
+            skip_missed=self.skip_missed,
         )
+
+
+class Trying(WithFiles):
+    files: list[File] = Field([])
+    only: list[str] = Field([], description="Of the schedules in the files, try only these.")
+    schedule: str | None = Field(None, description="A stored one, in place of files.")
+    slot: str | None = Field(None, description="Default: the latest that is due, else the next.")
+    ignore_conditions: bool = Field(False, description="Do not ask `run_if` and `when_changed`.")
 
 
 @router.get("/definitions")
@@ -59,6 +82,26 @@ def apply(caller: Me, body: Files) -> Json:
     return _plan_json(plans.apply(caller, body.request(caller)), body, caller.now())
 
 
+@router.post("/definitions/try")
+async def try_out(caller: Me, body: Trying, request: Request) -> Json:
+    """Run a slot of a stored schedule, or of each in the files, and roll it back.
+
+    A trial that fails is part of the answer. If the client leaves, the trial is stopped.
+    """
+    if bool(body.files) == (body.schedule is not None):
+        raise Invalid("Give either files or a schedule's name.", field="schedule")
+    options = trials.Options(slot=body.slot, ignore_conditions=body.ignore_conditions)
+
+    def work(execution: Execution) -> Json:
+        if body.schedule is not None:
+            done = [trials.of_stored(caller, body.schedule, options, execution)]
+        else:
+            done = trials.of_declared(caller, body.declared(caller), body.only, options, execution)
+        return {"trials": list(map(trial_json, done)), "warnings": body.warnings()}
+
+    return await while_connected(request, work)
+
+
 def _plan_json(plan: Plan, body: Files, now: datetime) -> Json:
     return {
         "changes": [_change_json(change, now) for change in plan.changes],
@@ -66,6 +109,7 @@ def _plan_json(plan: Plan, body: Files, now: datetime) -> Json:
         "unchanged": [schedule.name for schedule in plan.unchanged],
         "undeclared": [schedule.name for schedule in plan.undeclared],
         "kept_paused": [schedule.name for schedule in plan.kept_paused],
+        "script_problems": plan.script_problems,
         "warnings": body.warnings(),
     }
 
@@ -80,8 +124,17 @@ def _change_json(change: PlannedChange, now: datetime) -> Json:
         "fired": _firing_json(before, next_times(before, now)) if before else None,
         "fires": _firing_json(change.after, ahead.next_times),
         "owed": ahead.owed,
+        "next_slot": change.next_slot and _next_slot_json(change.next_slot, change.after),
         "notices": change.proposal.notices + ahead.notices,
     }
+
+
+def _next_slot_json(slot: NextSlot, schedule: Schedule) -> Json:
+    steps = [
+        step_json(step, schedule.definition.cluster_of(number), most_chars=_PLANNED_CHARS)
+        for number, step in enumerate(slot.steps)
+    ]
+    return {"nominal_time": instant(slot.nominal_time), "steps": steps}
 
 
 def _firing_json(schedule: Schedule, times: tuple[datetime, ...]) -> Json:

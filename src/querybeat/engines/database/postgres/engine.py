@@ -11,10 +11,12 @@ from querybeat.engines.database.postgres import traits
 from querybeat.engines.database.postgres.connection import BACKEND_ID, literal
 from querybeat.engines.database.postgres.markers import Markers
 from querybeat.engines.database.postgres.pool import Pool
+from querybeat.engines.database.postgres.sandbox import PostgresSandbox, require_undoable
 from querybeat.engines.database.postgres.session import FINGERPRINT, PostgresSession
 from querybeat.engines.database.postgres.source import PostgresSource
 from querybeat.engines.database.postgres.target import PostgresTarget, end_load_of
 from querybeat.engines.protocol import EngineSetup, SessionOptions
+from querybeat.engines.sandbox import Task
 from querybeat.errors import Denied, Invalid
 from querybeat.model.identity import Identity
 from querybeat.sql.quoting import Quoting
@@ -40,6 +42,10 @@ class PostgresEngine:
 
     def open_target(self, options: SessionOptions) -> PostgresTarget:
         return PostgresTarget(self.connect(options), self._markers, self._role_of(options))
+
+    def sandbox(self, tasks: Sequence[Task]) -> PostgresSandbox:
+        require_undoable(tasks)
+        return PostgresSandbox(self._pool, self._markers, self._role_of(tasks[0].options))
 
     def _role_of(self, options: SessionOptions) -> str | None:
         return _role(options.identity.user) if self._run_as_owner else None

@@ -100,8 +100,8 @@ class PostgresTarget:
                 return ALREADY_COMMITTED
             execution.check_lease()
             with sending(execution):
-                self._prepare(connection, plan)
-                written = _write(connection, plan, rows, execution)
+                self.prepare(connection, plan)
+                written = write_rows(connection, plan, rows, execution)
                 self._session.before_commit(execution)
                 if execution.cancelled:
                     raise Cancelled("The load was cancelled.")
@@ -123,7 +123,7 @@ class PostgresTarget:
     def close(self) -> None:
         self._session.close()
 
-    def _prepare(self, connection: Connection, plan: LoadPlan) -> None:
+    def prepare(self, connection: Connection, plan: LoadPlan) -> None:
         if plan.mode is not LoadMode.APPEND or plan.watermark or plan.found is None:
             connection.run(_lock(plan.table))
         if _columns(connection, plan.table) != plan.found:
@@ -214,7 +214,7 @@ def _create(connection: Connection, plan: LoadPlan) -> None:
     connection.run(f"CREATE TABLE {_sql(plan.table)} ({', '.join(parts)})")
 
 
-def _write(connection: Connection, plan: LoadPlan, rows: Spool, execution: Execution) -> int:
+def write_rows(connection: Connection, plan: LoadPlan, rows: Spool, execution: Execution) -> int:
     table = _sql(plan.table)
     if plan.mode is LoadMode.OVERWRITE:
         tests = [f"{_names([each.column])} = {literal(each.value)}" for each in plan.partition]
