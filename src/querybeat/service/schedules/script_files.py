@@ -44,7 +44,7 @@ class ScriptFiles:
     def notices(self, definition: Definition) -> Iterator[str]:
         for location, file in self._files(definition):
             if file.has_variables:
-                yield f"Variables are not filled into {location}. Set a macro to each, and use that."
+                yield f"Variables are not filled into {location}. Use macros there."
 
     def _files(self, definition: Definition) -> Iterator[tuple[str, _File]]:
         """A location with a macro in it may be another file for each slot, and is left out."""
