@@ -1,8 +1,8 @@
 """The warehouse's sandbox: one transaction under the locks of all its steps, and no commit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import duckdb
 
@@ -23,16 +23,16 @@ from querybeat.model.command import Dialect
 from querybeat.model.result import Result
 from querybeat.sql.quoting import in_backticks
 from querybeat.warehouse import duck
-from querybeat.warehouse.catalog import Catalog, Name, Table
+from querybeat.warehouse.catalog import Catalog, Table
 from querybeat.warehouse.loads.source import EmbeddedSource
 from querybeat.warehouse.loads.target import EmbeddedTarget, name_of
+from querybeat.warehouse.loads.to_come import LoadToCome
 from querybeat.warehouse.locking import LockPlan, Outdated
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.memory import Patience
 from querybeat.warehouse.script import Script, Step, claims_of, fits_one_transaction, read_script
 from querybeat.warehouse.session import EmbeddedSession, starting_database
-from querybeat.warehouse.statements import loading
-from querybeat.warehouse.statements.base import Statement, on_database, on_table
+from querybeat.warehouse.statements.base import Statement
 from querybeat.warehouse.statements.grammar import Control
 from querybeat.warehouse.warehouse import Warehouse
 from querybeat.warehouse.work import NeedsLocks, SessionState, Work
@@ -48,23 +48,6 @@ class _Uncommitted(Work):
 
     def commit(self) -> None:
         raise AssertionError("A sandbox never commits.")
-
-
-@dataclass(frozen=True)
-class _LoadToCome(Statement):
-    """Stands for a load when the locks are planned, before its rows have been read."""
-
-    name: Name
-
-    def claims(self, catalog: Catalog, database: str) -> Iterable[Claim]:
-        name = self.name.within(database)
-        if name.database not in catalog.databases:
-            yield from on_database(name.database)
-        yield from on_table(name)
-        yield from loading.claims_if_immutable(catalog, name)
-
-    def run(self, work: Work) -> Result:
-        raise AssertionError("It is only planned.")
 
 
 class _Target(EmbeddedTarget):
@@ -230,7 +213,7 @@ def _undoable_steps(tasks: Sequence[Task], catalog: Catalog) -> Script:
     for task in tasks:
         database = starting_database(task.options)
         if task.into:
-            planned.append(Step(_LoadToCome(name_of(task.into)), database, "", False))
+            planned.append(Step(LoadToCome(name_of(task.into)), database, "", False))
         elif not task.is_source:
             steps = read_script(task.script, task.options.dialect, database, {})
             if any(isinstance(step.statement, Control) for step in steps):
