@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import insert
 
-from querybeat.metastore import runs_by_time, tables
+from querybeat.metastore import runs_by_time, skipped, tables
 from querybeat.model.run import RunKind, RunState
 from tests.support.by_hand import succeed, take_runs
 from tests.support.operations import post
@@ -154,7 +154,8 @@ def stretches(rig, **query):
 
 
 @pytest.mark.slow
-def test_millions_of_skipped_slots_are_one_line(any_rig):
+def test_millions_of_skipped_slots_are_one_line(any_rig, monkeypatch):
+    monkeypatch.setattr(skipped, "_SPANS_AT_A_TIME", 1)
     rig = any_rig
     rig.sql("""CREATE SCHEDULED QUERY tick EVERY SECOND STARTING '2027-01-04 00:00:01' AS SELECT 1;
         CREATE SCHEDULED QUERY daily EVERY DAY STARTING '2027-01-05' DISABLED AS SELECT 1""")

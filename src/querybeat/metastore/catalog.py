@@ -1,6 +1,6 @@
 """The rows behind information_schema and sys, from every namespace."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select, text
 
 from querybeat.metastore import runs as run_rows
+from querybeat.metastore import runs_by_time, skipped
 from querybeat.metastore import schedules as schedule_rows
-from querybeat.metastore import skipped
 from querybeat.metastore.db.batch import among
 from querybeat.metastore.tables import LEASED, auto_disables, clusters, runs, schedules
 from querybeat.model.ledger import SkippedSlots
@@ -85,11 +85,30 @@ def scheduled_runs(
         for row in tx.execute(every.where(*_of_schedules(wanted))).all()
         if may_read(row.namespace, ScheduleRef(row.id, row.name, row.owner))
     }
-    matching = select(runs.c.id).where(among(runs.c.schedule_id, namespaces), *_of_runs(wanted))
-    ids = sorted(tx.scalars(matching))
+    near = _started_near(tx, set(namespaces.values()), wanted.bounds)
+    among_them = among(runs.c.schedule_id, namespaces) if near is None else among(runs.c.id, near)
+    matching = select(runs.c.id, runs.c.schedule_id).where(among_them, *_of_runs(wanted))
+    ids = sorted(row.id for row in tx.execute(matching) if row.schedule_id in namespaces)
     for start in range(0, len(ids), _RUNS_AT_A_TIME):
         for run in reversed(run_rows.several(tx, ids[start : start + _RUNS_AT_A_TIME])):
             yield namespaces[run.schedule_id], run
+
+
+def _started_near(
+    tx: Connection, namespaces: Collection[str], bounds: Sequence[TimeBound]
+) -> set[int] | None:
+    """A few ids that include all runs within the bounds on `started_at`, which has no index."""
+    starts = [each.time for each in bounds if each.column == "started_at" and each.is_start]
+    ends = [each.time for each in bounds if each.column == "started_at" and not each.is_start]
+    if not starts:
+        return None
+    during = TimeRange(max(starts), min(ends)) if ends else TimeRange(max(starts))
+    found: set[int] = set()
+    for namespace in namespaces:
+        if (ids := runs_by_time.candidates(tx, namespace, during)) is None:
+            return None
+        found |= ids
+    return found
 
 
 def skipped_slots(tx: Connection, wanted: Narrowing) -> Iterator[SkippedSlots]:

@@ -1,10 +1,10 @@
 """The ledger's skipped spans, as stretches of slots."""
 
-from collections.abc import Collection, Generator, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select, text
+from sqlalchemy import ColumnElement, Connection, Row, select, text, tuple_
 
 from querybeat.limits import MAX_ID
 from querybeat.metastore import schedules as schedule_rows
@@ -13,8 +13,9 @@ from querybeat.metastore.tables import SKIPPED, schedules, spans
 from querybeat.model.ledger import Skip, SkippedSlots
 from querybeat.model.schedule import ScheduleRef
 from querybeat.model.time_range import TimeRange
+from querybeat.model.trigger_history import TriggerHistory
 
-_SPANS_AT_A_TIME = 1000
+_SPANS_AT_A_TIME = 200
 
 
 def page(
@@ -32,35 +33,46 @@ def page(
     which = [schedules.c.namespace + "" == namespace, ~among(schedules.c.id, hidden)]
     if schedule_id is not None:
         which.append(spans.c.schedule_id == schedule_id)
-    with closing(newest_first(tx, which, during)) as found:
-        return list(islice(found, min(offset, MAX_ID), min(offset + limit, MAX_ID)))
+    found = newest_first(tx, which, during)
+    return list(islice(found, min(offset, MAX_ID), min(offset + limit, MAX_ID)))
 
 
 def newest_first(
     tx: Connection, of_schedules: Sequence[ColumnElement[bool]], during: TimeRange
-) -> Generator[SkippedSlots, None, None]:
+) -> Iterator[SkippedSlots]:
     """Each is cut to the range. Its slots are counted and never listed, so any number is quick."""
     after, last = during.stretch
+    order = (spans.c.last_time, spans.c.schedule_id)
     query = (
         select(spans, schedules.c.namespace, schedules.c.name, schedules.c.owner)
         .join_from(spans, schedules, schedules.c.id == spans.c.schedule_id)
         .where(text(SKIPPED), spans.c.last_time > after, spans.c.after_time < last, *of_schedules)
-        .order_by(spans.c.last_time.desc(), spans.c.schedule_id.desc())
+        .order_by(*(key.desc() for key in order))
+        .limit(_SPANS_AT_A_TIME)
     )
-    with tx.execute(query) as found:
-        for rows in found.partitions(_SPANS_AT_A_TIME):
-            triggers = schedule_rows.trigger_histories(tx, {row.schedule_id for row in rows})
-            for row in rows:
-                slots = triggers[row.schedule_id]
-                since, through = max(row.after_time, after), min(row.last_time, last)
-                # A span ends at a slot, even if the trigger of that time is unreadable.
-                ends_within = row.last_time <= last
-                if count := slots.count(since, through) or int(ends_within):
-                    yield SkippedSlots(
-                        namespace=row.namespace,
-                        schedule=ScheduleRef(row.schedule_id, row.name, row.owner),
-                        first=next(slots.between(since, through), through),
-                        last=through if ends_within else slots.latest(through) or through,
-                        count=count,
-                        reason=Skip(row.reason),
-                    )
+    rows = tx.execute(query).all()
+    while rows:
+        triggers = schedule_rows.trigger_histories(tx, {row.schedule_id for row in rows})
+        for row in rows:
+            if within := _cut(row, triggers[row.schedule_id], during):
+                yield within
+        reached = (rows[-1].last_time, rows[-1].schedule_id)
+        rows = tx.execute(query.where(tuple_(*order) < reached)).all()
+
+
+def _cut(row: Row[Any], triggers: TriggerHistory, during: TimeRange) -> SkippedSlots | None:
+    after, last = during.stretch
+    since, through = max(row.after_time, after), min(row.last_time, last)
+    # A span ends at a slot, even if the trigger of that time is unreadable.
+    ends_within = row.last_time <= last
+    count = triggers.count(since, through) or int(ends_within)
+    if not count:
+        return None
+    return SkippedSlots(
+        namespace=row.namespace,
+        schedule=ScheduleRef(row.schedule_id, row.name, row.owner),
+        first=next(triggers.between(since, through), through),
+        last=through if ends_within else triggers.latest(through) or through,
+        count=count,
+        reason=Skip(row.reason),
+    )
