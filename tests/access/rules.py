@@ -15,6 +15,7 @@ class Role(IntEnum):
 
 
 RANGE = {"from": "2026-12-01", "to": "2026-12-02"}
+EVER = {"from": "2000-01-01", "to": "2100-01-01"}
 FILES = {"files": [{"sql": "CREATE SCHEDULED QUERY {reference} EVERY DAY AS SELECT 2"}]}
 POLICY = {"source_id": "{schedule_id}", "source_type": "scheduler"}
 ENTRY = POLICY | {"entry": {"access": "allow", "rights": ["clone"]}}
@@ -45,6 +46,7 @@ REST = {
         "GET scheduler": None,
         "POST scheduler/preview": hive(),
         "GET schedules": None,
+        "GET skipped_slots": None,
         "GET statements": None,
         "GET tokens": None,
         "POST tokens": {},
@@ -104,6 +106,7 @@ REST = {
         "POST reruns": {"run_id": "{run_id}"},
         "POST runs/{run_id}/cancel": None,
         "GET runs/{run_id}/log": None,
+        "POST runs/{run_id}/mark_done": {"note": "By hand"},
         "POST runs/{run_id}/rerun": None,
         "GET runs/{run_id}/result": None,
         "PUT scheduler/{reference}": {"status": "suspend"},
@@ -112,7 +115,9 @@ REST = {
         "GET scheduler/{reference}/instances/{number}/results": None,
         "DELETE schedules/{reference}": None,
         "POST schedules/{reference}/execute": None,
+        "POST schedules/{reference}/mark_done": {"note": "By hand", **EVER},
         "POST schedules/{reference}/pause": None,
+        "POST schedules/{reference}/rename": {"name": "{fresh}"},
         "POST schedules/{reference}/resume": {},
         "POST sensors/partition_sensor": {
             "table": "{table}",
@@ -248,6 +253,7 @@ SQL = [
         ALTER + " BACKFILL FROM '2027-01-01' TO '2027-01-02'",
     ),
     (statements.ResetWatermark, Role.OWNER, "ALTER SCHEDULED QUERY {load} RESET WATERMARK"),
+    (statements.RenameSchedule, Role.OWNER, ALTER + " RENAME TO {fresh}"),
     (statements.DropSchedule, Role.OWNER, "DROP SCHEDULED QUERY {reference}"),
     (None, Role.MEMBER, "SHOW PROCESSLIST"),
     (None, Role.OWNER, "KILL QUERY '{statement_id}'"),
