@@ -177,6 +177,7 @@ CONSOLE = {
     },
     Role.MEMBER: {
         "GET /": None,
+        "GET /graph": None,
         "GET /load": None,
         "GET /login": None,
         "POST /login": {"code": "{login_code}"},
