@@ -165,6 +165,22 @@ def test_a_job_keeps_its_role_and_an_account_hears_what_it_cannot_see(pg_cron, m
     assert [rig.schedule(name).definition.cluster for name in ("hers", "his")] == ["anas", "pg"]
 
 
+@pytest.mark.services
+def test_a_newer_versions_zone_is_read_or_asked_for(pg_cron, make_rig):
+    """Views that come before the catalog's own stand in for a newer pg_cron."""
+    pg_cron.add("noon", "0 12 * * *")
+    pg_cron.ask("""
+        CREATE SCHEMA newer;
+        CREATE TABLE newer.pg_settings (name text, setting text);
+        CREATE VIEW newer.pg_available_extensions AS
+          SELECT 'pg_cron' AS name, '1.6' AS default_version, '1.6' AS installed_version
+    """)
+    rig = make_rig(clusters(pg=f"{pg_cron.url()}?options=-csearch_path%3Dnewer,pg_catalog"))
+    assert "--time-zone" in refusal(rig.api.post("imports/pg_cron", json={"cluster": "pg"}))
+    pg_cron.ask("INSERT INTO newer.pg_settings VALUES ('cron.timezone', 'Asia/Kolkata')")
+    assert "time_zone = 'Asia/Kolkata'" in imported(rig, "pg_cron", cluster="pg")["sql"]
+
+
 def timetable_of(schedule):
     """For the forms of newer versions. Debian's pg_cron is 1.4, which refuses them."""
     job = PgCronJob(1, None, schedule, "SELECT 1", "localhost", 5432, "db", "ana", True)

@@ -92,13 +92,14 @@ def test_what_a_plan_would_refuse_is_left_out_by_name(rig):
 
 @pytest.mark.services
 def test_the_command_line_pipes_into_plan(server, tmp_path):
-    last = {"paging_info": {"previous_page": 1, "next_page": None}, "schedules": []}
+    last = {"paging_info": {"previous_page": 1.0, "next_page": None}, "schedules": []}
     file = tmp_path / "pages.json"
     file.write_text(f"\ufeff{json.dumps(PAGE, indent=1)}\n{json.dumps(last)}", newline="\r\n")
     result = server.cli("import", "qubole", file)
     assert "is missing" not in result.stderr
     assert result.stderr.endswith("It was killed in Qubole.\nTranslated 2 of 3 jobs.\n")
     assert "2 to create" in server.cli("plan", "-", input=result.stdout).stdout
-    cut_short = server.cli("import", "qubole", "-", input=json.dumps(PAGE)[:-9])
-    assert (cut_short.returncode, cut_short.stdout) == (1, "")
-    assert "is not JSON" in cut_short.stderr
+    for damaged in (json.dumps(PAGE)[:-9], '{"schedules": [{"frequency": NaN}]}'):
+        refused = server.cli("import", "qubole", "-", input=damaged)
+        assert (refused.returncode, refused.stdout) == (1, "")
+        assert "is not JSON" in refused.stderr

@@ -64,7 +64,7 @@ def give_names(entries: Sequence[Entry], prefix: str) -> None:
         while name.casefold() in taken:
             suffix += f"_{entry.key}"
             name = stem[: limits.NAME_CHARS - len(suffix)] + suffix
-        if name != prefix + entry.name:
+        if entry.problem is None and name != prefix + entry.name:
             entry.notes.append(f"Its name is taken or not valid, so here it is '{name}'.")
         entry.name = name
         taken.add(name.casefold())

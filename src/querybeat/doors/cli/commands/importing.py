@@ -80,10 +80,17 @@ def _replies_in(file: Path) -> Iterator[Any]:
         raise Invalid(f"{file} is empty. Save Qubole's list of schedules in it.")
     while start := _NOT_BLANK.search(text, end):
         try:
-            value, end = json.JSONDecoder().raw_decode(text, start.start())
+            value, end = json.JSONDecoder(parse_float=_number).raw_decode(text, start.start())
+            json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # Python reads NaN.
         except (ValueError, RecursionError) as error:
             raise Invalid(f"{file} is not JSON. {error}.") from None
         yield from value if isinstance(value, list) else [value]
+
+
+def _number(text: str) -> float:
+    """Some tools write the id 12 as 12.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 @app.command("pg_cron")

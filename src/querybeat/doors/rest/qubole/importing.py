@@ -63,7 +63,10 @@ def _missing_pages(replies: Sequence[Json]) -> Iterator[str]:
 
 def _page(given: object) -> int:
     """Zero stands for none."""
-    return int(str(given)) if re.fullmatch("[0-9]{1,9}", str(given)) else 0
+    number = str(given or 0)
+    if not re.fullmatch("[0-9]{1,9}", number):
+        raise Invalid(f"paging_info: '{number[:60]}' is no page's number.", field="replies")
+    return int(number)
 
 
 def _status(shown: Json) -> str:
