@@ -9,7 +9,7 @@ TASKS = {
     "See what runs, and why not": ("list", "show", "runs", "run", "skipped", "why", "statements"),
     "Act on schedules": ("execute", "pause", "resume", "rename", "drop"),
     "Mend past slots": ("backfill", "rerun", "mark-done", "backfills"),
-    "Keep schedules in files": ("try", "plan", "apply", "export"),
+    "Keep schedules in files": ("try", "plan", "apply", "export", "import"),
     "Run the service": ("config", "cluster", "channel", "drain", "backup", "restore", "metastore"),
     "Users and rights": ("user", "group", "role", "policy", "folder", "token", "audit", "ranger"),
 }
