@@ -79,7 +79,9 @@ def test_nor_does_another_door(rig, eve, webhook):
         api.put("notification_channels/ours", json={"url": webhook.url("theirs")}),
     ]
     assert [(each.status_code, "read_output" in each.text) for each in answers] == [(403, True)] * 7
-    assert "read_output" in Visitor(rig, eve).submit("/schedules/1/edit", notify="theirs").text
+    page = Visitor(rig, eve).submit("/schedules/1/edit", **{"notify-0-name": "theirs"})
+    assert "read_output" in page.error("notify")
+    assert page.html.count('<option value="theirs"') == 1  # As typed, and offered in no new row.
     rig.advance(days=31)
     assert {path for path, _ in webhook.received} == {"ours"}
     assert "has_rows" not in [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from querybeat.doors.console import form
+from querybeat.doors.console.editor import form
 from querybeat.errors import Denied
 from tests.access.people import allow, sign_up
 from tests.support.console import Visitor
@@ -39,9 +39,7 @@ def test_they_outlast_an_edit_through_each_door(target):
     assert shown(rig) == OPTIONS
 
     definition = rig.schedule("q").definition
-    texts = form.texts_of(definition)
-    typed = texts | {"more": texts["more"] + ", idempotent = true"}
-    edited = form.Reading(typed, texts, definition).definition
+    edited = form.Reading(form.texts_of(definition) | {"idempotent": "on"}, definition).definition
     assert (edited.idempotent, edited.checks) == (True, definition.checks)
 
     cleared = {"checks": {}, "warn_checks": {}, "run_if": "", "when_changed": []}

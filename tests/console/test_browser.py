@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browser import expect_state, press
 from tests.support.gates import Gate
 from tests.support.network import eventually
+from tests.support.sql_editor import type_sql
 
 pytestmark = pytest.mark.services
 
@@ -42,11 +43,12 @@ def test_create_with_preview_run_fail_mend_and_rerun(node, page):
     failed = page.url
 
     page.get_by_text("Edit the schedule").click()
-    page.get_by_label("SQL", exact=True).fill("SELECT sum(n) + 1 AS total FROM sales")
+    type_sql(page, "SELECT sum(n) + 1 AS total FROM sales", "step0")
     press(page, "Save")
     expect(page.locator(".difference")).to_contain_text("+ SELECT sum(n) + 1")
     page.goto(failed)
     press(page, "Rerun")
+    press(page, "Rerun it anyway")
     expect_state(page, "succeeded")
     expect(page.locator(".result td")).to_have_text("43")
 

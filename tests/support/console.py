@@ -28,7 +28,9 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
-        if tag == "form":
+        if "-KEY-" in given.get("name", ""):  # The template of a row.
+            self._open_field = None
+        elif tag == "form":
             self._form = self.forms[given["action"]] = {}
         elif tag == "a":
             self.links.append(given["href"])
@@ -36,7 +38,7 @@ class Page(HTMLParser):
             self._form[given["name"]] = given.get("value") or ""
         elif tag in ("select", "textarea"):
             self._open_field = given["name"]
-        elif tag == "option" and "selected" in given:
+        elif tag == "option" and "selected" in given and self._open_field:
             self._form[self._open_field] = given["value"]
 
     def handle_data(self, data):

@@ -1,4 +1,4 @@
-"""What the browser keeps: its own name, its sign-in, sign-ins under way, and a note."""
+"""What the browser keeps: its own name, its sign-in, sign-ins under way, a note and receipts."""
 
 import hashlib
 import hmac
@@ -15,6 +15,7 @@ _SECRET = "secret"
 _BROWSER = "browser"
 _USER = "user"
 _NOTE = "note"
+_RECEIPT = "receipt"
 _HANDSHAKE = "sign_in_"
 _HANDSHAKE_LIFETIME = timedelta(minutes=10)
 _BROWSER_LIFETIME = timedelta(days=400)  # The most that browsers allow.
@@ -85,6 +86,15 @@ def note(request: Request) -> str:
 
 def drop_note(request: Request, response: Response) -> None:
     _set(request, response, _NOTE, "", timedelta(0))
+
+
+def keep_receipt(request: Request, response: Response, text: str) -> None:
+    """Of what a form saved. It comes back only with posts to the same address."""
+    _set(request, response, _RECEIPT, quote(text, safe=""), timedelta(days=1), request.url.path)
+
+
+def receipt(request: Request) -> str:
+    return unquote(_get(request, _RECEIPT))
 
 
 def _digest(text: str) -> str:

@@ -5,35 +5,41 @@ from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Request, Response
 
-from querybeat.doors.console import replies
-from querybeat.doors.console.editing import Editing, Mode
+from querybeat.doors.console import cookies, notices, replies
+from querybeat.doors.console.editor.editing import Editing, Mode, Receipt
+from querybeat.doors.console.editor.findings import Findings
+from querybeat.doors.console.editor.values import Texts
 from querybeat.doors.console.visitor import Form, Me
-from querybeat.service.admin import channels, clusters
+from querybeat.engines.protocol import StatementFailed
+from querybeat.errors import Conflict, Denied, Invalid, QuerybeatError, Unavailable
+from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.service.caller import Caller
+from querybeat.service.schedules.choices import choices
+from querybeat.service.schedules.saving import ChangedMeanwhile
+from querybeat.service.schedules.schedules import Saved
 
 router = APIRouter(prefix="/schedules")
 
 
 @router.get("/new")
 def new(request: Request, caller: Me) -> Response:
-    return _form_page(request, caller, Editing(caller, Mode.NEW, "", {}))
+    return _new_page(request, caller, {})
 
 
 @router.get("/{reference}/edit")
 def edit(request: Request, caller: Me, reference: str) -> Response:
-    return _form_page(request, caller, Editing(caller, Mode.EDIT, reference, {}))
+    return _opened(request, caller, Editing(caller, Mode.EDIT, reference, {}))
 
 
 @router.get("/{reference}/clone")
 def clone(request: Request, caller: Me, reference: str) -> Response:
-    return _form_page(request, caller, Editing(caller, Mode.CLONE, reference, {}))
+    return _opened(request, caller, Editing(caller, Mode.CLONE, reference, {}))
 
 
 @router.post("/from-worksheet")
 def from_worksheet(request: Request, caller: Me, form: Form) -> Response:
-    texts = {key: form[key] for key in ("cluster", "dialect") if key in form}
-    texts["step0"] = form.get("sql", "").strip()
-    return _form_page(request, caller, Editing(caller, Mode.NEW, "", texts))
+    texts = {key: form[key] for key in ("cluster", "database", "dialect") if form.get(key)}
+    return _new_page(request, caller, texts | {"step0": form.get("sql", "").strip()})
 
 
 @router.post("/new")
@@ -43,7 +49,8 @@ def post_new(request: Request, caller: Me, form: Form) -> Response:
 
 @router.post("/{reference}/edit")
 def post_edit(request: Request, caller: Me, reference: str, form: Form) -> Response:
-    return _posted(request, caller, Editing(caller, Mode.EDIT, reference, form))
+    receipt = Receipt.read(cookies.receipt(request))
+    return _posted(request, caller, Editing(caller, Mode.EDIT, reference, form, receipt))
 
 
 @router.post("/{reference}/clone")
@@ -51,30 +58,78 @@ def post_clone(request: Request, caller: Me, reference: str, form: Form) -> Resp
     return _posted(request, caller, Editing(caller, Mode.CLONE, reference, form))
 
 
+def _new_page(request: Request, caller: Caller, texts: Texts) -> Response:
+    usable = choices(caller, None).clusters
+    if usable and DEFAULT_CLUSTER not in usable:
+        texts = {"cluster": usable[0], **texts}
+    return _opened(request, caller, Editing(caller, Mode.NEW, "", texts))
+
+
+def _opened(request: Request, caller: Caller, editing: Editing) -> Response:
+    return _form_page(request, caller, editing, Findings(caller, editing))
+
+
 def _posted(request: Request, caller: Caller, editing: Editing) -> Response:
     """htmx posts the form for its preview as it is typed. Only the browser's own post saves."""
     if replies.is_fragment(request):
-        return replies.page(
-            request, "preview_reply.html", editing=editing, preview=editing.preview()
-        )
-    saved = editing.save(strict="force" not in editing.texts)
-    if saved is None:
-        return _form_page(request, caller, editing, 422)
-    done = f"{'Saved' if editing.mode is Mode.EDIT else 'Created'} {saved.schedule.name}."
-    return replies.redirect(request, f"/schedules/{saved.schedule.id}", done, *saved.notices)
+        findings = Findings(caller, editing, ask_clusters="check" in editing.texts)
+        return replies.page(request, "editor/reply.html", editing=editing, findings=findings)
+    if editing.is_behind:
+        return _refused(request, caller, editing.caught_up())
+    if editing.errors:
+        return _refused(request, caller, editing)
+    try:
+        saved = editing.save(strict="force" not in editing.texts)
+    except ChangedMeanwhile:
+        return _refused(request, caller, editing.caught_up())
+    except (Conflict, Denied, Invalid, Unavailable) as error:
+        return _refused(request, caller, editing, error)
+    return _saved(request, editing, saved)
 
 
-def _form_page(request: Request, caller: Caller, editing: Editing, status: int = 200) -> Response:
+def _saved(request: Request, editing: Editing, saved: Saved) -> Response:
+    schedule, before = saved.schedule, editing.replacing
+    if before is None:
+        done = f"Created {schedule.name}{'' if schedule.enabled else ', paused'}."
+    elif before.version == schedule.version:
+        done = f"Saved {schedule.name}. Nothing was changed."
+    else:
+        done = f"Saved {schedule.name}."
+    told = (notices.success(done), *saved.notices)
+    response = replies.redirect(request, f"/schedules/{schedule.id}", *told)
+    if before:
+        cookies.keep_receipt(request, response, str(editing.receipt(schedule)))
+    return response
+
+
+def _refused(
+    request: Request, caller: Caller, editing: Editing, error: QuerybeatError | None = None
+) -> Response:
+    editing.was_refused = True
+    findings = Findings(caller, editing, ask_clusters=True)
+    if error and not (isinstance(error, Conflict) and "name" in findings.errors):
+        findings.add_refusal(error)
+    may_force = isinstance(error, StatementFailed)
+    return _form_page(request, caller, editing, findings, may_force=may_force)
+
+
+def _form_page(
+    request: Request,
+    caller: Caller,
+    editing: Editing,
+    findings: Findings,
+    *,
+    may_force: bool = False,
+) -> Response:
     return replies.page(
         request,
-        "editor.html",
-        status,
+        "editor/page.html",
+        422 if editing.was_refused else 200,
         editing=editing,
-        preview=editing.preview(),
-        refused=status != 200,
+        findings=findings,
+        may_force=may_force,
+        choices=choices(caller, editing.replacing),
         zones=_zones(),
-        clusters=[each.cluster.name for each in clusters.overview(caller).clusters],
-        channels=[channel.name for channel in channels.list_channels(caller)],
     )
 
 

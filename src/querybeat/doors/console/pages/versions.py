@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from querybeat.doors.console import editing, replies
+from querybeat.doors.console import differences, replies
 from querybeat.doors.console.visitor import Me, PageNumber
 from querybeat.doors.paging import Paged, Pager
 from querybeat.errors import NotFound
@@ -22,8 +22,8 @@ class Change:
     new: Version  # The same as `old`, for the first version.
 
     @property
-    def lines(self) -> list[editing.Line]:
-        return editing.difference(self.old.definition, self.new.definition)
+    def lines(self) -> list[differences.Line]:
+        return differences.difference(self.old.definition, self.new.definition)
 
 
 def changes(newest_first: Sequence[Version]) -> list[Change]:

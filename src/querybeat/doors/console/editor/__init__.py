@@ -1,0 +1,1 @@
+"""The schedule editor: a definition as fields, reading them back, and saving."""
