@@ -186,7 +186,6 @@ CONSOLE = {
         "GET /schedules/new": None,
         "POST /schedules/from-worksheet": {"sql": "SELECT 1"},
         "GET /statements": None,
-        "GET /worksheet": None,
         "GET /worksheet/macros": None,
     },
     Role.USER: {
@@ -199,7 +198,10 @@ CONSOLE = {
         "GET /schedules/{reference}/slots": RANGE,
         "GET /schedules/{reference}/versions": None,
         "GET /v2/analyze": {"command_id": "{run_id}"},
+        "GET /worksheet": None,
         "POST /worksheet": {"sql": "SELECT 1"},
+        "POST /worksheet/clear": {},
+        "GET /worksheet/names": None,
     },
     Role.OWNER: {
         "POST /backfills/{backfill_id}/cancel": {},
@@ -225,6 +227,9 @@ CONSOLE = {
         "GET /schedules/{reference}/resume": None,
         "POST /schedules/{reference}/resume": {},
         "POST /statements/{statement_id}/cancel": {},
+        "GET /worksheet/{sheet_id}": None,
+        "POST /worksheet/{sheet_id}/cancel": {},
+        "GET /worksheet/{sheet_id}/result.{form}": None,
     },
 }
 

@@ -22,6 +22,7 @@ from querybeat.warehouse.statements.grammar import read_statement
 from tests.access.people import allow, ok
 from tests.access.rules import CONSOLE, EDITED, HIVE_CALLS, RANGE, REST, SQL, Role
 from tests.access.warehouse_rules import IN_DUCKDB, IN_HIVE, SETTING
+from tests.support import worksheet
 from tests.support.console import Page, Visitor
 from tests.support.hive import HiveDoor
 from tests.support.inboxes import Webhook
@@ -52,6 +53,7 @@ class Scene:
     """What one operation acts on. Each thing is made when a rule first names it."""
 
     _numbers = itertools.count()
+    form = "csv"
     name, table, sequence_id, number, position = "other", "owned", 1, 1, 1
 
     def __init__(self, world, operation):
@@ -127,6 +129,10 @@ class Scene:
     def statement_id(self):
         live = self._rig.node.statements.admitted("owner", "sql", "default", Execution())
         return self._world.live_statements.enter_context(live).statement.id
+
+    @cached_property
+    def sheet_id(self):
+        return worksheet.run(self._world.visitors[Role.OWNER], "SELECT 1").path.rpartition("/")[2]
 
     @cached_property
     def token_id(self):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import worksheet
 from tests.support.console import Visitor
 
 HOURLY = "CREATE SCHEDULED QUERY {} EVERY HOUR AS {};"
@@ -140,7 +141,7 @@ def test_a_bad_address_gets_a_page_that_says_so(admin, path):
 
 
 def test_the_worksheet_runs_sql_and_hands_it_to_the_editor(admin):
-    page = admin.submit("/worksheet", sql="SELECT 6 * 7 AS answer; SELECT nope")
+    page = worksheet.run(admin, "SELECT 6 * 7 AS answer; SELECT nope")
     assert "answer int 42" in page.text
     assert "nope" in page.forms["/worksheet"]["sql"]
     editor = admin.post("/schedules/from-worksheet", sql="SELECT 1", dialect="duckdb")

@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
-from querybeat.doors.console import replies
+from querybeat.doors.console import notices, replies
 from querybeat.doors.console.visitor import Me
+from querybeat.errors import NotFound
 from querybeat.service.statements import statements
 
 router = APIRouter(prefix="/statements")
@@ -16,5 +17,9 @@ def listing(request: Request, caller: Me) -> Response:
 
 @router.post("/{statement_id}/cancel")
 def cancel(request: Request, caller: Me, statement_id: str) -> Response:
-    cancelled = statements.cancel(caller, statement_id)
-    return replies.redirect(request, "/statements", f"Statement {cancelled.id} is being stopped.")
+    try:
+        cancelled = statements.cancel(caller, statement_id)
+        told = notices.success(f"Statement {cancelled.id} is being stopped.")
+    except NotFound:
+        told = notices.refusal("That statement had already ended, so nothing was cancelled.")
+    return replies.redirect(request, "/statements", told)

@@ -13,20 +13,29 @@
   );
 
   const asked = new Map();
+  const lastAsked = new Map();
   document.addEventListener("tables-changed", () => asked.clear());
 
+  async function answerOf(address) {
+    try {
+      const reply = await fetch(address, { redirect: "error" });
+      const body = await reply.json();
+      return reply.ok ? { found: body } : { found: [], error: body.error };
+    } catch {
+      return { found: [], error: "The node does not answer, or your sign-in has ended." };
+    }
+  }
+
   // With nothing to go by, such as while the cluster sleeps, only keywords are completed.
-  function fetchList(address) {
+  // A cluster is asked one thing at a time, since each takes one of the user's live statements.
+  function fetchList(address, cluster) {
     if (!(asked.get(address)?.until > Date.now())) {
-      const answer = fetch(address, { redirect: "error" })
-        .then((reply) => (reply.ok ? reply.json() : []))
-        .catch(() => []);
+      const answer = Promise.resolve(lastAsked.get(cluster)).then(() => answerOf(address));
+      lastAsked.set(cluster, answer);
       asked.set(address, { answer, until: Date.now() + FRESH_MS });
     }
     return asked.get(address).answer;
   }
-
-  const ask = (query) => fetchList(`/worksheet/names?${new URLSearchParams(query)}`);
 
   function partsOf(path) {
     return (path.match(new RegExp(NAME, "g")) ?? []).map((part) => part.replace(/^[`"]|[`"]$/g, ""));
@@ -39,11 +48,17 @@
       const field = (name) => textarea.form?.elements[name]?.value;
       const otherCluster = field(textarea.dataset.sql);
       this.place = { cluster: otherCluster || field("cluster") || "", dialect: field("dialect") || "hive" };
-      this.chosenDatabase = otherCluster ? "" : field("database");
+      this.chosenDatabase = otherCluster ? "" : field("database")?.trim();
+      if (this.chosenDatabase?.includes(".")) this.place.within = this.chosenDatabase;
     }
 
-    databases() {
-      return ask(this.place);
+    list(database, table) {
+      const query = Object.entries({ ...this.place, database, table }).filter(([, value]) => value);
+      return fetchList(`/worksheet/names?${new URLSearchParams(query)}`, this.place.cluster);
+    }
+
+    async databases() {
+      return (await this.list()).found;
     }
 
     // Only what the cluster has listed is asked about, so a half-typed name costs it nothing.
@@ -54,14 +69,14 @@
 
     async tables(databaseName) {
       const database = await this.database(databaseName);
-      return database ? ask({ ...this.place, database }) : [];
+      return database ? (await this.list(database)).found : [];
     }
 
     async columns(path) {
       const [tableName, databaseName] = path.toReversed();
       const table = (await this.tables(databaseName)).find((each) => same(each.name, tableName));
       if (!table) return [];
-      return ask({ ...this.place, database: await this.database(databaseName), table: table.name });
+      return (await this.list(await this.database(databaseName), table.name)).found;
     }
   }
 
@@ -105,12 +120,13 @@
     const typed = macroAt(context);
     if (!typed) return null;
     const own = [...(textarea.form?.querySelectorAll("[data-macro-name]") ?? [])].map((field) => field.value.trim());
-    const names = new Set([...own, ...(await fetchList("/worksheet/macros"))].filter(Boolean));
+    const names = new Set([...own, ...(await fetchList("/worksheet/macros")).found].filter(Boolean));
     const isClosed = context.state.sliceDoc(context.pos, context.pos + 1) === "$";
     const options = [...names].map((name) => ({ label: `$${name}$`, apply: `$${name}${isClosed ? "" : "$"}` }));
     return { from: typed.from, options, validFor: /^\$\w*$/ };
   };
 
+  window.SqlNames = Names;
   window.sqlCompletions = (textarea, dialect) => {
     const outsideMacros = (source) => (context) => (macroAt(context) ? null : source(context));
     const words = [CodeMirror.keywordCompletionSource(dialect, true), completeNames(textarea)];

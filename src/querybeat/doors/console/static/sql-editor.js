@@ -162,6 +162,11 @@
       this.view.focus();
     }
 
+    focusAtEnd() {
+      this.view.dispatch({ selection: { anchor: this.view.state.doc.length } });
+      this.view.focus();
+    }
+
     insert(text) {
       this.view.dispatch(this.view.state.replaceSelection(text), { scrollIntoView: true });
       this.view.focus();
