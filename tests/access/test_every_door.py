@@ -59,6 +59,7 @@ class Scene:
     def __init__(self, world, operation):
         self._world, self._rig, self._owner = world, world.rig, world.api[Role.OWNER]
         self._ends_runs = not re.search("cancel|kill|PUT commands", operation)
+        self._command = "SELECT assert_true(false)" if "mark_done" in operation else "SELECT 1"
         self.fresh, self._own = (f"made{next(self._numbers)}" for _ in range(2))
         self.webhook, self.token = world.webhook.url("ops"), world.rig.token
         if operation.endswith(("/test", "GET clusters/{name}")):
@@ -79,7 +80,7 @@ class Scene:
     def reference(self):
         self._rig.sql(
             f"""CREATE SCHEDULED QUERY {self._own} EVERY DAY STARTING '2027-01-01'
-            WITH (retry = 0) AS SELECT 1""",
+            WITH (retry = 0) AS {self._command}""",
             "owner",
         )
         self._start()
