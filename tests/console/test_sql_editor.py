@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import press
 from tests.support.sql_editor import editor_of, sql_field, type_sql
 
 pytestmark = pytest.mark.services
@@ -40,14 +41,24 @@ def test_a_textarea_that_comes_later_gets_an_editor_and_sends_input_events(page)
     page.goto("/worksheet")
     page.evaluate("""() => {
         const form = document.querySelector("main").appendChild(document.createElement("form"));
-        form.innerHTML = `<input data-macro-name value="region"><output></output>
+        form.innerHTML = `<output></output>
             <label for="late">Check</label><textarea id="late" name="late" data-sql></textarea>`;
         form.oninput = (event) => (form.querySelector("output").value = event.target.value);
     }""")
     type_sql(page, "SELECT ", "late")
-    complete(page, "$regi", "$region$")
-    expect(page.locator("output")).to_have_text("SELECT $region$")
+    complete(page, "$run_", "$run_id$")
+    expect(page.locator("output")).to_have_text("SELECT $run_id$")
 
     sql_field(page, "late").evaluate("(field) => delete field.dataset.sql")
     expect(editor_of(page, "late")).to_have_count(0)
-    expect(page.get_by_label("Check")).to_have_value("SELECT $region$")
+    expect(page.get_by_label("Check")).to_have_value("SELECT $run_id$")
+
+
+def test_a_schedules_own_macros_are_completed(page):
+    page.goto("/schedules/new")
+    page.locator("summary", has_text="Macros").click()
+    press(page, "Add a macro")
+    page.locator("#macros").get_by_label("Called").fill("region")
+    type_sql(page, "SELECT ", "step0")
+    complete(page, "$regi", "$region$")
+    expect(sql_field(page, "step0")).to_have_value("SELECT $region$")

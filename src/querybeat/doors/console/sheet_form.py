@@ -8,6 +8,9 @@ from querybeat.errors import Invalid, suggest
 from querybeat.model.command import Dialect
 from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.model.sheet import Setup
+from querybeat.service.caller import Caller
+from querybeat.service.queries import quoting_on
+from querybeat.service.statements import carrying
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,3 +30,15 @@ class SheetForm:
             settings=tuple(form.getlist("setting")),
         )
         return cls(form.get("sql", ""), setup)
+
+    def as_schedule(self, caller: Caller) -> dict[str, str]:
+        """The texts of the schedule editor's fields."""
+        setup = self.setup
+        quoting = quoting_on(caller, setup.cluster)
+        sql, database = carrying.for_a_schedule(self.sql, setup, quoting)
+        return {
+            "step0": sql,
+            "cluster": setup.cluster,
+            "database": database or "",
+            "dialect": setup.dialect,
+        }

@@ -43,7 +43,7 @@ class Recorder:
             self.failure = UnknownOutcome(
                 "Querybeat met a fault of its own. The node's log has the trace."
             )
-        self._end()
+        self.end()
 
     def answered(self, statement: str, result: Result, database: str | None) -> None:
         """An outage of the metastore costs the rows, and does not stop the script half done."""
@@ -77,7 +77,7 @@ class Recorder:
             with store.write() as tx:
                 sheet_rows.add(tx, self.sheet.id, number, batch, store.now())
 
-    def _end(self) -> None:
+    def end(self) -> None:
         """Waits out an outage, or the page would say for ever that it is running."""
         store, closing = self._node.store, self._node.background.closing
         state, error = _state_after(self.failure), self.failure and str(self.failure)

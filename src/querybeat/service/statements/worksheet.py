@@ -5,7 +5,7 @@ from functools import partial
 
 from querybeat import limits
 from querybeat.access import Right
-from querybeat.errors import Invalid, NotFound, TooMany
+from querybeat.errors import CommitInDoubt, Invalid, NotFound, TooMany, Unavailable
 from querybeat.metastore import sheet_rows, sheets
 from querybeat.model.result import Result, Row
 from querybeat.model.sheet import Outline, PastSheet, Progress, Setup, Sheet
@@ -42,9 +42,15 @@ def start(caller: Caller, sql: str, setup: Setup, perform: Callable[[Recorder], 
         progress=Progress(setup=setup),
         started_at=caller.now(),
     )
-    with caller.store.write() as tx:
-        sheets.add(tx, caller.namespace, sheet)
     recorder = Recorder(caller.node, sheet)
+    try:
+        with caller.store.write() as tx:
+            sheets.add(tx, caller.namespace, sheet)
+    except CommitInDoubt as error:
+        # If it was stored after all, it must not show as running for ever.
+        recorder.failure = Unavailable("The metastore went away. Nothing was run, so try again.")
+        caller.node.background.start(recorder.end, recorder.execution)
+        raise recorder.failure from error
     thread = caller.node.background.start(partial(recorder.run, perform), recorder.execution)
     thread.join(_QUICK_SECONDS)
     if isinstance(recorder.failure, TooMany):

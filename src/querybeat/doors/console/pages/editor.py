@@ -9,6 +9,7 @@ from querybeat.doors.console import cookies, notices, replies
 from querybeat.doors.console.editor.editing import Editing, Mode, Receipt
 from querybeat.doors.console.editor.findings import Findings
 from querybeat.doors.console.editor.values import Texts
+from querybeat.doors.console.sheet_form import SheetForm
 from querybeat.doors.console.visitor import Form, Me
 from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Conflict, Denied, Invalid, QuerybeatError, Unavailable
@@ -38,8 +39,7 @@ def clone(request: Request, caller: Me, reference: str) -> Response:
 
 @router.post("/from-worksheet")
 def from_worksheet(request: Request, caller: Me, form: Form) -> Response:
-    texts = {key: form[key] for key in ("cluster", "database", "dialect") if form.get(key)}
-    return _new_page(request, caller, texts | {"step0": form.get("sql", "").strip()})
+    return _new_page(request, caller, SheetForm.posted(form).as_schedule(caller))
 
 
 @router.post("/new")

@@ -1,5 +1,5 @@
 // What the SQL editor completes: keywords, macros, and the names of databases, tables and columns.
-// Macros are the built-in ones, and the values of the form's fields that have `data-macro-name`.
+// Macros are the built-in ones, and those that the form's `#macros` declares.
 // Names are those of the form's `cluster` and `database`. `data-sql="source"` names another field
 // for the cluster, which counts while it is filled in.
 
@@ -119,7 +119,7 @@
   const completeMacros = (textarea) => async (context) => {
     const typed = macroAt(context);
     if (!typed) return null;
-    const own = [...(textarea.form?.querySelectorAll("[data-macro-name]") ?? [])].map((field) => field.value.trim());
+    const own = [...(textarea.form?.querySelectorAll('#macros [name$="-name"]') ?? [])].map((field) => field.value.trim());
     const names = new Set([...own, ...(await fetchList("/worksheet/macros")).found].filter(Boolean));
     const isClosed = context.state.sliceDoc(context.pos, context.pos + 1) === "$";
     const options = [...names].map((name) => ({ label: `$${name}$`, apply: `$${name}${isClosed ? "" : "$"}` }));
