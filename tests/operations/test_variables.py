@@ -64,12 +64,18 @@ def test_checks_conditions_and_arguments_keep_the_value_too(shared_rig):
         ("AS SELECT ${var:v}", "O'Brien"),
         ("WITH (retry = ${var:v}) AS SELECT 1", "1) AS SELECT 1; --"),
         ("AS STEPS ((type = 'shell', text = 'echo ${var:v}'))", "a; b"),
+        ("AS SELECT /*+ ${var:v} */ 1", "x */ 2, /"),
+        (r"AS SELECT 'C:\${var:v}'", "'x"),
         ("AS SCRIPT FROM $$${var:v}$$", "a$$b"),
     ],
 )
 def test_a_value_never_leaves_its_place(shared_rig, body, value):
     with pytest.raises(Invalid, match=r"a\.sql, line 2: \$\{var:v\} stands"):
         read(shared_rig, f"{HEAD}\n{body}", v=value)
+
+
+def test_a_negative_number_starts_no_comment(shared_rig):
+    assert shared_rig.rows(text_of(shared_rig, f"{HEAD} AS SELECT 1-${{var:n}}", n="-5")) == [(6,)]
 
 
 def test_a_comment_stays_as_it_is_and_a_hint_is_filled_in(shared_rig):

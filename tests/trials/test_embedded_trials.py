@@ -148,22 +148,25 @@ def test_what_cannot_be_undone_is_only_validated(node, tmp_path):
 
 
 def test_a_cancel_rolls_back_and_lets_a_waiting_writer_in(node):
-    before, answers = everything(node)[1], []
+    answers = []
     command = steps("UPDATE t SET n = 2", f"(text = '{ENDLESS}', dialect = 'duckdb')")
     body = {"files": [{"sql": f"{HEAD} {command}"}]}
     asking = threading.Thread(
         target=lambda: answers.append(node.api.post("definitions/try", json=body))
     )
     asking.start()
-    eventually(lambda: node.node.engines["default"]._warehouse.locks._queue)
+    locks = node.node.engines["default"]._warehouse.locks
+    eventually(lambda: locks._queue)
     assert node.rows("SELECT n FROM t") == [(1,)]
     (live,) = node.node.statements.all()
+    writer = threading.Thread(target=node.sql, args=["UPDATE t SET n = n + 10"])
+    writer.start()
+    eventually(lambda: len(locks._queue) == 2)
     node.node.statements.cancel(live.id, "admin")
     eventually(lambda: node.node.statements.step() and answers)
-    asking.join()
+    writer.join()
     assert "cancelled by admin" in answers[0].text
-    assert everything(node)[1] == before
-    node.sql("UPDATE t SET n = 3")
+    assert node.rows("SELECT n FROM t") == [(11,)]
 
 
 def test_it_stops_at_the_timeout(node):

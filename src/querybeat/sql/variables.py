@@ -6,13 +6,14 @@ from collections.abc import Callable, Collection, Mapping
 
 from querybeat.errors import Invalid
 from querybeat.sql.quoting import Quoting
-from querybeat.sql.scanning import Span, spans
+from querybeat.sql.scanning import Span, code_of, spans
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 OPENING = "${var:"
 # With more than one colon it is no variable, and stands for itself with one colon less.
 REFERENCE = re.compile(rf"\$\{{var:(?P<escape>:*)(?P<rest> *(?P<name>{NAME.pattern}) *\}})")
 
+_AFTER_A_BACKSLASH = re.compile(r"(?<!\\)\\(?:\\\\)*\$\{var:(?!:)")
 _QUOTES = re.compile(r"""['"`\\]""")
 _SPECIAL_TO_PROGRAMS = re.compile(r"""['"`\\;$&|<>()]""")
 
@@ -49,15 +50,21 @@ def in_sql(text: str, quoting: Quoting, macros: Collection[str]) -> Callable[[in
             return None
         if inside and span.kind in ("string", "name"):
             return in_quotes(text[span.start : span.end], offset - span.start, quoting)
-        return lambda value: as_code(value, quoting)
+        return lambda value: _apart(text[offset - 1 : offset], as_code(value, quoting))
 
     return at
+
+
+def _apart(before: str, code: str) -> str:
+    """In `1-${var:n}`, a value of -5 would start a comment."""
+    return f" {code}" if before + code[:1] in ("--", "/*") else code
 
 
 def as_code(value: str, quoting: Quoting) -> str:
     """Outside quotes a value is SQL, such as a name or a list, but it stays within its place."""
     padded = f"x {value} x"  # So that it opens none of Hive's commands.
-    if any(span.kind not in ("string", "name") for span in spans(padded, quoting)):
+    kinds = {span.kind for span in spans(padded, quoting)}
+    if kinds - {"string", "name"} or "*/" in code_of(padded, quoting):
         raise Invalid(
             "stands outside quotes, where its value may not hold a semicolon, a comment or an "
             "open quote. If it is text, put it in quotes."
@@ -75,8 +82,14 @@ def in_quotes(literal: str, offset: int, quoting: Quoting) -> Callable[[str], st
     closing = literal[-1]
     is_string = opening in quoting.value.string_quotes
     if is_string and (quoting.value.backslash_escapes or literal[0] in "eE"):
+        if _AFTER_A_BACKSLASH.search(literal):
+            return _after_a_backslash
         return lambda value: value.replace("\\", "\\\\").replace(closing, f"\\{closing}")
     return lambda value: value.replace(closing, closing * 2)
+
+
+def _after_a_backslash(value: str) -> str:
+    raise Invalid("stands after a backslash, which would escape its value. Double the backslash.")
 
 
 def _in_dollar_quotes(value: str, literal: str, offset: int) -> str:
