@@ -179,6 +179,7 @@ CONSOLE = {
         "GET /": None,
         "GET /graph": None,
         "GET /load": None,
+        "GET /kept": None,
         "GET /login": None,
         "POST /login": {"code": "{login_code}"},
         "GET /runs": None,

@@ -37,6 +37,15 @@ def test_a_page_in_answer_is_kept_with_its_status(admin, guard):
     assert "sent twice" in second.text
 
 
+def test_a_repeat_gets_the_cookies_that_were_lost_with_the_first_answer(admin, guard):
+    form = admin.get("/schedules/1/edit").forms["/schedules/1/edit"] | {"retry": "2"}
+    first, second = (
+        admin.client.post("/schedules/1/edit", data=form, follow_redirects=False) for _ in range(2)
+    )
+    [receipt] = [name for name in first.cookies if name.endswith("receipt")]
+    assert second.cookies[receipt] == first.cookies[receipt]
+
+
 def test_a_form_that_had_acted_is_not_repeated_by_confirming_it(rig, admin, guard):
     admin.post(RUN_NOW, **guard)
     admin.post("/sign-out")

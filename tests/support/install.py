@@ -102,6 +102,20 @@ def chromium():
         apt("chromium")
 
 
+def nginx():
+    """Unpacked, since its package would start a server on port 80."""
+    folder = SERVICES / "nginx"
+
+    def install():
+        apt("libpcre2-8-0")
+        folder.mkdir()
+        subprocess.run(["apt-get", "download", "nginx", "nginx-light"], cwd=folder, check=True)
+        for package in folder.glob("*.deb"):
+            run("dpkg", "--extract", package, folder)
+
+    return fill(folder, install)
+
+
 def faketime():
     if not shutil.which("faketime"):
         apt("faketime")
@@ -211,7 +225,7 @@ def hive_jdbc_handler():
 KNOWN = {
     each.__name__: each
     for each in (
-        *(postgres, pg_cron, faketime, java, chromium, azurite, spark, trino),
+        *(postgres, pg_cron, faketime, java, chromium, nginx, azurite, spark, trino),
         *(hive, hive_jdbc, hive_jdbc_handler, pig, ranger, oidc_provider),
         *(prometheus, systemd, newest_python),
     )

@@ -27,20 +27,6 @@ http {{
 _MODULES = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 
-def _installed():
-    """Unpacked, since its package would start a server on port 80."""
-    folder = install.SERVICES / "nginx"
-
-    def unpack():
-        install.apt("libpcre2-8-0")
-        folder.mkdir()
-        subprocess.run(["apt-get", "download", "nginx", "nginx-light"], cwd=folder, check=True)
-        for package in folder.glob("*.deb"):
-            install.run("dpkg", "--extract", package, folder)
-
-    return install.fill(folder, unpack)
-
-
 @contextmanager
 def nginx(folder, port, nodes, keys):
     """It passes on neither the host nor the scheme that the browser asked for."""
@@ -53,7 +39,7 @@ def nginx(folder, port, nodes, keys):
             keys=keys,
         )
     )
-    program = _installed() / "usr/sbin/nginx"
+    program = install.nginx() / "usr/sbin/nginx"
     with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
         try:
             eventually(lambda: process.poll() is not None or port_is_open(port))

@@ -84,6 +84,10 @@ def note(request: Request) -> str:
     return _get(request, _NOTE)
 
 
+def sets_note(request: Request, header: str) -> bool:
+    return header.startswith(f"{_full_name(request, _NOTE)}=")
+
+
 def drop_note(request: Request, response: Response) -> None:
     _set(request, response, _NOTE, "", timedelta(0))
 

@@ -4,11 +4,8 @@ Two requests are the same if they have the same key, from `ui.guard()`, and the 
 form that was changed acts anew, and `acting.js` renews the keys whenever a page is shown.
 """
 
-import asyncio
 import hashlib
 import json
-import time
-from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -21,11 +18,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from querybeat.doors.console import cookies, error_pages, notices, replies, visitor, wording
 from querybeat.doors.console.notices import Kind, Notice
 from querybeat.doors.keyed import OUTAGE_MIDWAY, WITHOUT_EFFECT, earlier_answer, finish_at_last
+from querybeat.doors.replaying import replaying
 from querybeat.errors import Denied, QuerybeatError, Unauthenticated
 from querybeat.service.request_keys import HEADER, Answer, KeyedRequest
-
-_REPEAT_FOLLOWS_SECONDS = 1
-_OF_ONE_REPLY = ("content-length", "set-cookie")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,14 +28,18 @@ class _Reply:
     """A page or a redirect, as it is kept for a repeat."""
 
     status: int
-    headers: dict[str, str]
+    headers: list[tuple[str, str]]
     html: str
     told: list[Notice]
     at: datetime
 
     @classmethod
     def of(cls, request: Request, response: Response) -> "_Reply":
-        headers = {key: text for key, text in response.headers.items() if key not in _OF_ONE_REPLY}
+        headers = [
+            (name, text)
+            for name, text in response.headers.items()
+            if name != "content-length" and not cookies.sets_note(request, text)
+        ]
         html, told = bytes(response.body).decode(), notices.left_by(request)
         return cls(response.status_code, headers, html, told, request.state.caller.now())
 
@@ -58,8 +57,10 @@ class _Reply:
             "This form was sent twice, and nothing was repeated. "
             f"You see the answer that it got {wording.ago(self.at, request.state.caller.now())}."
         )
-        response = Response(replies.with_notice(self.html, repeated), self.status, self.headers)
-        if "location" in self.headers:
+        response = Response(replies.with_notice(self.html, repeated), self.status)
+        for name, text in self.headers:
+            response.headers.append(name, text)
+        if "location" in response.headers:
             notices.leave(request, response, [*self.told, repeated])
         return response
 
@@ -69,7 +70,6 @@ class ActOnce:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._repeats: Counter[str] = Counter()  # That wait on this node, by key.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST":
@@ -82,25 +82,13 @@ class ActOnce:
             keyed = await run_in_threadpool(_keyed, request, form, key) if key else None
         except QuerybeatError as error:
             return await (await _refusal(request, error))(scope, receive, send)
-        receive = self._receiving(body, receive, key if keyed else None)
+        receive = replaying(body, receive)
         if keyed is None:
             return await self._app(scope, receive, send)
-        if reply := await self._in_place_of_acting(keyed, key, request):
+        if reply := await _in_place_of_acting(keyed, request):
             await reply(scope, receive, send)
             return await finish_at_last(keyed, None)
         return await self._act(keyed, request, receive, send)
-
-    async def _in_place_of_acting(
-        self, keyed: KeyedRequest, key: str, request: Request
-    ) -> Response | None:
-        self._repeats += Counter([key])
-        try:
-            first = await earlier_answer(keyed, request)
-        except QuerybeatError as error:
-            return await _refusal(request, error)
-        finally:
-            self._repeats -= Counter([key])
-        return await run_in_threadpool(_Reply.read(first).again, request) if first else None
 
     async def _act(
         self, keyed: KeyedRequest, request: Request, receive: Receive, send: Send
@@ -139,22 +127,6 @@ class ActOnce:
         await reply(request.scope, receive, send)
         return await finish_at_last(keyed, answer)
 
-    def _receiving(self, body: bytes, receive: Receive, key: str | None) -> Receive:
-        """Gives the body again. A browser hangs up to resend, which must not cancel the act."""
-        unread: list[Message] = [{"type": "http.request", "body": body}]
-        left_at = None
-
-        async def next_message() -> Message:
-            nonlocal left_at
-            message = unread.pop() if unread else await receive()
-            if key and message["type"] == "http.disconnect":
-                left_at = left_at or time.monotonic()
-                while self._repeats[key] or time.monotonic() < left_at + _REPEAT_FOLLOWS_SECONDS:
-                    await asyncio.sleep(0.1)
-            return message
-
-        return next_message
-
 
 def _key_of(request: Request, form: QueryParams) -> str:
     """Empty if there is none. A preview posts the form's key too, so a script's is in a header."""
@@ -174,6 +146,14 @@ def _keyed(request: Request, form: QueryParams, key: str) -> KeyedRequest | None
     except (Denied, Unauthenticated):
         return None
     return KeyedRequest(caller, cookies.secret(request), key, b"")
+
+
+async def _in_place_of_acting(keyed: KeyedRequest, request: Request) -> Response | None:
+    try:
+        first = await earlier_answer(keyed, request)
+    except QuerybeatError as error:
+        return await _refusal(request, error)
+    return await run_in_threadpool(_Reply.read(first).again, request) if first else None
 
 
 def _is_file(headers: Headers) -> bool:

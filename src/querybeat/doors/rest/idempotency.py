@@ -12,9 +12,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from querybeat import limits
 from querybeat.doors.keyed import OUTAGE_MIDWAY, WITHOUT_EFFECT, earlier_answer, finish_at_last
+from querybeat.doors.replaying import replaying
 from querybeat.doors.rest.common import PREFIX, TOKEN_HEADER, authenticate
 from querybeat.doors.rest.errors import error_reply, fault_reply, refusal_reply
-from querybeat.doors.rest.intake import replaying
 from querybeat.errors import QuerybeatError
 from querybeat.service.request_keys import HEADER, Answer, KeyedRequest
 

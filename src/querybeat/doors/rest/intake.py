@@ -8,9 +8,10 @@ from urllib.parse import unquote
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from querybeat import limits
+from querybeat.doors.replaying import replaying
 from querybeat.doors.rest.common import PREFIX
 from querybeat.doors.rest.errors import error_reply
 
@@ -43,16 +44,6 @@ class Intake:
         except ClientDisconnect:
             return None
         return await self._app(scope, replaying(body, receive), send)
-
-
-def replaying(body: bytes, receive: Receive) -> Receive:
-    """Gives a body that was read already to the next reader."""
-    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return replay
 
 
 async def _read(request: Request) -> bytes:

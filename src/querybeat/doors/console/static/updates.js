@@ -30,10 +30,19 @@
     return page.getElementById("problem")?.textContent ?? "The node does not answer.";
   }
 
-  function fail(element, request, xhr) {
-    const retry = () => (element.isConnected ? refresh(element, request.verb, request.path) : recover(element));
+  // An act is never sent again but by the user.
+  function retryLater(element, request) {
+    function retry() {
+      if (!element.isConnected) recover(element);
+      else if (isAct(request)) retryLater(element, request);
+      else refresh(element, request.verb, request.path);
+    }
     clearTimeout(failing.get(element));
-    failing.set(element, isAct(request) ? null : setTimeout(retry, RETRY_MS));
+    failing.set(element, setTimeout(retry, RETRY_MS));
+  }
+
+  function fail(element, request, xhr) {
+    retryLater(element, request);
     const what = isAct(request) ? "That may not have been done." : "This page has stopped updating.";
     const words = `${what} ${reasonOf(xhr)}`;
     if (stale.firstChild.textContent !== words) stale.firstChild.textContent = words;
@@ -70,6 +79,7 @@
     if (isPoll(elt)) polled.add(elt);
     xhr.addEventListener("load", () => (detail.failed ? fail(elt, requestConfig, xhr) : recover(elt)));
     for (const mishap of ["error", "timeout"]) xhr.addEventListener(mishap, () => fail(elt, requestConfig, xhr));
+    xhr.addEventListener("abort", () => failing.has(elt) && retryLater(elt, requestConfig));
   });
 
   document.addEventListener("htmx:beforeSwap", ({ detail }) => {
