@@ -1,9 +1,11 @@
 """Marking a slot as done."""
 
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from querybeat.service.runs import marking
 from tests.support.by_hand import take_runs
 from tests.support.operations import TABLES, create, post, spoil, why
 
@@ -40,6 +42,7 @@ def test_a_lost_slot_counts_as_done_and_its_run_stays_lost(make_rig, metastore):
     rig.restart()
     rig.tick(2, minutes=5)
     assert rig.states() == ["lost", "waiting", "expired"]
+    assert why(rig, "follows")["upstream_mark_done"]["fix"] == why(rig, "q")["mark_done"]["fix"]
     *words, start, _, end, last = shlex.split(why(rig, "q")["mark_done"]["fix"])
     assert [*words, last] == ["querybeat", "mark-done", "q", "--from", "--note"]
 
@@ -106,6 +109,16 @@ def test_a_range_takes_its_own_slots_also_without_their_runs(make_rig, metastore
     everything = {"from_": "2027-01-01", "to": "2027-02-01", "note": NOTE}
     assert post(rig, "schedules/q/mark_done", **everything)["slots"] == 2
     assert to_mend(rig) == {}
+
+
+@pytest.mark.slow
+def test_sent_several_times_at_once_it_acts_once(any_rig):
+    fail(any_rig, 1)
+    any_rig.advance(hours=1)
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(lambda _: marking.mark_run_done(any_rig.caller(), 1, NOTE), range(4))
+    assert sorted(each.slots for each in answers) == [0, 0, 0, 1]
+    assert len(audited(any_rig)) == 1
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ _CAUSES = {
     "place": "for a place",
     "worker": "for a worker",
     "cluster": "for its cluster",
-    "other": "paused or without a node",
+    "other": "until its slot was planned",
 }
 
 

@@ -176,6 +176,8 @@ def _of_upstream(source: Schedule, unmet: Sequence[upstream.Unmet], run: Run) ->
         text = f"'{source.name}' lost {plural(len(lost), 'slot')}. Check what took effect first."
         fix = advice.on_slots("rerun", source, lost[0], lost[-1], "--state", "lost")
         yield Finding("upstream_lost", text, fix, run.id)
+        text = f"If the work of {format_utc(lost[0])} is there, mark that slot done instead."
+        yield Finding("upstream_mark_done", text, advice.mark_done(source, lost[0]), run.id)
     if len(unmet) > len(owed) + len(lost):
         standing = "has yet to finish" if source.status == "enabled" else f"is {source.status}"
         yield Finding("upstream", f"'{source.name}' {standing}.", advice.on("why", source), run.id)

@@ -111,7 +111,7 @@ def runs(
     else:
         note("No run matches.")
     if (start or end) and next(matches, None):
-        note(f"More than these {limit} runs match. Raise --limit to see them.")
+        note("More runs match. Raise --limit to see them.")
 
 
 @app.command()
