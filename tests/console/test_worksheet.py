@@ -7,7 +7,11 @@ import re
 import pytest
 
 from querybeat import limits
+from querybeat.errors import CommitInDoubt, Unavailable
+from querybeat.metastore.db import store
+from querybeat.model.sheet import Setup
 from querybeat.scheduler.housekeeping import Housekeeper
+from querybeat.service.statements import worksheet
 from tests.support.console import Visitor
 from tests.support.network import eventually
 from tests.support.postgres import query
@@ -123,6 +127,27 @@ def test_nothing_runs_in_the_place_of_a_missing_database(rig, admin):
     page = run(admin, "CREATE TABLE t (n INT)", database="gone")
     assert "The script was not run, because USE gone failed" in page.text
     assert rig.rows("SHOW TABLES") == []
+
+
+def test_the_end_of_a_transaction_is_shown(admin):
+    page = run(admin, "CREATE TABLE t (n INT); BEGIN; INSERT INTO t VALUES (1); ROLLBACK")
+    assert "ROLLBACK Done. INSERT INTO t VALUES (1) Done. BEGIN Done." in page.text
+
+
+def test_a_script_whose_start_is_in_doubt_is_not_run(rig, monkeypatch):
+    commit = store._commit
+
+    def lose_the_answer(tx):
+        monkeypatch.undo()
+        commit(tx)
+        raise CommitInDoubt
+
+    caller, performed = rig.caller(), []
+    monkeypatch.setattr(store, "_commit", lose_the_answer)
+    with pytest.raises(Unavailable, match="Nothing was run"):
+        worksheet.start(caller, "SELECT 1", Setup(), performed.append)
+    eventually(lambda: [each.state for each in worksheet.history(caller)] == ["failed"])
+    assert performed == []
 
 
 def test_the_browser_lists_only_what_the_user_may_see(rig, admin):

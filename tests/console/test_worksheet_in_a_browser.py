@@ -48,6 +48,8 @@ def test_a_double_click_a_reload_paging_and_a_download_insert_once(node, page):
         page.get_by_text("Download as CSV").click()
     assert download.value.path().read_text().split() == ["range", *map(str, range(650))]
     expect(sql_field(page)).to_have_value("SELECT 'a draft'")
+    page.reload()
+    expect(page.get_by_text("Rows 601 to 650")).to_be_visible()
     assert node.rows("SELECT n FROM clicks") == [[1]]
 
 
@@ -110,11 +112,7 @@ def test_tables_are_browsed_and_completed_and_a_script_is_cancelled_on_postgres(
 def test_a_slow_script_shows_its_database_when_it_ends(page):
     page.goto("/worksheet")
     page.get_by_label("Dialect").select_option("duckdb")
-    run(page, "USE sales; SELECT count(*) FROM range(1000000000000000)", "running")
-    other = page.context.new_page()
-    other.goto("/statements")
-    press(other, "Cancel")
-    page.bring_to_front()
+    run(page, "SELECT sleep_ms(2500); USE sales")
     expect(page.get_by_label("Database")).to_be_enabled()
     expect(page.get_by_label("Database")).to_have_value("sales")
     page.set_viewport_size({"width": 320, "height": 640})

@@ -34,6 +34,7 @@ _POSITION = re.compile(r"([Ll]ine) (\d+), column (\d+)")
 class Answer:
     statement: str
     result: Result
+    ending: str = ""  # The COMMIT or ROLLBACK after it, where that has no answer of its own.
 
     @property
     def changes_settings(self) -> bool:
@@ -171,7 +172,7 @@ class Connection:
             cause, piece = transaction.blamed(error)
             raise _placed(cause, script, piece.offset) from None
         answers = [Answer(piece.text, Result()) for piece in transaction.pieces[:-1]]
-        answers[-1] = replace(answers[-1], result=result)
+        answers[-1] = replace(answers[-1], result=result, ending=transaction.pieces[-1].text)
         for answer in answers:
             self._note_use(answer.statement)
         return answers

@@ -15,7 +15,7 @@ from querybeat.doors.refusals import headers_for, status_of
 from querybeat.doors.sql.connection import Connection
 from querybeat.errors import Denied, Invalid, TooMany
 from querybeat.model import built_in_macros
-from querybeat.model.result import FileFormat, Row
+from querybeat.model.result import FileFormat, Result, Row
 from querybeat.model.sheet import Outline, Sheet
 from querybeat.service.admin import clusters
 from querybeat.service.caller import Caller
@@ -99,6 +99,8 @@ def _perform(caller: Caller, recorder: Recorder) -> None:
                 ) from None
         for answer in connection.answers(sheet.sql, recorder.execution):
             recorder.answered(answer.statement, answer.result, connection.database)
+            if answer.ending:
+                recorder.answered(answer.ending, Result(), connection.database)
 
 
 def _shown(caller: Caller, sheet: Sheet, outline: Outline, page: int) -> ShownAnswer:

@@ -35,6 +35,12 @@
     document.dispatchEvent(new Event("tables-changed"));
   }).observe(document.getElementById("setup"), { childList: true, subtree: true });
 
+  // Pages turn in place, so that the editor keeps its text. A reload stays on the page.
+  document.addEventListener("htmx:afterSwap", ({ detail }) => {
+    const link = detail.requestConfig.elt;
+    if (link.matches(".pager a")) history.replaceState(null, "", link.href);
+  });
+
   // Back fills the fields in after this event.
   addEventListener("pageshow", () => setTimeout(offerDatabase));
   offerDatabase();
