@@ -76,7 +76,9 @@ def sweep(rig, owner, user, token):
 def test_no_answer_gives_its_name_its_owner_or_its_text(rig, owner):
     answers = list(sweep(rig, owner, "bo", rig.add_user("bo")))
     assert len(answers) > 100
-    lists_users = ("users", "groups", "/schedules")
+    lists_users = ("users", "groups")
+    # A list's filter offers every user, too.
+    answers = [(asked, text.replace(f'"{OWNER}" >{OWNER}</option>', "")) for asked, text in answers]
     assert [asked for asked, text in answers if NAME in text or TEXT in text] == []
     assert [asked for asked, text in answers if OWNER in text and asked not in lists_users] == []
 
@@ -88,7 +90,7 @@ def test_no_other_right_shows_its_text(rig, owner):
     ok(rig.api.post("roles", json={"name": "ops", "policies": [allow(rights)]}))
     ok(rig.api.post("groups", json={"name": "ops", "members": "operator", "roles": "ops"}))
     assert [asked for asked, text in sweep(rig, owner, "operator", token) if TEXT in text] == []
-    assert rig.schedule(NAME).definition.concurrency == 2
+    assert rig.schedule(1).definition.concurrency == 2  # The sweep has renamed it.
 
 
 def test_a_duplicate_is_refused_and_only_the_audit_log_says_of_what(rig, owner):
