@@ -1,9 +1,12 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 from querybeat.model import slot_use
+from querybeat.service.diagnosis import health
 from tests.access.people import allow, deny, ok
+from tests.operations.test_health import change
 from tests.support.console import Visitor
 from tests.support.rig import at
 
@@ -86,6 +89,23 @@ def test_a_clone_is_the_same_under_another_name(rig, admin):
     rig.sql(ELABORATE)
     admin.submit("/schedules/1/clone")
     assert rig.schedule("q_copy").definition == rig.schedule("q").definition
+
+
+def test_a_changed_row_keeps_its_other_cells(rig, admin):
+    rig.sql("""CREATE SCHEDULED QUERY q EVERY HOUR WITH (wait_for_tables = ((
+        schema = 's', name = 't', columns = (a = ('x, "y"', ''), b = '%d/%m'), window_start = -2,
+        interval = '2 days', initial_instance = '2026-01-01', time_zone = 'Asia/Tokyo'
+    ))) AS SELECT 1""")
+    [before] = rig.schedule("q").definition.wait_for_tables
+    admin.submit(EDIT, **{"wait_for_tables-0-name": "u"})
+    assert rig.schedule("q").definition.wait_for_tables == (replace(before, name="u"),)
+
+
+def test_a_damaged_definition_can_be_written_anew(rig, admin):
+    rig.sql("CREATE SCHEDULED QUERY q EVERY HOUR AS SELECT 1")
+    change(rig, "UPDATE schedule_versions SET definition = '{'")
+    assert "Saved q." in admin.submit(EDIT, step0="SELECT 2", trigger="every hour").text
+    assert rig.rows("SHOW CREATE SCHEDULED QUERY q")[0][0].endswith("SELECT 2")
 
 
 @pytest.mark.slow
@@ -218,6 +238,7 @@ def test_after_back_the_form_goes_on_from_what_it_saved(rig, admin):
     changed = {name: text for name, text in opened.items() if not name.startswith("checks-")}
     admin.post(EDIT, **changed | {"step0": "SELECT 2", "name": "renamed"})
     assert rig.schedule("renamed").definition.checks == ()
+    admin.submit(EDIT)  # In another tab.
     assert "Saved q." in admin.post(EDIT, **opened).text
     assert rig.schedule("q").definition == original
 
@@ -271,6 +292,10 @@ def test_the_preview_warns_of_a_clock_time_that_a_new_zone_brings_again(rig, adm
     warning = "2027-01-04 07:00:00 is still to come"
     assert warning in previewed(admin, form, EDIT, time_zone="America/New_York").text
     assert "still to come" not in previewed(admin, form, EDIT, time_zone="Asia/Tokyo").text
+    assert warning in admin.submit(EDIT, time_zone="America/New_York").text
+
+    admin.submit(EDIT, starting="2027-01-05")
+    assert rig.schedule("q").next_slot == at("2027-01-05 12:00")
 
 
 def test_a_clone_keeps_the_31st_and_its_pause(rig, admin):
@@ -280,6 +305,17 @@ def test_a_clone_keeps_the_31st_and_its_pause(rig, admin):
     copy = rig.schedule("q_copy")
     assert (copy.enabled, copy.next_slot) == (False, at("2027-02-28 23:00"))
     assert copy.definition.timetable.next_after(copy.next_slot) == at("2027-05-31 23:00")
+
+
+@pytest.mark.slow
+def test_the_past_of_a_clone_is_neither_run_nor_left_to_mend(rig, admin):
+    rig.sql("""CREATE SCHEDULED QUERY q EVERY DAY STARTING '2026-12-01 06:00' DISABLED
+        WITH (deadline = '1 hour') AS SELECT '$window_start$'""")
+    admin.submit("/schedules/1/clone", paused="")
+    rig.advance(hours=6)
+    [run] = rig.runs("q_copy")
+    assert (run.slot.window_start, run.state) == (at("2027-01-03 06:00"), "succeeded")
+    assert not health.of(rig.caller(), [rig.schedule("q_copy")])[2].to_mend
 
 
 def test_a_new_name_renames_it_and_its_dependants_follow(rig, admin):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import expect_state, press, slow_down
+from tests.support.browser import enter_token, expect_state, press, slow_down
 from tests.support.network import eventually
 from tests.support.sql_editor import type_sql
 
@@ -55,7 +55,7 @@ def test_a_whole_pipeline_is_built_through_the_fields(node, page, webhook):
     regretted = add_row(page, "Add a check", Called="always", Query_for_bad_rows="SELECT 1")
     bad_rows = "SELECT * FROM copied WHERE total < 0"
     add_row(page, "Add a check", Called="positive", Query_for_bad_rows=bad_rows)
-    regretted.get_by_role("button", name="Remove").click()
+    regretted.get_by_role("button", name="Remove").dblclick()
     unfold(page, "More options")
     field(page, "Starting").fill("2026-01-01")
     field(page, "Ending").fill("2026-06-01")
@@ -132,6 +132,30 @@ def test_a_second_tab_that_saved_first_shows_beside_what_was_typed(node, page):
     sql = stored(node, "shared")
     assert sql.endswith("SELECT 'mine'")
     assert "ENDING '2100-01-01 01:00:00'" in sql
+
+    page.go_back()  # To what was the answer to a post.
+    expect(field(page, "SQL")).to_have_text("SELECT 'mine'")
+    field(page, "Ending").fill("")
+    save(page)
+    assert "ENDING" not in stored(node, "shared")
+
+
+def test_back_shows_the_next_user_nothing_that_was_typed(node, page):
+    token = node.api.post("users/invite_new", json={"name": "next"}).json()["auth_token"]
+    page.goto("/schedules/new")
+    field(page, "Name").fill("private")
+    page.get_by_role("link", name="Cancel").click()
+    page.go_back()
+    expect(field(page, "Name")).to_have_value("private")
+
+    page.go_forward()
+    press(page, "Sign out")
+    enter_token(page, token)
+    expect(page.locator(".who")).to_contain_text("next")
+    while "/schedules/new" not in page.url:
+        page.go_back()
+    expect(page.locator(".who")).to_contain_text("next")
+    expect(field(page, "Name")).to_have_value("")
 
 
 def test_errors_come_together_get_the_focus_and_stay_while_true(node, page):

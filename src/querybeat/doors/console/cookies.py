@@ -15,7 +15,7 @@ _SECRET = "secret"
 _BROWSER = "browser"
 _USER = "user"
 _NOTE = "note"
-_RECEIPT = "receipt"
+_RECEIPTS = "receipts"
 _HANDSHAKE = "sign_in_"
 _HANDSHAKE_LIFETIME = timedelta(minutes=10)
 _BROWSER_LIFETIME = timedelta(days=400)  # The most that browsers allow.
@@ -92,13 +92,13 @@ def drop_note(request: Request, response: Response) -> None:
     _set(request, response, _NOTE, "", timedelta(0))
 
 
-def keep_receipt(request: Request, response: Response, text: str) -> None:
-    """Of what a form saved. It comes back only with posts to the same address."""
-    _set(request, response, _RECEIPT, quote(text, safe=""), timedelta(days=1), request.url.path)
+def keep_receipts(request: Request, response: Response, text: str) -> None:
+    """Of what forms have saved. They come back only with posts to the same address."""
+    _set(request, response, _RECEIPTS, quote(text, safe=""), timedelta(days=1), request.url.path)
 
 
-def receipt(request: Request) -> str:
-    return unquote(_get(request, _RECEIPT))
+def receipts(request: Request) -> str:
+    return unquote(_get(request, _RECEIPTS))
 
 
 def _digest(text: str) -> str:

@@ -1,9 +1,8 @@
 """All that saving a draft would refuse or warn of, found at once and without storing anything."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 from querybeat.access import Principal, Right
 from querybeat.errors import Denied, Invalid, suggest
@@ -16,11 +15,17 @@ from querybeat.model.slot import Slot
 from querybeat.scheduler.slots import position
 from querybeat.service import lookup
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import delivery, links, parts, proposing, validation
+from querybeat.service.schedules import (
+    delivery,
+    links,
+    parts,
+    proposing,
+    validation,
+    window_notices,
+)
 from querybeat.service.schedules.parts import Fault
 from querybeat.service.schedules.question_rehearsal import QuestionRehearsal
 from querybeat.service.schedules.rehearsal import Rehearsal, about_undeclared
-from querybeat.timing.zones import load_zone
 
 _MOST_UNDECLARED = 10
 # What the command needs, to be tried as it will run.
@@ -62,7 +67,10 @@ class Review:
             self._note_missing_rights(whole)
         self.sound, found = parts.sound_part(whole, self._check)
         self.faults += found
-        self.notices = [*_about_macro_names(whole), *self._about_a_repeated_time(self.sound)]
+        self.notices = list(_about_macro_names(whole))
+        if before:
+            with suppress(Invalid):  # A broken schedule has no timetable to compare.
+                self.notices += window_notices.about_a_repeated_time(before, self.sound, self._now)
         self._whole = whole
 
     @property
@@ -86,6 +94,7 @@ class Review:
         strict = self._is_new_work(job)  # As in saving.
         rehearsal = Rehearsal(self._caller, job, owner, slot, self._before)
         with _noting(trial.faults, "command", 0, finer=LOAD_FIELDS):
+            rehearsal.check_references()
             rehearsal.check_statement(strict=strict)
             rehearsal.check_zones()
         notices = rehearsal.notices
@@ -169,33 +178,11 @@ class Review:
             if before:
                 links.refuse_cycles(tx, caller, replace(before, definition=definition))
 
-    def _about_a_repeated_time(self, new: Definition) -> Iterator[str]:
-        """In a zone further west, the clock time of the latest slot may be still to come."""
-        before = self._before
-        if not (before and before.last_slot and before.definition.time_zone != new.time_zone):
-            return
-        coming = position.after_edit(before, new, self._now)
-        if coming is None or coming == before.next_slot:
-            return
-        try:
-            reached = _on_the_clock(before.last_slot, before.definition.time_zone)
-        except Invalid:
-            return
-        if (again := _on_the_clock(coming, new.time_zone)) <= reached:
-            yield (
-                f"It has reached {reached} in its old zone, but {again} is still to come in "
-                f"{new.time_zone}. To leave that slot out, set a later start."
-            )
-
     def _slot(self, definition: Definition) -> Slot:
         return position.slot_at(definition, position.first_slot(definition, self._now) or self._now)
 
     def _owner(self) -> Principal:
         return proposing.owner_principal(self._caller, self._target.owner)
-
-
-def _on_the_clock(instant: datetime, zone: str) -> datetime:
-    return instant.astimezone(load_zone(zone)).replace(tzinfo=None)
 
 
 def _about_macro_names(definition: Definition) -> Iterator[str]:

@@ -1,4 +1,6 @@
-"""What whoever saves a schedule should know about its aligned windows. Pure."""
+"""What whoever saves a schedule should know about its windows and its zone. Pure."""
+
+from datetime import datetime
 
 from querybeat.model import slot_use
 from querybeat.model.definition import Definition
@@ -6,6 +8,7 @@ from querybeat.model.schedule import Schedule
 from querybeat.model.slot import SlotUse, Window
 from querybeat.scheduler.slots import awaited, position
 from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.timing.zones import format_local
 
 
 def about_the_seam(before: Schedule, new: Definition) -> list[str]:
@@ -20,6 +23,23 @@ def about_the_seam(before: Schedule, new: Definition) -> list[str]:
     if starts < ended:
         return [f"Its next window reads {seam} again. A command that appends repeats those rows."]
     return [f"No window covers {seam}, between its last and its next. Process those rows yourself."]
+
+
+def about_a_repeated_time(before: Schedule, new: Definition, now: datetime) -> list[str]:
+    """In a zone further west, the clock time of the latest slot may be still to come."""
+    old_zone = before.definition.time_zone
+    if before.last_slot is None or before.broken or old_zone == new.time_zone:
+        return []
+    coming = position.after_edit(before, new, now)
+    if coming is None or coming == before.next_slot:
+        return []
+    reached, again = format_local(before.last_slot, old_zone), format_local(coming, new.time_zone)
+    if again > reached:
+        return []
+    return [
+        f"It has reached {reached} in {old_zone}, but {again} is still to come in "
+        f"{new.time_zone}. To leave that slot out, set a later start."
+    ]
 
 
 def about_upstream(name: str, upstream: Definition, schedule: Schedule) -> str | None:

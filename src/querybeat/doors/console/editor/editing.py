@@ -4,18 +4,17 @@ What is stored is what the form shows. So a form saves only over the version tha
 """
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import takewhile
-from typing import Self
 
 from querybeat.access import Right
 from querybeat.doors.console.differences import Line, difference
 from querybeat.doors.console.editor import form, merging, rows
 from querybeat.doors.console.editor.merging import Merge
 from querybeat.doors.console.editor.values import TICKED, Texts
-from querybeat.model.definition import Definition, Draft
+from querybeat.model.definition import Definition, Draft, Unreadable
 from querybeat.model.schedule import Schedule, Version
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import schedules
@@ -27,22 +26,6 @@ class Mode(StrEnum):
     NEW = "new"
     EDIT = "edit"
     CLONE = "clone"
-
-
-@dataclass(frozen=True, slots=True)
-class Receipt:
-    """What a form last saved. Back brings that form up again, and it goes on from there."""
-
-    form_id: str
-    version: str
-
-    @classmethod
-    def read(cls, text: str) -> Self | None:
-        form_id, dot, version = text.partition(".")
-        return cls(form_id, version) if dot else None
-
-    def __str__(self) -> str:
-        return f"{self.form_id}.{self.version}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,21 +42,12 @@ class Editing:
 
     tick_boxes = (*form.TICK_BOXES, "paused")
 
-    def __init__(
-        self,
-        caller: Caller,
-        mode: Mode,
-        reference: str | int,
-        posted: Texts,
-        receipt: Receipt | None = None,
-    ) -> None:
+    def __init__(self, caller: Caller, mode: Mode, reference: str | int, posted: Texts) -> None:
         self._caller = caller
         self.mode = mode
         self.schedule = None if mode is Mode.NEW else schedules.get(caller, reference)
         self.replacing = self.schedule if mode is Mode.EDIT else None
         self._require_right()
-        if receipt and receipt.form_id == posted.get("form_id"):
-            posted = {**posted, "opened": receipt.version}
         self._history = schedules.versions(caller, self.schedule.id) if self.schedule else []
         self.opened = self._version(posted.get("opened"))
         self.base = self._base()
@@ -107,7 +81,7 @@ class Editing:
         return name
 
     def _base(self) -> Definition:
-        if self.opened is None:
+        if self.opened is None or isinstance(self.opened.definition, Unreadable):
             return form.BLANK
         definition = self.opened.definition
         return schedules.copy_of(definition) if self.mode is Mode.CLONE else definition
@@ -134,7 +108,7 @@ class Editing:
     @cached_property
     def filled_in(self) -> list[str]:
         """The fields that differ from those of a blank form. A stored catch-up always does."""
-        blank = form.texts_of(form.BLANK)
+        blank = form.texts_of(replace(form.BLANK, steps=form.BLANK.steps * len(self.base.steps)))
         names = [name for name, text in self.texts.items() if text != blank.get(name, "")]
         return [name for name in names if name != "catch_up"]
 
@@ -203,6 +177,3 @@ class Editing:
         if not self._started_from(current):
             raise ChangedMeanwhile("Someone else has just changed this schedule.")
         return self.draft
-
-    def receipt(self, saved: Schedule) -> Receipt:
-        return Receipt(self.texts.get("form_id", "-"), str(saved.version))

@@ -34,27 +34,26 @@ class RowKind:
     def read(
         self, rows: Mapping[str, Row], stored: Iterable[Any], errors: dict[str, str]
     ) -> list[Any]:
-        """A cell that reads as it was shown keeps its stored value, which may be more exact."""
-        shown = {
-            (name, text): self.split(entry)[name]
-            for entry in stored
-            for name, text in self.row_of(entry).items()
-            if text
-        }
+        """A row that reads as it was shown stays the stored entry, which its text may blur."""
+        unclaimed = [(self.row_of(entry), entry) for entry in stored]
         entries = []
         for row_name, row in rows.items():
-            values = dict(self.blank)
-            for name, cell in self.cells.items():
-                text = row.get(name, "")
-                try:
-                    if (name, text) in shown:
-                        values[name] = shown[name, text]
-                    elif text.strip():
-                        values[name] = cell.read(text)
-                except Invalid as error:
-                    errors[f"{row_name}-{name}"] = str(error)
-            entries.append(self.make(**values))
+            if same := next((pair for pair in unclaimed if pair[0] == row), None):
+                unclaimed.remove(same)
+                entries.append(same[1])
+            else:
+                entries.append(self._read_row(row_name, row, errors))
         return entries
+
+    def _read_row(self, row_name: str, row: Row, errors: dict[str, str]) -> Any:
+        values = dict(self.blank)
+        for name, cell in self.cells.items():
+            try:
+                if row.get(name, "").strip():
+                    values[name] = cell.read(row[name])
+            except Invalid as error:
+                errors[f"{row_name}-{name}"] = str(error)
+        return self.make(**values)
 
 
 def _of_class(blank: Any, **cells: Format) -> RowKind:

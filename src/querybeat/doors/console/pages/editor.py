@@ -5,8 +5,9 @@ from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Request, Response
 
-from querybeat.doors.console import cookies, notices, replies
-from querybeat.doors.console.editor.editing import Editing, Mode, Receipt
+from querybeat.doors.console import notices, replies
+from querybeat.doors.console.editor import receipts
+from querybeat.doors.console.editor.editing import Editing, Mode
 from querybeat.doors.console.editor.findings import Findings
 from querybeat.doors.console.editor.values import Texts
 from querybeat.doors.console.sheet_form import SheetForm
@@ -49,8 +50,8 @@ def post_new(request: Request, caller: Me, form: Form) -> Response:
 
 @router.post("/{reference}/edit")
 def post_edit(request: Request, caller: Me, reference: str, form: Form) -> Response:
-    receipt = Receipt.read(cookies.receipt(request))
-    return _posted(request, caller, Editing(caller, Mode.EDIT, reference, form, receipt))
+    texts = receipts.applied_to(request, form)
+    return _posted(request, caller, Editing(caller, Mode.EDIT, reference, texts))
 
 
 @router.post("/{reference}/clone")
@@ -95,10 +96,10 @@ def _saved(request: Request, editing: Editing, saved: Saved) -> Response:
         done = f"Saved {schedule.name}. Nothing was changed."
     else:
         done = f"Saved {schedule.name}."
-    told = (notices.success(done), *saved.notices)
-    response = replies.redirect(request, f"/schedules/{schedule.id}", *told)
+    path = f"/schedules/{schedule.id}"
+    response = replies.redirect(request, path, notices.success(done), *saved.notices)
     if before:
-        cookies.keep_receipt(request, response, str(editing.receipt(schedule)))
+        receipts.keep(request, response, editing.texts, schedule.version)
     return response
 
 

@@ -37,7 +37,8 @@
     announce(field);
   }
 
-  form.addEventListener("click", ({ target }) => {
+  form.addEventListener("click", ({ target, detail: clicks }) => {
+    if (clicks > 1) return; // The second click would land on the row that has moved up.
     const list = target.closest(".rows");
     if ("adds" in target.dataset) {
       addRow(list, newRowName(list)).querySelector("input, select").focus();
@@ -68,7 +69,7 @@
     const rows = [...form.querySelectorAll(".rows")].map((list) => [list.id, rowsOf(list).map((row) => row.id)]);
     const open = [...form.querySelectorAll("details")].map((section) => section.open);
     // The form's own address, which opens with a GET even if this page is the answer to a POST.
-    history.replaceState({ editor: { texts, rows, open } }, "", form.getAttribute("action"));
+    history.replaceState({ editor: { user: form.dataset.user, texts, rows, open } }, "", form.getAttribute("action"));
   }
 
   function restore({ texts, rows, open }) {
@@ -97,5 +98,6 @@
 
   const hasReturned = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
   const kept = history.state?.editor;
-  addEventListener("pageshow", ({ persisted }) => hasReturned && kept && !persisted && restore(kept));
+  const isTheirs = kept?.user === form.dataset.user; // Another user may have signed in since.
+  addEventListener("pageshow", ({ persisted }) => hasReturned && isTheirs && !persisted && restore(kept));
 })();

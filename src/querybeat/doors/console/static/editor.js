@@ -11,6 +11,7 @@
 
   function check() {
     clearTimeout(timer);
+    Object.assign(sqlCheck(), { check: "due", work: "" }); // Also if typing cuts this request short.
     htmx.trigger("#checker", "check");
   }
 
