@@ -6,7 +6,7 @@ from collections import deque
 
 import pytest
 
-from tests.support.browser import signed_in
+from tests.support.browser import press, signed_in
 from tests.support.network import eventually
 
 pytestmark = pytest.mark.services
@@ -57,7 +57,13 @@ def kind_of(link):
 def test_no_page_scrolls_sideways(browser, node):
     token, too_wide, seen = fill(node), {}, set()
     ahead = deque(["/", "/login", "/kept", "/sign-in", f"/schedules/{LONG}"])
+    ahead += ["/runs/4/rerun", "/schedules/3/execute"]  # Buttons lead to these.
     with signed_in(browser, node, token, viewport={"width": WIDTH, "height": 640}) as page:
+        page.goto("/worksheet")
+        page.get_by_label("SQL", exact=True).fill(f"SELECT '{LONG}' AS {LONG}; DESCRIBE {LONG}")
+        press(page, "Run")
+        page.locator(".result").wait_for()
+        ahead.append(page.url)
         while ahead:
             link = ahead.popleft()
             if kind_of(link) in seen or FILES.search(link):
