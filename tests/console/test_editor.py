@@ -91,6 +91,7 @@ def test_a_clone_is_the_same_under_another_name(rig, admin):
     assert rig.schedule("q_copy").definition == rig.schedule("q").definition
 
 
+@pytest.mark.slow
 def test_a_changed_row_keeps_its_other_cells(rig, admin):
     rig.sql("""CREATE SCHEDULED QUERY q EVERY HOUR WITH (wait_for_tables = ((
         schema = 's', name = 't', columns = (a = ('x, "y"', ''), b = '%d/%m'), window_start = -2,
@@ -101,6 +102,7 @@ def test_a_changed_row_keeps_its_other_cells(rig, admin):
     assert rig.schedule("q").definition.wait_for_tables == (replace(before, name="u"),)
 
 
+@pytest.mark.slow
 def test_a_damaged_definition_can_be_written_anew(rig, admin):
     rig.sql("CREATE SCHEDULED QUERY q EVERY HOUR AS SELECT 1")
     change(rig, "UPDATE schedule_versions SET definition = '{'")
@@ -158,6 +160,7 @@ def test_all_errors_show_together_at_their_rows_and_stay_while_true(rig, admin):
         "retry": "9",
         "concurrency": "0",
         "step0": "SELECT nothing",
+        "macros-0-name": "1st",
         "after-0-name": "taken",
         "after-4-name": "nobody",
         "notify-0-name": "nobody",
@@ -170,6 +173,7 @@ def test_all_errors_show_together_at_their_rows_and_stay_while_true(rig, admin):
     }
     page = admin.submit(NEW, **typed)
     quick = {"name", "trigger", "retry", "concurrency", "after-4", "notify-0", "checks-1"}
+    quick.add("macros-0")
     assert errors_of(page).keys() == quick | {"step0", "checks-2"}
 
     reply = previewed(admin, page.forms[NEW], name="", retry="1")
@@ -208,6 +212,8 @@ def test_the_sql_is_checked_on_request_and_never_run(rig, admin):
     passed = previewed(admin, form, step0="INSERT INTO t VALUES (1)", check="on")
     assert "found no fault" in passed.text
     assert rig.rows("SELECT * FROM t") == []
+    bad_macro = {"step0": "SELECT $m$", "macros-0-name": "m", "macros-0-expression": "1 +"}
+    assert errors_of(previewed(admin, form | bad_macro, check="on")).keys() == {"macros-0"}
 
 
 def test_a_misspelt_macro_is_named_wherever_it_stands(admin):
@@ -260,6 +266,7 @@ def test_a_conflict_shows_both_versions_and_then_stores_what_the_form_shows(rig,
     assert [(m.name, m.expression) for m in stored.macros] == [("a", "10"), ("b", "2"), ("c", "3")]
 
 
+@pytest.mark.slow
 def test_what_was_typed_into_a_step_that_is_gone_is_shown(rig, admin):
     rig.sql("""CREATE SCHEDULED QUERY q EVERY HOUR
         AS STEPS ((text = 'SELECT 1'), (text = 'SELECT 2'))""")
@@ -285,6 +292,7 @@ def test_a_new_zone_moves_no_slot_and_keeps_a_concurrent_end(rig, admin):
     assert rig.states() == ["succeeded"]
 
 
+@pytest.mark.slow
 def test_the_preview_warns_of_a_clock_time_that_a_new_zone_brings_again(rig, admin):
     rig.sql("CREATE SCHEDULED QUERY q EVERY DAY AT '07:00' AS SELECT 1")
     rig.advance(hours=8)
@@ -298,6 +306,7 @@ def test_the_preview_warns_of_a_clock_time_that_a_new_zone_brings_again(rig, adm
     assert rig.schedule("q").next_slot == at("2027-01-05 12:00")
 
 
+@pytest.mark.slow
 def test_a_clone_keeps_the_31st_and_its_pause(rig, admin):
     rig.sql("""CREATE SCHEDULED QUERY q EVERY 3 MONTHS STARTING '2026-08-31 23:00' DISABLED
         AS SELECT '$window_start$'""")
@@ -318,6 +327,7 @@ def test_the_past_of_a_clone_is_neither_run_nor_left_to_mend(rig, admin):
     assert not health.of(rig.caller(), [rig.schedule("q_copy")])[2].to_mend
 
 
+@pytest.mark.slow
 def test_a_new_name_renames_it_and_its_dependants_follow(rig, admin):
     rig.sql("CREATE SCHEDULED QUERY q UNIX CRON '15 4 1,15 * 5' AS SELECT 1")
     rig.sql("CREATE SCHEDULED QUERY later EVERY DAY AFTER q AS SELECT 1")

@@ -29,7 +29,7 @@ from querybeat.service.schedules.rehearsal import Rehearsal, about_undeclared
 
 _MOST_UNDECLARED = 10
 # What the command needs, to be tried as it will run.
-_OF_THE_COMMAND = {"", "cluster", "macros", "command", *LOAD_FIELDS}
+_OF_THE_COMMAND = {"", "cluster", "command", *LOAD_FIELDS}
 
 
 @dataclass(slots=True)
@@ -77,8 +77,14 @@ class Review:
     def may_try(self) -> bool:
         """The SQL is tried with its owner's rights, so it takes the right to choose it."""
         is_whole = not any(fault.field in _OF_THE_COMMAND for fault in self.faults)
+        is_whole = is_whole and not self._reads_a_bad_macro
         may_choose = self._caller.principal.may(Right.IMPERSONATE, self._target)
         return is_whole and self._may_save and may_choose
+
+    @property
+    def _reads_a_bad_macro(self) -> bool:
+        text = "\n".join(_texts_of(self.sound))
+        return any(f"${m.name}$" in text for m in self._whole.macros if m not in self.sound.macros)
 
     def try_on_clusters(self) -> Trial:
         """The command, and each check and condition by itself. Nothing is run."""
