@@ -92,8 +92,10 @@ def count(tx: Connection, wanted: RunFilter) -> int:
 
 def _by_index(tx: Connection, query: Select[int], wanted: RunFilter) -> Select[int]:
     """Like `filtered`, but a range of time is not found by reading the whole history."""
-    ids = wanted.during and runs_by_time.candidates(tx, wanted.namespace, wanted.during)
-    return filtered(query if ids is None else query.where(among(runs.c.id, ids)), wanted)
+    if wanted.during:
+        ids = runs_by_time.candidates(tx, wanted.namespace, wanted.during)
+        query = query if ids is None else query.where(among(runs.c.id, ids))
+    return filtered(query, wanted)
 
 
 def filtered(query: Select[int], wanted: RunFilter) -> Select[int]:
