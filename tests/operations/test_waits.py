@@ -157,6 +157,21 @@ def test_max_running_is_a_wait_for_the_cluster(make_rig, metastore):
     assert minutes_waited(rig, take_runs(rig, 10)[0].id) == {"worker": 1}
 
 
+def test_a_cluster_that_a_draining_node_has_emptied_is_not_full(make_rig):
+    rig = make_rig(ONE_AT_A_TIME)
+    for name in "ab":
+        create(rig, name)
+    rig.jump(hours=1)
+    [run] = take_runs(rig, 10)
+    post(rig, "drain")
+    rig.jump(minutes=3)
+    rig.node.scheduler.workers.ended.append(Ending(run=run, state=RunState.SUCCEEDED))
+    rig.step()
+    rig.restart()
+    rig.advance(minutes=10)
+    assert minutes_waited(rig, 2) == {"cluster": 3, "worker": 10}
+
+
 @pytest.mark.slow
 def test_a_cluster_that_sleeps(make_rig, tmp_path):
     rig = make_rig(SleepyCluster(tmp_path / "lake").toml())
