@@ -157,6 +157,7 @@ def test_max_running_is_a_wait_for_the_cluster(make_rig, metastore):
     assert minutes_waited(rig, take_runs(rig, 10)[0].id) == {"worker": 1}
 
 
+@pytest.mark.slow
 def test_a_cluster_that_a_draining_node_has_emptied_is_not_full(make_rig):
     rig = make_rig(ONE_AT_A_TIME)
     for name in "ab":
@@ -219,6 +220,7 @@ def test_retries_change_no_figure(rig):
     assert minutes_waited(rig, 1) == {"cluster": 3}
 
 
+@pytest.mark.slow
 def test_runs_that_never_start_keep_their_waits(any_rig):
     rig = any_rig
     create(rig, "expires", f"{AWAITS_FILE}, wait_timeout = '10 minutes'")
