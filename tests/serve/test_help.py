@@ -21,7 +21,7 @@ def test_every_command_stands_under_a_task_and_the_first_steps_lead():
     assert sorted(listed) == sorted(get_command(create_cli()).commands)
 
     printed = CliRunner().invoke(create_cli(), ["--help"]).output
-    assert re.findall(r"^│ (\w+) ", printed, re.MULTILINE) == listed
+    assert re.findall(r"^│ (\w[\w-]*) ", printed, re.MULTILINE) == listed
     assert re.search(r"First steps.*\n│ demo .*", printed)
 
 

@@ -164,7 +164,8 @@ class Bench:
     def restore(self, backup, home):
         with closing(backup):
             backup.backup(self.database)
-        restore._make_safe(Metastore(self._url, clock=self.world), loading.load(home), home)
+        store = Metastore(self._url, clock=self.world)
+        restore.make_safe(store, loading.load(home), "backup.restore")
 
     def query(self, sql, *parameters):
         return self.database.execute(sql, parameters).fetchall()
