@@ -69,6 +69,14 @@ def test_names_outlast_a_change_of_order_and_twins_differ(run_import):
     assert names(run_import("\n".join(lines))) == names(run_import("\n".join(lines[::-1])))[::-1]
     assert len(set(names(run_import("\n".join(lines * 3))))) == 9
     assert names(run_import(lines[0], "--prefix", "web1_"))[0].startswith("web1_cron_a_")
+    assert names(run_import(lines[0], "--prefix", " web\n"))[0].startswith("web_cron_a_")
+
+
+@pytest.mark.parametrize(
+    "command", ["sudo -u etl /srv/load.sh", "/usr/bin/flock -n /run/lock -c '/srv/load.sh all'"]
+)
+def test_a_job_is_named_after_its_program_and_not_a_wrapper(run_import, command):
+    assert names(run_import(f"@daily {command}"))[0].startswith("cron_load_")
 
 
 def test_the_user_column_is_never_guessed_in_silence(run_import):
@@ -98,6 +106,7 @@ def test_the_zone_is_the_machines_until_cron_tz(run_import, monkeypatch):
     ("line", "reason"),
     [
         ("0 1 * * *", "no command"),
+        ("0 1 * * * # /bin/a", "no command"),
         ("0 1 * *", "five fields"),
         ("0 0 1 * * * /bin/a", "more than five"),
         ("0 1 * * * -n /bin/a", "Options before"),
@@ -112,8 +121,16 @@ def test_a_bad_line_says_why(run_import, line, reason):
 def test_it_fails_when_nothing_translates(run_import):
     with pytest.raises(QuerybeatError, match="No job"):
         run_import("@reboot /bin/a")
-    with pytest.raises(Invalid, match="not UTF-8"):
-        run_import(b"@daily caf\xe9")
+    with pytest.raises(QuerybeatError, match="No job"):
+        run_import(SAMPLE.encode("utf-16"))
+
+
+def test_latin_1_costs_only_the_jobs_that_it_would_change(run_import):
+    text = "# Für Köln\n@daily /bin/a\n@daily echo café\nCITY=Köln\n@daily /bin/b"
+    result = run_import(text.encode("latin-1"))
+    assert statements(result) == statements(run_import("@daily /bin/a"))
+    assert "line 3: It holds bytes that are not UTF-8" in result.stderr
+    assert "line 5: Its variable CITY holds bytes" in result.stderr
 
 
 # A crontab's command, then the command and the input that cron gives its shell.

@@ -19,6 +19,7 @@ from querybeat.timing.zones import format_local, format_utc, load_zone, parse_in
         ("Kolkata", "Did you mean 'Asia/Kolkata'?"),
         *[(name, "mean 'Asia/Kolkata'?") for name in ("Mumbai", "Asia/Mumbai", "new delhi")],
         *[(name, "mean 'Asia/Kolkata'?") for name in ("Asia/Bangalor", "Aisa/Kolkata", "Kolkatta")],
+        ("São Paulo", "Did you mean 'America/Sao_Paulo'?"),
         ("Beijing", "Did you mean 'Asia/Shanghai'?"),
         ("San Jose", "Did you mean 'America/Costa_Rica' or 'America/Los_Angeles'?"),
         ("Europe/Birmingham", "Did you mean 'Europe/London'?"),

@@ -22,7 +22,7 @@ _WORD = re.compile(r"[^\s;&|<>()]+")
 # They only lead up to the program that names a job.
 _PRELUDES = re.compile(
     r"(cd|\.|source|test|\[|sleep|export|command -v)\s[^;&|]*[;&|]+\s*|\w+=\S*\s+|[({]\s*"
-    r"|flock\s+(-\S+\s+)*\S+\s+|timeout\s+\S+\s+"
+    r"|(\S*/)?(flock|timeout)\s+(-\S+\s+)*\S+\s+(-c\s+)?|sudo\s+(-u\s+\S+\s+)?"
     r"|(\S*/)?(env|nice|nohup|exec|(ba|da|z)?sh|python[\d.]*|perl|php|ruby|node)\s+(-\S+\s+)*"
 )
 _NOTES_ON_VARIABLES = {
@@ -66,19 +66,15 @@ class _Job:
         return words[0] if fits else None
 
 
-def read_crontab(text: str, source: str, machine: Machine, has_users: bool | None) -> Import:
+def read_crontab(text: str, machine: Machine, has_users: bool | None) -> Import:
     """With `has_users` None, it refuses a file that seems to have a user column."""
-    imported = Import(source)
+    imported = Import("a crontab")
     jobs = list(_jobs(text, imported.notes))
     if has_users is None:
         imported.notes += _doubts_about_users(jobs, machine)
-    zones: set[str] = set()
-    for job in jobs:
-        entry = _entry(job, machine, bool(has_users))
-        imported.entries.append(entry)
-        if entry.definition and not job.variables.get("CRON_TZ"):
-            zones.add(entry.definition.time_zone)
-    for zone in zones:
+    imported.entries += (_entry(job, machine, bool(has_users)) for job in jobs)
+    if not all(job.variables.get("CRON_TZ") for job in jobs):
+        zone = machine.time_zone()
         imported.notes.append(f"Times with no CRON_TZ are read in {zone}. --time-zone sets that.")
     if imported.translated:
         whose = "the user on their line" if has_users else f"'{machine.user}'"
@@ -153,10 +149,11 @@ def _entry(job: _Job, machine: Machine, has_users: bool) -> Entry:
     when, written = job.parts
     zone = job.variables.get("CRON_TZ") or machine.time_zone()
     with entry.left_out_if_refused():
+        _check_letters(job)
         trigger = unix_cron(when)
         user, written = _user_and_command(written) if has_users else (machine.user, written)
         command = CronCommand.read(written)
-        _check(command, job.line)
+        _check_command(command)
         step = Step(type=StepType.SHELL, text=command.script(job.variables, user))
         definition = Definition(steps=(step,), trigger=trigger, time_zone=load_zone(zone).key)
         entry.define(without_macros(definition))
@@ -175,11 +172,18 @@ def _user_and_command(text: str) -> tuple[str, str]:
     return words[0], words[1]
 
 
-def _check(command: CronCommand, line: str) -> None:
-    if not command.text.strip():
+def _check_letters(job: _Job) -> None:
+    texts = {"It": job.line} | {
+        f"Its variable {name}": text for name, text in job.variables.items()
+    }
+    for subject, text in texts.items():
+        if "\N{REPLACEMENT CHARACTER}" in text or "\0" in text:
+            raise Invalid(f"{subject} holds bytes that are not UTF-8 text. Save the file as UTF-8.")
+
+
+def _check_command(command: CronCommand) -> None:
+    if not command.text.strip() or command.text.startswith("#"):
         raise Invalid("It has no command.")
-    if "\0" in line:
-        raise Invalid("It holds a NUL. Type the line again.")
     if command.text.startswith("-"):
         raise Invalid("Options before the command, such as -n, have no effect here. Remove them.")
     if re.match(r"[*?](\s|$)", command.text):

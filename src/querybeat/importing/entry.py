@@ -58,13 +58,14 @@ def give_names(entries: Sequence[Entry], prefix: str) -> None:
     """Valid and unique. Of two with one name, the first keeps it, and the other adds its key."""
     taken: set[str] = set()
     for entry in entries:
-        visible = "".join(letter if letter.isprintable() else "_" for letter in entry.name)
-        stem = name = (prefix + visible.strip())[: limits.NAME_CHARS]
+        wanted = prefix + entry.name
+        visible = "".join(letter if letter.isprintable() else "_" for letter in wanted)
+        stem = name = visible.strip()[: limits.NAME_CHARS]
         suffix = ""
         while name.casefold() in taken:
             suffix += f"_{entry.key}"
             name = stem[: limits.NAME_CHARS - len(suffix)] + suffix
-        if entry.problem is None and name != prefix + entry.name:
+        if entry.problem is None and name != wanted:
             entry.notes.append(f"Its name is taken or not valid, so here it is '{name}'.")
         entry.name = name
         taken.add(name.casefold())

@@ -1,9 +1,13 @@
 """What Quartz's cron and Unix's have in common: fields, and the terms that they hold."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
-LONGEST = 1000
+from querybeat.errors import Invalid
+from querybeat.timing.pattern import Pattern
+
+_LONGEST = 1000
 WEEKDAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 MONTH_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _TERM = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?|(?=/))(?:/(?P<step>\d{1,9}))?")
@@ -62,10 +66,18 @@ DAY = Field("day of month", 1, 31)
 MONTH = Field("month", 1, 12, MONTH_NAMES)
 
 
-def split_fields(expression: str) -> list[str]:
-    """In upper case."""
-    if len(expression) > LONGEST:
-        raise Fault(f"It is longer than the limit of {LONGEST} characters.")
+def parse(expression: str, kind: str, read: Callable[[list[str]], Pattern]) -> Pattern:
+    """`read` is given the fields in upper case. `kind` names the cron in a refusal."""
+    try:
+        return read(_split(expression))
+    except Fault as fault:
+        message = f"Invalid {kind} expression: '{expression[:_LONGEST]}'. {fault}"
+        raise Invalid(message, field="cron") from None
+
+
+def _split(expression: str) -> list[str]:
+    if len(expression) > _LONGEST:
+        raise Fault(f"It is longer than the limit of {_LONGEST} characters.")
     fields = expression.split()
     if not all(text.isascii() for text in fields):
         raise Fault("It has a character outside ASCII. Type its dashes and stars again.")

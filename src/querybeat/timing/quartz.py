@@ -4,34 +4,13 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from querybeat.errors import Invalid
-from querybeat.timing.cron_fields import (
-    DAY,
-    HOUR,
-    LONGEST,
-    MINUTE,
-    MONTH,
-    WEEKDAY_NAMES,
-    Fault,
-    Field,
-    split_fields,
-)
+from querybeat.timing import cron_fields
+from querybeat.timing.cron_fields import DAY, HOUR, MINUTE, MONTH, WEEKDAY_NAMES, Fault, Field
 from querybeat.timing.pattern import AnyOf, DayRule, MonthDays, Pattern, SingleDay, Weekdays
-from querybeat.timing.unix_cron import unix_pattern
+from querybeat.timing.unix_cron import NICKNAMES, unix_pattern
 from querybeat.timing.wallclock import FIRST_YEAR, LAST_YEAR
 
 _FIELDS = "second, minute, hour, day of month, month, day of week and an optional year"
-_NICKNAMES = {
-    "@HOURLY": "0 0 * * * ?",
-    "@DAILY": "0 0 0 * * ?",
-    "@MIDNIGHT": "0 0 0 * * ?",
-    "@WEEKLY": "0 0 0 ? * SUN",
-    "@MONTHLY": "0 0 0 1 * ?",
-    "@YEARLY": "0 0 0 1 1 ?",
-    "@ANNUALLY": "0 0 0 1 1 ?",
-}
-
-
 _SECOND = Field("second", 0, 59)
 _WEEKDAY = Field("day of week", 1, 7, WEEKDAY_NAMES)
 _YEAR = Field("year", FIRST_YEAR, LAST_YEAR)
@@ -40,18 +19,14 @@ _EVERY_UNITS = {_SECOND: "SECONDS", MINUTE: "MINUTES", HOUR: "HOURS", DAY: "DAYS
 
 @lru_cache(maxsize=16_384)
 def parse_quartz(expression: str) -> Pattern:
-    try:
-        return _pattern(split_fields(expression))
-    except Fault as fault:
-        message = f"Invalid QUARTZ schedule expression: '{expression[:LONGEST]}'. {fault}"
-        raise Invalid(message, field="cron") from None
+    return cron_fields.parse(expression, "QUARTZ schedule", _pattern)
 
 
 def _pattern(fields: list[str]) -> Pattern:
-    if len(fields) == 1 and fields[0] in _NICKNAMES:
+    if len(fields) == 1 and fields[0] in NICKNAMES:
+        equivalent = _from_unix(NICKNAMES[fields[0]].split())
         raise Fault(
-            f"Quartz has no nicknames. Write '{_NICKNAMES[fields[0]]}', "
-            f"or UNIX CRON '{fields[0].lower()}'."
+            f"Quartz has no nicknames. Write '{equivalent}', or UNIX CRON '{fields[0].lower()}'."
         )
     if len(fields) == 5:
         raise Fault(f"It has five fields, like Unix cron. {_advice_for_unix(fields)}")
@@ -135,15 +110,12 @@ def _weekdays(text: str) -> DayRule:
 def _advice_for_unix(fields: list[str]) -> str:
     """Unix cron has no seconds, counts weekdays from 0, and may restrict both day fields."""
     fields = ["*" if text == "?" else text for text in fields]
-    minute, hour, day, month, weekday = fields
+    _, _, day, _, weekday = fields
     advice = []
     with suppress(Fault):
         unix_pattern(fields)
         advice.append(f"Write UNIX CRON '{' '.join(fields)}'.")
-    if weekday == "*":
-        equivalent = f"0 {minute} {hour} {day} {month} ?"
-    else:
-        equivalent = f"0 {minute} {hour} ? {month} {_name_unix_weekdays(weekday)}"
+    equivalent = _from_unix(fields)
     try:
         _pattern(equivalent.split())
         _month_days(day)
@@ -153,6 +125,14 @@ def _advice_for_unix(fields: list[str]) -> str:
         if "*" in (day, weekday):
             advice.append(f"In Quartz it is '{equivalent}'.")
     return " ".join(advice) or "Write it after UNIX CRON."
+
+
+def _from_unix(fields: list[str]) -> str:
+    """Quartz takes one day field, so a day of week displaces the day of month."""
+    minute, hour, day, month, weekday = fields
+    if weekday == "*":
+        return f"0 {minute} {hour} {day} {month} ?"
+    return f"0 {minute} {hour} ? {month} {_name_unix_weekdays(weekday)}"
 
 
 def _name_unix_weekdays(text: str) -> str:

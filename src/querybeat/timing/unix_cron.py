@@ -2,24 +2,14 @@
 
 from functools import lru_cache
 
-from querybeat.errors import Invalid
-from querybeat.timing.cron_fields import (
-    DAY,
-    HOUR,
-    LONGEST,
-    MINUTE,
-    MONTH,
-    WEEKDAY_NAMES,
-    Fault,
-    Field,
-    split_fields,
-)
+from querybeat.timing import cron_fields
+from querybeat.timing.cron_fields import DAY, HOUR, MINUTE, MONTH, WEEKDAY_NAMES, Fault, Field
 from querybeat.timing.pattern import AnyOf, Both, DayRule, MonthDays, Pattern, SingleDay, Weekdays
 from querybeat.timing.wallclock import FIRST_YEAR, LAST_YEAR
 
 _WEEKDAY = Field("day of week", 0, 7, WEEKDAY_NAMES)
 _YEARS = tuple(range(FIRST_YEAR, LAST_YEAR + 1))
-_NICKNAMES = {
+NICKNAMES = {
     "@HOURLY": "0 * * * *",
     "@DAILY": "0 0 * * *",
     "@MIDNIGHT": "0 0 * * *",
@@ -32,11 +22,7 @@ _NICKNAMES = {
 
 @lru_cache(maxsize=16_384)
 def parse_unix_cron(expression: str) -> Pattern:
-    try:
-        return unix_pattern(split_fields(expression))
-    except Fault as fault:
-        message = f"Invalid UNIX CRON expression: '{expression[:LONGEST]}'. {fault}"
-        raise Invalid(message, field="cron") from None
+    return cron_fields.parse(expression, "UNIX CRON", unix_pattern)
 
 
 def unix_pattern(fields: list[str]) -> Pattern:
@@ -56,9 +42,9 @@ def _five_fields(fields: list[str]) -> list[str]:
     if fields == ["@REBOOT"]:
         raise Fault("@reboot names no time. Give the job to systemd, or start it by hand.")
     if len(fields) == 1 and fields[0].startswith("@"):
-        if fields[0] not in _NICKNAMES:
-            raise Fault(f"The nicknames are {', '.join(_NICKNAMES).lower()}.")
-        return _NICKNAMES[fields[0]].split()
+        if fields[0] not in NICKNAMES:
+            raise Fault(f"The nicknames are {', '.join(NICKNAMES).lower()}.")
+        return NICKNAMES[fields[0]].split()
     if len(fields) != 5:
         advice = " For Quartz's six or seven, leave out UNIX." if len(fields) in (6, 7) else ""
         raise Fault(

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -62,7 +63,8 @@ def zone_hint(name: str, zones: Iterable[str]) -> str:
 
 
 def _zones_meant(name: str, zones: Iterable[str]) -> list[str]:
-    parts = name.strip().lower().replace(" ", "_").split("/")
+    unaccented = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    parts = unaccented.strip().lower().replace(" ", "_").split("/")
     area, place = parts[0], parts[-1]
     if re.search(r"\d", place):  # Etc/GMT+5 is five hours behind UTC, which few people mean.
         return []

@@ -6,14 +6,16 @@ from pathlib import Path
 from querybeat.errors import Invalid
 
 
-def read_script(path: Path) -> str:
-    """`-` is standard input."""
+def read_script(path: Path, errors: str = "strict") -> str:
+    """`-` is standard input. `errors` is as for `open`."""
     name = "Standard input" if str(path) == "-" else str(path)
     try:
         if str(path) == "-":
-            with open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False) as stream:
+            with open(
+                sys.stdin.fileno(), encoding="utf-8-sig", errors=errors, closefd=False
+            ) as stream:
                 return stream.read()
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig", errors=errors)
     except UnicodeDecodeError as error:
         raise Invalid(f"{name} is not UTF-8 at byte {error.start}. Save it as UTF-8.") from None
     except OSError as error:

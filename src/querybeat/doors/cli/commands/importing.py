@@ -49,7 +49,8 @@ def crontab(
     if user_column is None and _is_system_crontab(file):
         user_column = True
     machine = this_machine(time_zone, user)
-    imported = read_crontab(read_script(file), "a crontab", machine, user_column)
+    text = read_script(file, errors="replace")  # Cron takes any bytes, as in old comments.
+    imported = read_crontab(text, machine, user_column)
     give_names(imported.translated, prefix)
     _print(Imported.model_validate(as_json(imported, warnings=[])))
 
