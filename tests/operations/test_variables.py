@@ -99,10 +99,19 @@ def test_every_unset_variable_is_named_at_once(shared_rig):
     ]
     assert "--var regoin=VALUE" in lines[0]
     assert "Did you mean 'region'?" in lines[0]
+    assert "If it is text and no variable, write ${var::b}." in lines[1]
+
+
+@pytest.mark.parametrize(
+    ("written", "problem"), [("${var:größe}", "is not set"), ("${var:v:-eu}", "have a default")]
+)
+def test_what_is_meant_as_a_variable_never_passes_as_text(shared_rig, written, problem):
+    with pytest.raises(Invalid, match=problem):
+        read(shared_rig, f"{HEAD} AS SELECT '{written}'", v="us")
 
 
 def test_an_export_plans_as_unchanged_whatever_looks_like_a_variable(rig):
-    text = "SELECT '${var:a}', '${var::b}', '${var:0:3}' -- ${var:c}\n, 1"
+    text = "SELECT '${var:a}', '${var::b}', '${var:0:3}' -- ${var:c}\n, '${var:e:-1}'"
     rig.sql(f"{HEAD} WITH (checks = (c = $$SELECT '${{var:d}}'$$)) AS {text}")
     exported = rig.api.get("definitions").json()["sql"]
     assert "'${var::a}', '${var:::b}', '${var:0:3}'" in exported

@@ -114,10 +114,64 @@ def test_postgres_fails_on_what_only_a_commit_would_find(pg):
 
 
 @pytest.mark.services
+@pytest.mark.parametrize("exactly_once", ["false", "true"])
+def test_postgres_ends_as_the_run_does_however_that_commits(make_rig, postgres_url, exactly_once):
+    rig = make_rig(clusters(postgres_url, f"exactly_once = {exactly_once}"))
+    query(
+        postgres_url,
+        """CREATE TABLE parent (id int PRIMARY KEY);
+        CREATE TABLE child (id int REFERENCES parent DEFERRABLE INITIALLY DEFERRED)""",
+    )
+    child_first = "INSERT INTO child VALUES ({0}); INSERT INTO parent VALUES ({0})".format
+    in_a_block = "DO $$ BEGIN {}; END $$".format
+    checked = "WITH (cluster = 'db', checks = (c = 'SELECT 1 WHERE false'))"
+    for options, *scripts in (
+        (ON_DB, "LOCK TABLE parent; SELECT 1"),
+        (checked, "LOCK TABLE parent; SELECT 1"),
+        (ON_DB, "CREATE TEMP TABLE k ON COMMIT DROP AS SELECT 1; TABLE k"),
+        (ON_DB, "SET LOCAL search_path = absent; TABLE parent"),
+        (ON_DB, child_first(1)),
+        (
+            ON_DB,
+            in_a_block(child_first(2)),
+            "ALTER TABLE child ADD z int",
+            in_a_block(child_first(3)),
+        ),
+    ):
+        rest = f"{options} {steps(*scripts)}"
+        outcome = tried(rig, rest)["outcome"]
+        rig.sql(f"{HEAD} {rest}")
+        rig.advance(days=1)
+        assert outcome == rig.runs("s")[0].state, rest
+        rig.sql("DROP SCHEDULED QUERY s")
+
+
+@pytest.mark.services
+@pytest.mark.parametrize(
+    ("kind", "first", "second", "row"),
+    [
+        ("pg", "SET lock_timeout = 0", "SHOW lock_timeout", ["30s"]),
+        ("maria", "SET @a = 1", "SELECT @a, @@innodb_lock_wait_timeout", [None, 30]),
+        (
+            "lite",
+            "CREATE TEMP TRIGGER g AFTER DELETE ON t BEGIN SELECT RAISE(ABORT, 'no'); END",
+            "DELETE FROM t; SELECT count(*) FROM t",
+            [0],
+        ),
+    ],
+)
+def test_each_step_has_a_fresh_session_and_the_lock_limit(request, kind, first, second, row):
+    trial = request.getfixturevalue(kind).tried(f"{ON_DB} {steps(first, second)}")
+    assert (trial["error"], trial["steps"][1]["result"]["rows"]) == (None, [row])
+
+
+@pytest.mark.services
 def test_postgres_runs_nothing_that_could_last(pg):
     pg.rig.sql("CREATE SEQUENCE ids", cluster="db")
     for script in (
         "DELETE FROM t; SELECT setval('ids', 99)",
+        """SELECT "setval"('ids', 99)""",
+        "CREATE FUNCTION f() RETURNS int8 AS $$SELECT setval('ids', 9)$$ LANGUAGE sql; SELECT f()",
         "DO $$ BEGIN PERFORM setval('ids', 99); END $$",
         "DO $$ BEGIN DELETE FROM t; COMMIT; END $$",
         "CREATE INDEX CONCURRENTLY ON t (n)",
@@ -140,6 +194,7 @@ def test_mariadb_runs_no_definition_and_nothing_near_a_table_without_transaction
     for command in (
         "AS CREATE TABLE u (n INT)",
         "AS TRUNCATE t",
+        "AS SET @a = 1, GLOBAL max_connections = 77",
         steps(MERGE.replace("'t'", "'u'")),
     ):
         assert maria.tried(f"{ON_DB} {command}")["outcome"] == "rendered", command

@@ -4,6 +4,9 @@ import threading
 
 import pytest
 
+from querybeat.engines.execution import Execution
+from querybeat.warehouse import sandbox
+from querybeat.warehouse.locks import on_warehouse
 from tests.support.gates import ENDLESS, shell
 from tests.support.network import eventually
 from tests.support.operations import post
@@ -68,6 +71,23 @@ def test_a_step_sees_the_tables_of_the_one_before_and_not_its_session(node):
     assert (trial["error"], [step["rows"] for step in trial["steps"]][1:3]) == (None, [2, 3])
     assert trial["steps"][-1]["result"]["rows"] == [[10]]
     assert samples(trial)["default.t"] == [[5, "old"]]
+
+
+def test_duckdbs_variables_and_temporary_objects_end_with_their_step(shared_rig):
+    script = """CREATE TEMP MACRO m(x) AS x; CREATE TEMP MACRO tm() AS TABLE SELECT 1;
+        CREATE TEMP TABLE k (n INT); SET VARIABLE a = coalesce(getvariable('a'), 0) + 1;
+        SELECT getvariable('a')"""
+    step = f"(text = $q${script}$q$, dialect = 'duckdb')"
+    trial = tried(shared_rig, steps(step, step))
+    assert (trial["error"], trial["steps"][1]["result"]["rows"]) == (None, [[1]])
+
+
+def test_it_gives_up_on_a_lock(node, monkeypatch):
+    monkeypatch.setattr(sandbox, "LOCK_SECONDS", 0.05)
+    locks = node.node.engines["default"]._warehouse.locks
+    with locks.holding(list(on_warehouse()), Execution()):
+        assert "stayed locked for 0.05 seconds" in tried(node, "AS DELETE FROM t")["error"]
+    assert tried(node, "AS DELETE FROM t")["outcome"] == "succeeded"
 
 
 def test_a_materialized_view_follows_the_trial_and_is_as_fresh_as_before(node):

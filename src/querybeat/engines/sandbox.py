@@ -29,6 +29,7 @@ class Task:
     script: str = ""
     into: TableName | None = None
     is_source: bool = False
+    commits_each: bool = False  # A run would commit each statement of the script by itself.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ class Sandbox(Protocol):
     def has_begun(self) -> bool:
         """Whether it may hold rows that no other session sees."""
 
-    def next_step(self, options: SessionOptions) -> None:
+    def next_step(self, task: Task) -> None:
         """A run gives each step a new session, so settings and temporary tables are forgotten."""
 
     def execute(self, script: str, execution: Execution) -> Result:

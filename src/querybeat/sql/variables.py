@@ -8,10 +8,13 @@ from querybeat.errors import Invalid
 from querybeat.sql.quoting import Quoting
 from querybeat.sql.scanning import Span, code_of, spans
 
-NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
+NAME = re.compile(r"[^\W\d][\w.-]*")
 OPENING = "${var:"
 # With more than one colon it is no variable, and stands for itself with one colon less.
-REFERENCE = re.compile(rf"\$\{{var:(?P<escape>:*)(?P<rest> *(?P<name>{NAME.pattern}) *\}})")
+# A shell's `:-default` is matched so that it is refused, and does not reach a cluster as text.
+REFERENCE = re.compile(
+    rf"\$\{{var:(?P<escape>:*)(?P<rest> *(?P<name>{NAME.pattern}) *(?P<default>:-[^${{}}\n]*)?\}})"
+)
 
 _AFTER_A_BACKSLASH = re.compile(r"(?<!\\)\\(?:\\\\)*\$\{var:(?!:)")
 _QUOTES = re.compile(r"""['"`\\]""")

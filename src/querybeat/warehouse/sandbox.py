@@ -9,7 +9,7 @@ import duckdb
 from querybeat.engines.asking import TransactionEnded
 from querybeat.engines.execution import Execution
 from querybeat.engines.loading.plan import LoadPlan
-from querybeat.engines.protocol import SessionOptions, StatementFailed
+from querybeat.engines.protocol import StatementFailed
 from querybeat.engines.sandbox import (
     LOCK_SECONDS,
     SAMPLE_ROWS,
@@ -40,6 +40,13 @@ from querybeat.warehouse.work import NeedsLocks, SessionState, Work
 # DuckDB numbers a transaction's own rows from here, until it commits.
 _FIRST_UNCOMMITTED_ROW = 36_028_797_018_960_000
 _LASTING = "writes or moves files, or does something else that no transaction covers"
+_TEMPORARY_OBJECTS = """
+    SELECT 'TABLE', table_name FROM duckdb_tables() WHERE database_name = 'temp'
+    UNION ALL SELECT 'VIEW', view_name FROM duckdb_views() WHERE database_name = 'temp'
+        AND NOT internal
+    UNION ALL SELECT if(function_type = 'macro', 'MACRO', 'MACRO TABLE'), function_name
+        FROM duckdb_functions() WHERE database_name = 'temp'
+"""
 
 
 class _Uncommitted(Work):
@@ -69,12 +76,13 @@ class EmbeddedSandbox(EmbeddedSession):
     def has_begun(self) -> bool:
         return self._work is not None
 
-    def next_step(self, options: SessionOptions) -> None:
+    def next_step(self, task: Task) -> None:
+        options = task.options
+        if self._work and not self._state.cursor_is_clean:
+            _forget_session(self._work)
         self._dialect = self._link.dialect = options.dialect
         self._state = SessionState(options.identity, starting_database(options))
         if work := self._work:
-            for table in work.catalog.temporaries.values():
-                work.ask(f"DROP TABLE IF EXISTS {table.sql}")
             work.session = self._state
             work.catalog = Catalog(work.catalog.databases, work.catalog.tables)
 
@@ -206,6 +214,13 @@ class EmbeddedSandbox(EmbeddedSession):
                 f"Its tables stayed locked for {LOCK_SECONDS} seconds. A run would wait on. "
                 "Try again later."
             ) from None
+
+
+def _forget_session(work: Work) -> None:
+    for kind, name in work.ask(_TEMPORARY_OBJECTS):
+        work.ask(f"DROP {kind} IF EXISTS temp.main.{duck.quoted(name)}")
+    for (name,) in work.ask("SELECT name FROM duckdb_variables()"):
+        work.ask(f"RESET VARIABLE {duck.quoted(name)}")
 
 
 def _undoable_steps(tasks: Sequence[Task], catalog: Catalog) -> Script:

@@ -19,7 +19,7 @@ from querybeat.engines.execution import Execution
 from querybeat.engines.loading.plan import LoadPlan
 from querybeat.engines.loading.protocol import LoadSource
 from querybeat.engines.probes import standard_name
-from querybeat.engines.protocol import SessionOptions, StatementFailed
+from querybeat.engines.protocol import StatementFailed
 from querybeat.engines.sandbox import (
     LOCK_SECONDS,
     SAMPLE_ROWS,
@@ -43,7 +43,11 @@ _WITHOUT_TRANSACTIONS = """
     WHERE t.TABLE_TYPE = 'BASE TABLE' AND e.TRANSACTIONS <> 'YES'
       AND t.TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
 """
-_LASTING = re.compile(r"\bINTO\s+(?:OUT|DUMP)FILE\b|\bSETVAL\s*\(")
+_LASTING = re.compile(r"\bINTO\s+(?:OUT|DUMP)FILE\b|\bSETVAL\s*\(|^SET\b.*\bGLOBAL\b", re.DOTALL)
+_USER_VARIABLE = re.compile(r"(?<!@)@[\w$]+")
+_SQLITES_TEMPORARIES = """
+    SELECT type, name FROM temp.sqlite_master WHERE type <> 'index' AND name <> 'sqlite_sequence'
+"""
 _PART = r'(?:\w+|"[^"]+"|`[^`]+`)'
 _WRITTEN_TABLE = re.compile(
     rf"""(?: \bINTO | \bDELETE \s+ FROM | ^\s*UPDATE (?:\s+OR\s+\w+)?
@@ -59,7 +63,9 @@ class DatabaseSandbox(GenericSession):
         super().__init__(cluster, connect, traits)
         self.has_begun = False
         self._written: list[str] = []  # Tables, as SQL names them.
-        self._has_staged = False  # MariaDB warns of a temporary table as of rows that stand.
+        self._variables: set[str] = set()  # MySQL's `@name`s that a step may have set.
+        # MariaDB warns of making or dropping a temporary table as it does of rows that stand.
+        self._has_staged = False
 
     def require_undoable(self, tasks: Sequence[Task]) -> None:
         for task in tasks:
@@ -73,13 +79,15 @@ class DatabaseSandbox(GenericSession):
         if self._is_mysql:
             self._require_transactional_tables(tasks)
 
-    def next_step(self, options: SessionOptions) -> None:
-        if self._is_mysql:
-            self._send(f"DROP TEMPORARY TABLE IF EXISTS {STAGE}")
+    def next_step(self, task: Task) -> None:
+        if not self._is_mysql:
+            for kind, name in self._send(_SQLITES_TEMPORARIES):
+                self._send(f"DROP {kind} IF EXISTS temp.{standard_name(name)}")
             return
-        temporary = "SELECT type, name FROM temp.sqlite_master WHERE type IN ('table', 'view')"
-        for kind, name in self._send(temporary):
-            self._send(f"DROP {kind} temp.{standard_name(name)}")
+        if self._has_staged:
+            self._send(f"DROP TEMPORARY TABLE IF EXISTS {STAGE}")
+        while self._variables:
+            self._send(f"SET {self._variables.pop()} = NULL")
 
     def begin(self) -> None:
         if not self.has_begun:
@@ -95,6 +103,7 @@ class DatabaseSandbox(GenericSession):
         for each in statements:
             code = code_of(each.text, self._traits.quoting, keep_names=True)
             self._written += _WRITTEN_TABLE.findall(code)
+            self._variables.update(_USER_VARIABLE.findall(each.code))
         return super().execute(script, execution)
 
     def ask(self, query: str, execution: Execution) -> Result:
@@ -135,7 +144,7 @@ class DatabaseSandbox(GenericSession):
 
     def _why_it_lasts(self, statement: Statement) -> str | None:
         if _LASTING.search(statement.code):
-            return "writes a file or sets a sequence"
+            return "writes a file, or sets a sequence or a global variable"
         if statement.boundary:
             return "begins or ends a transaction"
         if not self._traits.can_roll_back(statement):

@@ -66,9 +66,10 @@ class SandboxedRun:
             while True:
                 with suppress(_StartOver), self._sandboxes(tasks):
                     if asks_conditions and self._has_nothing_to_do():
-                        return None
+                        return
                     asks_conditions = False
-                    return self._work(tasks)
+                    self._work(tasks)
+                    return
 
     def _tasks(self) -> dict[str, list[Task]]:
         """By cluster. One that is only a load's source is read as a run reads it."""
@@ -79,13 +80,12 @@ class SandboxedRun:
                 raise CannotUndo(f"step {number + 1} is a program")
             if not isinstance(self._context.engine(cluster), HasSandbox):
                 raise CannotUndo(f"cluster '{cluster}' has no transaction that could be undone")
-            task = Task(number=number + 1, options=self._options(tried, cluster), script=step.text)
+            task = self._task(number, cluster)
             if step.is_load:
                 load = self._load(number)
                 load.check_form()
                 if source in tasks:
-                    options = self._options(tried, source)
-                    tasks[source].append(replace(task, options=options, is_source=True))
+                    tasks[source].append(replace(self._task(number, source), is_source=True))
                 task = replace(task, into=load.table, script=step.text if source == cluster else "")
             elif system_tables.query_of(self._context, step, cluster):
                 task = replace(task, script="")
@@ -159,9 +159,9 @@ class SandboxedRun:
 
     def _send(self, number: int, tried: TriedStep) -> Result:
         step, sandbox, execution = tried.step, self._open[tried.cluster], self._execution
-        sandbox.next_step(self._options(tried, tried.cluster))
+        sandbox.next_step(self._task(number, tried.cluster))
         if step.is_load:
-            load = self._in_sandboxes(self._load(number), tried)
+            load = self._in_sandboxes(number, tried)
             with self._node.scheduler.keepers[load.source.cluster].visits.one():
                 return transfer.perform(load, execution, self._context.store.now, lambda _: None)
         if query := system_tables.query_of(self._context, step, tried.cluster):
@@ -180,11 +180,12 @@ class SandboxedRun:
             schedule_name=run.schedule_name,
         )
 
-    def _in_sandboxes(self, load: Load, tried: TriedStep) -> Load:
+    def _in_sandboxes(self, number: int, tried: TriedStep) -> Load:
+        load = self._load(number)
         source = self._open.get(load.source.cluster)
         out_of = source if source and source.has_begun else None
         if out_of:
-            out_of.next_step(load.source.options)
+            out_of.next_step(Task(number=number + 1, options=load.source.options, is_source=True))
         given = {field.name: getattr(load, field.name) for field in fields(load)}
         return _SandboxedLoad(**given, into=self._open[tried.cluster], out_of=out_of)
 
@@ -214,6 +215,15 @@ class SandboxedRun:
         self._execution.take_log()
         self._roll_back(cluster)
 
-    def _options(self, tried: TriedStep, cluster: str) -> SessionOptions:
-        database, dialect = self._job.database_on(cluster), tried.step.dialect
-        return SessionOptions(identity=self._owner.identity, database=database, dialect=dialect)
+    def _task(self, number: int, cluster: str) -> Task:
+        step, database = self._trial.steps[number].step, self._job.database_on(cluster)
+        identity = self._owner.identity
+        # A run opens a transaction for a marker, or for its checks.
+        has_marker = step.is_load or self._context.markers(cluster) is not None
+        has_checks = Checks.due(replace(self._run, step=number), self._execution) is not None
+        return Task(
+            number=number + 1,
+            options=SessionOptions(identity=identity, database=database, dialect=step.dialect),
+            script=step.text,
+            commits_each=not (has_marker or has_checks),
+        )

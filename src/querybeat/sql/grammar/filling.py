@@ -116,6 +116,9 @@ class Filling:
             return found[0].replace(":", "", 1)
         if spelling is None:
             return found[0]
+        if found["default"]:
+            self._note(f"{found[0]} cannot have a default. Put it in a first --var-file.", offset)
+            return found[0]
         if found["name"] not in self._values:
             self._note_unset(found["name"], offset)
             return found[0]
@@ -135,11 +138,10 @@ class Filling:
 
     def _note_unset(self, name: str, offset: int) -> None:
         hint = suggest(name, self._values)
-        self._note(
-            f"${{var:{name}}} is not set. Give --var {name}=VALUE, or add it to a --var-file."
-            + (f" {hint}" if hint.endswith("?") else ""),
-            offset,
-        )
+        if not hint.endswith("?"):
+            hint = f"If it is text and no variable, write ${{var::{name}}}."
+        fix = f"Give --var {name}=VALUE, or add it to a --var-file."
+        self._note(f"${{var:{name}}} is not set. {fix} {hint}", offset)
 
     def _note(self, text: str, offset: int) -> None:
         problem = Problem(self.script.count("\n", 0, offset) + 1, text)

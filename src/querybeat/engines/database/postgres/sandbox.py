@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from querybeat.engines import scripts
 from querybeat.engines.asking import TransactionEnded
+from querybeat.engines.database.checked import Run
 from querybeat.engines.database.postgres import asking, traits
 from querybeat.engines.database.postgres.connection import Connection, Refused
 from querybeat.engines.database.postgres.markers import Markers
@@ -16,7 +17,7 @@ from querybeat.engines.database.postgres.source import PostgresSource
 from querybeat.engines.database.postgres.target import PostgresTarget, write_rows
 from querybeat.engines.execution import Execution
 from querybeat.engines.loading.plan import LoadPlan
-from querybeat.engines.protocol import SessionOptions, UnknownOutcome
+from querybeat.engines.protocol import StatementFailed, UnknownOutcome
 from querybeat.engines.sandbox import (
     LOCK_SECONDS,
     SAMPLE_ROWS,
@@ -27,6 +28,7 @@ from querybeat.engines.sandbox import (
 )
 from querybeat.model.result import Result
 from querybeat.sql.quoting import Quoting
+from querybeat.sql.splitter import code_of
 from querybeat.sql.statements import Statement
 
 # So that the server frees the locks of a node that has died or frozen.
@@ -36,8 +38,23 @@ _LIMITS = f"""
     DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '1s', true);
     EXCEPTION WHEN OTHERS THEN NULL; END $$
 """
-# A commit would fire the deferred constraints. The savepoint keeps them deferred afterwards.
+# A commit would fire the deferred constraints and triggers. Those that can be named fire for good,
+# and are deferred again. The rest are only checked, under a savepoint that keeps them deferred.
 _AS_AT_A_COMMIT = """
+    DO $$ DECLARE names text; BEGIN
+        SELECT string_agg(name, ', ') INTO names FROM (
+            SELECT format('%s.%I', connamespace::regnamespace, conname) AS name FROM pg_constraint
+            WHERE (connamespace, conname) IN
+                    (SELECT connamespace, conname FROM pg_constraint WHERE condeferred)
+                AND has_schema_privilege(connamespace, 'USAGE')
+                AND NOT pg_is_other_temp_schema(connamespace)
+            GROUP BY 1 HAVING bool_and(condeferred)
+        ) AS deferred;
+        IF names IS NOT NULL THEN
+            EXECUTE format('SET CONSTRAINTS %s IMMEDIATE', names);
+            EXECUTE format('SET CONSTRAINTS %s DEFERRED', names);
+        END IF;
+    END $$;
     SAVEPOINT querybeat_step; SET CONSTRAINTS ALL IMMEDIATE;
     ROLLBACK TO querybeat_step; RELEASE querybeat_step
 """
@@ -50,7 +67,6 @@ _WRITTEN = """
 """
 _OWN_ROWS = "xmin::text = (txid_current() % 4294967296)::text"
 _SAMPLE_LIMIT = "SET LOCAL statement_timeout = '2s'"
-# It is looked for in strings too, since the body of a DO is one.
 _LASTING_CALL = re.compile(
     r"""\b( setval | dblink\w* | lo_export | pg_file_\w+ | pg_(?:cancel|terminate)_backend
         | pg_stat_reset\w* | pg_reload_conf | pg_switch_wal | pg_promote | \w+_replication_slot\w*
@@ -61,6 +77,12 @@ _LASTING_CALL = re.compile(
 )
 _RUNS_A_PROGRAM = re.compile(r"\b(?:FROM|TO)\s+PROGRAM\s+\S*['$]", re.IGNORECASE)
 _COPIES_OUT = re.compile(r"\bCOPY\b[^;]*\bTO\s+E?'", re.IGNORECASE)
+_HAS_A_BODY = re.compile(r"DO\b|CREATE\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\b")
+# Outside a transaction, the first kind fails or loses its rows, and the second does nothing.
+_NEEDS_A_TRANSACTION = re.compile(
+    r"LOCK\b|DECLARE\b(?!.*\bWITH\s+HOLD\b)|CREATE\b.*\bON\s+COMMIT\s+(?:DROP|DELETE)\b", re.DOTALL
+)
+_SETS_FOR_A_TRANSACTION = re.compile(r"SET\s+(?:LOCAL|CONSTRAINTS)\b")
 
 
 def require_undoable(tasks: Sequence[Task]) -> None:
@@ -71,7 +93,9 @@ def require_undoable(tasks: Sequence[Task]) -> None:
 
 
 def _why_it_lasts(statement: Statement) -> str | None:
-    text = statement.text if statement.keyword == "DO" else statement.code
+    text = statement.text  # A body is a string, so its strings are searched too.
+    if not _HAS_A_BODY.match(statement.code):
+        text = code_of(text, Quoting.POSTGRES, keep_names=True)
     if call := _LASTING_CALL.search(text):
         return f"calls {call[1].lower()}(), which no rollback undoes"
     if _RUNS_A_PROGRAM.search(text) or _COPIES_OUT.search(text):
@@ -85,9 +109,11 @@ class PostgresSandbox(PostgresSession):
     def __init__(self, pool: Pool, markers: Markers, role: str | None) -> None:
         super().__init__(pool, markers, role)
         self.has_begun = False
+        self._commits_each = False
         self._written_before: list[list[str | None]] = []
 
-    def next_step(self, options: SessionOptions) -> None:
+    def next_step(self, task: Task) -> None:
+        self._commits_each = task.commits_each
         if self.has_begun:
             self._prepare(())
             forget = "DISCARD TEMP" if self._shares_backends else _FORGET_SESSION
@@ -97,8 +123,9 @@ class PostgresSandbox(PostgresSession):
     def execute(self, script: str, execution: Execution) -> Result:
         self._begin()
         result = super().execute(script, execution)
-        with self._lent_as_it_is(execution) as connection:
-            connection.run(_AS_AT_A_COMMIT)
+        if not self._commits_each:
+            with self._lent_as_it_is(execution) as connection:
+                connection.run(_AS_AT_A_COMMIT)
         return result
 
     def ask(self, query: str, execution: Execution) -> Result:
@@ -158,6 +185,24 @@ class PostgresSandbox(PostgresSession):
     def roll_back(self, execution: Execution) -> None:
         super()._roll_back()
         super().close()
+
+    def _run_in_order(self, script: Sequence[Statement], execution: Execution, run: Run) -> Result:
+        def as_if_committed(statement: Statement, is_last: bool) -> Result:
+            if _NEEDS_A_TRANSACTION.match(statement.code):
+                raise StatementFailed(
+                    "It works only within a transaction, and a run commits each statement by "
+                    "itself. Add BEGIN and COMMIT, or set `exactly_once` for the cluster."
+                )
+            if _SETS_FOR_A_TRANSACTION.match(statement.code):
+                execution.log("Outside a transaction, SET LOCAL and SET CONSTRAINTS do nothing.")
+                return Result()
+            result = run(statement, is_last)
+            self._connection.run(_AS_AT_A_COMMIT)
+            return result
+
+        return super()._run_in_order(
+            script, execution, as_if_committed if self._commits_each else run
+        )
 
     def _sample(self, table: str, execution: Execution) -> Sample | None:
         for condition in (_OWN_ROWS, "true"):

@@ -9,6 +9,7 @@ from itertools import chain
 
 from querybeat.engines import scripts
 from querybeat.engines.asking import is_own_transaction
+from querybeat.engines.database.checked import Run
 from querybeat.engines.database.postgres import asking, rows, stamps, traits
 from querybeat.engines.database.postgres.connection import READ_ONLY, Connection, Refused
 from querybeat.engines.database.postgres.markers import Markers
@@ -234,6 +235,9 @@ class PostgresSession:
                 connection.run("COMMIT")
             return result
 
+        return self._run_in_order(script, execution, run)
+
+    def _run_in_order(self, script: Sequence[Statement], execution: Execution, run: Run) -> Result:
         return scripts.run_in_order(script, execution, run, self._in_transaction)
 
     def _in_transaction(self) -> bool:
