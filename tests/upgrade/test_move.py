@@ -13,6 +13,8 @@ from querybeat.errors import Invalid, Unavailable
 from querybeat.metastore import copying
 from querybeat.service.admin import moving
 from querybeat.service.schedules import schedules
+from tests.support import worksheet
+from tests.support.console import Visitor
 from tests.support.network import eventually
 from tests.support.postgres import query
 from tests.support.rig import write_configuration
@@ -30,6 +32,7 @@ def stopped(rig):
         CREATE SCHEDULED QUERY tick EVERY HOUR AS INSERT INTO ticks VALUES ('$nominal_time$');
         CREATE SCHEDULED QUERY bad EVERY HOUR AS SELECT assert_true(false), 'naïve\\t\\\\N 🙂'""")
     rig.tick(3, hours=1)
+    worksheet.run(Visitor(rig), "SELECT * FROM ticks")
     rig.close()
     return rig
 
@@ -83,6 +86,8 @@ def test_every_table_has_the_same_rows_and_no_id_is_given_twice(stopped, postgre
     assert stopped.rows("SELECT count(*), count(DISTINCT slot) FROM ticks") == [(4, 4)]
     assert stopped.api.get("why/bad").json()["health"]["to_mend"] == {"failed": 4}
     stopped.add_user("ana")
+    worksheet.run(Visitor(stopped), "SELECT 2")
+    assert query(postgres_url, "SELECT number FROM sheets ORDER BY 1") == [(1,), (2,)]
 
 
 def test_a_killed_move_leaves_nothing_and_a_finished_one_is_recognized(stopped, postgres_url):
@@ -136,12 +141,20 @@ def test_a_nul_is_replaced_and_named(stopped, postgres_url):
     ]
 
 
-def test_it_refuses_a_running_node_and_a_database_in_use(rig, make_rig, postgres_url):
+def test_it_refuses_a_running_node_and_an_unfit_database(rig, make_rig, postgres_url):
     with pytest.raises(Invalid, match="is in use.*stop its node"):
         moving.move(rig.home, postgres_url)
     rig.close()
     with pytest.raises(Invalid, match="takes a PostgreSQL database"):
         moving.move(rig.home, "sqlite:///other.sqlite")
+    with pytest.raises(Invalid, match="write it as %40"):
+        moving.move(rig.home, postgres_url.replace("postgres@", "postgres:a@@"))
+    for encoding in ("LATIN1", "SQL_ASCII"):
+        url = f"{postgres_url}_{encoding.lower()}"
+        options = f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"
+        query(postgres_url, f"CREATE DATABASE {url.rpartition('/')[2]} {options}")
+        with pytest.raises(Invalid, match=f"is in the encoding {encoding}"):
+            moving.move(rig.home, url)
     with pytest.raises(Unavailable, match="does not exist"):
         moving.move(rig.home, f"{postgres_url}_mistyped")
 

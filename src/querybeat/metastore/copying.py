@@ -78,12 +78,22 @@ class Source:
                     self.with_nul.add(str(columns[place]))
             yield tuple(row)
 
-    def highest_id(self, table: Table) -> int:
+    def highest_id(self, table: Table, column: str) -> int:
         """Also of rows that were pruned, whose ids links and markers still hold."""
         issued = "SELECT max(seq) FROM sqlite_sequence WHERE name = ?"
         last_issued = self._tx.exec_driver_sql(issued, (table.name,)).scalar()
-        present = self._tx.exec_driver_sql(f"SELECT max(id) FROM {table.name}").scalar()
+        present = self._tx.exec_driver_sql(f"SELECT max({column}) FROM {table.name}").scalar()
         return max(last_issued or 0, present or 0)
+
+
+def require_utf8(tx: Connection) -> None:
+    """Another encoding may take today's rows, and then refuse tomorrow's error message."""
+    encoding = tx.exec_driver_sql("SHOW server_encoding").scalar_one()
+    if encoding != "UTF8":
+        raise Invalid(
+            f"That database is in the encoding {encoding}, and a metastore needs UTF8. "
+            "Make one with `createdb --encoding UTF8 --template template0`."
+        )
 
 
 def reserve(tx: Connection) -> None:
@@ -101,8 +111,8 @@ def copy(source: Source, expected: dict[Table, Tally], tx: Connection) -> None:
         try:
             _fill(target, table, source.rows(table))
             arrived = Tally.of(_read_back(target, table))
-            if table.autoincrement_column is not None:
-                _number_from(target, table, source.highest_id(table) + 1)
+            if (serial := table.autoincrement_column) is not None:
+                _number_from(target, table, serial.name, source.highest_id(table, serial.name) + 1)
             target.execute(f"ANALYZE {table.name}")
         except (psycopg.Error, UnicodeError) as error:
             cause = str(error).strip().partition("\n")[0]
@@ -124,9 +134,9 @@ def _read_back(target: psycopg.Connection[Row], table: Table) -> Iterator[Row]:
     return target.cursor().stream(_select(table))
 
 
-def _number_from(target: psycopg.Connection[Row], table: Table, next_id: int) -> None:
-    restart = "SELECT setval(pg_get_serial_sequence(%s, 'id'), %s, false)"
-    target.execute(restart, (table.name, next_id))
+def _number_from(target: psycopg.Connection[Row], table: Table, column: str, next_id: int) -> None:
+    restart = "SELECT setval(pg_get_serial_sequence(%s, %s), %s, false)"
+    target.execute(restart, (table.name, column, next_id))
 
 
 def _select(table: Table) -> str:

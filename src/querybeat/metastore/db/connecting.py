@@ -31,6 +31,8 @@ def create_engine(text: str, lease_seconds: float) -> Engine:
     except (exc.ArgumentError, ValueError):
         backend = None
     if backend in ("postgresql", "postgres"):
+        if "@" in (url.host or ""):  # The rest of the password would be looked up, and printed.
+            raise Invalid("The metastore's URL has two @. In a password, write it as %40.")
         return _postgres(url.set(drivername="postgresql+psycopg"), lease_seconds)
     if backend == "sqlite":
         # Taken as it is, since a URL parser would misread `?` and `%` in a folder's name.
@@ -53,6 +55,7 @@ def _postgres(url: URL, lease_seconds: float) -> Engine:
     }
     defaults = {
         "application_name": "querybeat",
+        "client_encoding": "utf8",  # From a SQL_ASCII database, text would come as bytes.
         "connect_timeout": "5",
         "tcp_user_timeout": str(max(lease_ms, 10_000)),
         "keepalives_idle": "10",

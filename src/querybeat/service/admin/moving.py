@@ -39,7 +39,8 @@ def move(home: Home, url: str) -> Moved:
             "with the querybeat.toml that the node used."
         )
     with closing(Metastore(url)) as target, copying.alone_with(file) as old:
-        target.ping()
+        with target.read() as tx:
+            copying.require_utf8(tx)
         with _upgraded_draft(old, file.parent) as source:
             rows, already = _copy(source, target, file)
         _note_beside(file).write_text(
