@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from querybeat.scheduler.runs import reruns
 from querybeat.service.runs import marking
 from tests.support.by_hand import take_runs
 from tests.support.operations import TABLES, create, post, spoil, why
@@ -78,7 +79,8 @@ def test_backfills_leave_it_alone_unless_told_and_then_say_so(rig):
     assert "counts as done" in post(rig, "runs/1/rerun")["notices"][0]
     rig.settle()
     assert to_mend(rig) == {"failed": 1}
-    post(rig, "runs/2/mark_done", note="Again")
+    assert post(rig, "runs/1/mark_done", note="Again")["slots"] == 1
+    assert to_mend(rig) == {}
     assert [run.marked_done.note for run in rig.runs()] == [NOTE, "Again"]
 
 
@@ -143,6 +145,15 @@ def test_an_expired_slot_that_is_marked_is_not_revived(rig):
     post(rig, "runs/1/rerun")
     rig.settle()
     assert (rig.states("follows"), to_mend(rig, "follows")) == (["expired"], {})
+
+
+@pytest.mark.slow
+def test_a_slot_that_a_backfill_has_yet_to_queue_is_refused(rig, monkeypatch):
+    fail(rig, 1)
+    rig.advance(hours=1)
+    monkeypatch.setattr(reruns, "queue_next_part", lambda *_: False)  # As if its node had died.
+    assert post(rig, "reruns", schedule="q")["owed"] == 1
+    assert "is being run again" in rig.api.post("runs/1/mark_done", json={"note": NOTE}).text
 
 
 @pytest.mark.slow

@@ -99,6 +99,12 @@ def next_part(tx: Connection, namespace: str, backfill_id: int | None) -> Part |
     return Part(row.id, row.backfill_id, row.schedule_id, row.seen_run_id, _RERUNS.load(row.reruns))
 
 
+def slots_in_parts(tx: Connection, schedule_id: int) -> set[datetime]:
+    """Those that a backfill has chosen, and has yet to make runs for."""
+    stored = tx.scalars(select(parts.c.reruns).where(parts.c.schedule_id == schedule_id))
+    return {rerun.slot.nominal_time for part in stored for rerun in _RERUNS.load(part)}
+
+
 def take_part(tx: Connection, part: Part) -> bool:
     """False if another node or a cancel was quicker. The backfill is locked first, as by those."""
     tx.execute(select(backfills.c.id).where(backfills.c.id == part.backfill_id).with_for_update())

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, health, planning, runs, schedules, spans
+from querybeat.metastore import Transaction, backfills, health, planning, runs, schedules, spans
 from querybeat.model import advice
-from querybeat.model.ledger import MARKABLE, SlotState, Span
+from querybeat.model.ledger import MARKABLE, SlotState, Span, span_holding
 from querybeat.model.run import FAILURES, DoneMark, Run
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.model.time_range import TimeRange
@@ -46,9 +46,6 @@ def mark_run_done(caller: Caller, run_id: int, note: str) -> Marked:
             raise Invalid(f"Run {run.id} is no slot's, so it has left nothing to mark done.")
         schedule = lookup.locked_schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         run = lookup.run(tx, caller, run_id, Right.EXECUTE)  # As it is under the lock.
-        if earlier := run.marked_done:
-            notice = f"It was marked done already, by {earlier.by}: {earlier.note}"
-            return Marked(schedule, 0, (notice,))
         if run.state not in FAILURES:
             raise Invalid(
                 f"Run {run.id} is {run.state}. Only a failed, expired or lost slot is marked done."
@@ -130,9 +127,10 @@ def _nothing_to_mark(schedule: Schedule, recorded: Sequence[Span]) -> Marked:
 
 
 def _refuse_if_under_way(tx: Transaction, schedule: Schedule, bad: Sequence[Span]) -> None:
-    """That run's outcome would replace the mark."""
-    for slot in sorted(runs.unfinished_slots(tx, schedule.id, bad[0].after, bad[-1].last)):
-        if any(span.holds(slot) for span in bad):
+    """That run would repeat the work, and its outcome would replace the mark."""
+    with_a_run = runs.unfinished_slots(tx, schedule.id, bad[0].after, bad[-1].last)
+    for slot in sorted({*with_a_run, *backfills.slots_in_parts(tx, schedule.id)}):
+        if span_holding(bad, slot):
             raise Invalid(
                 f"The slot {format_utc(slot)} is being run again. Wait for that run's end, or "
                 "cancel it. Nothing was marked."
