@@ -79,6 +79,23 @@ def test_a_live_run_and_those_that_wait_for_it_go_on(any_rig):
     assert rig.states("follows") == ["succeeded"] * 2
 
 
+@pytest.mark.slow
+def test_its_watermark_is_left_to_its_new_name_and_not_to_its_old_one(rig):
+    def load(name, rows):
+        rig.sql(f"""CREATE SCHEDULED QUERY {name} EVERY DAY
+            WITH (into = 'copy', watermark = (column = 'n')) AS SELECT n FROM source WHERE {rows};
+            ALTER SCHEDULED QUERY {name} EXECUTE""")
+        rig.settle()
+        return [n for (n,) in rig.rows("SELECT n FROM copy ORDER BY n")]
+
+    rig.sql("CREATE TABLE source (n INT); INSERT INTO source VALUES (1), (2)")
+    assert load("a", "n > 1") == [2]
+    rename(rig, "a", "b")
+    assert load("a", "n = 1") == [1, 2]
+    rig.sql("DROP SCHEDULED QUERY b; INSERT INTO source VALUES (3)")
+    assert load("b", "n > 1") == [1, 2, 3]
+
+
 def test_a_name_that_is_taken_or_bad_is_refused(any_rig):
     rig = any_rig
     create(rig, "a")

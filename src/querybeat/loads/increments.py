@@ -121,12 +121,22 @@ def _starting_point(
         )
     if stored or load.step.mode is not LoadMode.APPEND or not state.has_rows:
         return stored
-    namesakes = [each for each in state.watermarks if each.schedule_name == owner.schedule_name]
+    namesakes = _of_namesakes(state, owner)
     if not namesakes:
         execution.log(f"There is no watermark yet, so every row is added to those in {load.table}.")
         return None
     execution.log(f"It goes on from the watermark of an earlier '{owner.schedule_name}'.")
     return max(namesakes, key=lambda each: each.revision)
+
+
+def _of_namesakes(state: TargetState, owner: WatermarkOwner) -> list[StoredWatermark]:
+    """A watermark has its schedule's name as of the last load, and a rename may have followed."""
+    names = owner.names_by_uuid([each.schedule_uuid for each in state.watermarks])
+    return [
+        each
+        for each in state.watermarks
+        if names.get(each.schedule_uuid, each.schedule_name) == owner.schedule_name
+    ]
 
 
 def _log_oddities(

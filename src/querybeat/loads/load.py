@@ -1,6 +1,6 @@
 """One load step, with all that it needs of its node and its schedule."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -36,6 +36,7 @@ class WatermarkOwner:
     time_zone: str  # In which a typed time is read.
     patience: timedelta  # How long a transaction may hold rows back before runs fail.
     keeps_its_table: bool  # No macro gives `into` another name at each run.
+    names_by_uuid: Callable[[Collection[str]], Mapping[str, str]]  # Of schedules, as of today.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -156,6 +156,12 @@ def references(tx: Connection, namespace: str) -> list[ScheduleRef]:
     ]
 
 
+def names_by_uuid(tx: Connection, uuids: Collection[str]) -> dict[str, str]:
+    """Also of dropped ones, until retention has removed them."""
+    query = select(schedules.c.uuid, schedules.c.name).where(schedules.c.uuid.in_(uuids))
+    return {row.uuid: row.name for row in tx.execute(query)}
+
+
 def names_near(tx: Connection, namespace: str, name: str) -> list[str]:
     """The names that sort beside this one, to suggest one of them for a misspelling."""
     key = schedules.c.name_key

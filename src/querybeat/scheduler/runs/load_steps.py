@@ -1,6 +1,6 @@
 """A run's load steps: what each needs of this node, and the record of what it read."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from querybeat.engines.protocol import (
@@ -13,7 +13,7 @@ from querybeat.engines.protocol import (
 from querybeat.errors import Unavailable
 from querybeat.loads import transfer
 from querybeat.loads.load import End, Load, WatermarkOwner
-from querybeat.metastore import clusters, leases
+from querybeat.metastore import clusters, leases, schedules
 from querybeat.model import load_rules
 from querybeat.model.command import Step
 from querybeat.model.definition import Definition, Job
@@ -41,6 +41,10 @@ def load_of(
         options = SessionOptions(identity=identity, database=database, dialect=rendered.dialect)
         return End(cluster, context.engine(cluster), options)
 
+    def names_by_uuid(uuids: Collection[str]) -> dict[str, str]:
+        with context.store.read() as tx:
+            return schedules.names_by_uuid(tx, uuids)
+
     owner = None
     if rendered.watermark and isinstance(job, Definition):
         owner = WatermarkOwner(
@@ -50,6 +54,7 @@ def load_of(
             time_zone=job.time_zone,
             patience=job.wait_timeout,
             keeps_its_table=rendered.into == job.steps[number].into,
+            names_by_uuid=names_by_uuid,
         )
     return Load(
         number=number,
