@@ -9,6 +9,7 @@ from tests.support.console import Visitor
 pytestmark = pytest.mark.slow
 
 APPEND = "INSERT INTO t VALUES ('$window_start_iso$')"
+APPENDS = "A command that appends adds its rows again."
 TWO_STEPS = f"STEPS ((text = $${APPEND}$$), (text = 'SELECT * FROM later'))"
 
 
@@ -24,6 +25,18 @@ def rows(rig):
 
 def hourly(rig, command=APPEND, options=""):
     rig.sql(f"CREATE SCHEDULED QUERY q EVERY HOUR {options and f'WITH ({options})'} AS {command}")
+
+
+def bulk_notices(rig):
+    """Of a backfill, a rerun by state and a rerun by id, for the slot of run 1."""
+    slot = {"from": "2027-01-04 01:00", "to": "2027-01-04 02:00"}
+    asked = [
+        ("backfills", {"schedule": "q", **slot}),
+        ("reruns", {"schedule": "q"}),
+        ("reruns", {"run_id": 1}),
+    ]
+    replies = [rig.api.post(route, json=body | {"dry_run": True}) for route, body in asked]
+    return [reply.json()["notices"] for reply in replies]
 
 
 def confirm(admin, question, action=None):
@@ -54,6 +67,33 @@ def test_a_success_is_remembered_behind_a_later_failure(rig, admin):
     rig.settle()
     assert rig.states("q") == ["succeeded", "failed"]
     assert "which run 1 committed" in admin.post("/runs/2/rerun").text
+    assert "repeating 1 that succeeded" in admin.get("/rerun?schedule=q").text
+    assert bulk_notices(rig) == [[f"q: run again after a success: 1 slot. {APPENDS}"]] * 3
+
+
+def test_a_mark_is_remembered_behind_a_later_failure(rig, admin):
+    hourly(rig)
+    rig.sql("DROP TABLE t")
+    rig.advance(hours=1)
+    admin.post("/runs/1/done", note="Loaded by hand")
+    admin.submit("/runs/1/rerun")
+    rig.settle()
+    assert rig.states("q") == ["failed", "failed"]
+    assert "Its slot has counted as done" in admin.post("/runs/2/rerun").text
+    assert bulk_notices(rig) == [[f"q: run again although marked done: 1 slot. {APPENDS}"]] * 3
+
+
+def test_the_overview_reruns_just_the_slots_on_its_card(rig, admin):
+    hourly(rig, options="time_zone = 'Asia/Tokyo'")
+    rig.sql("DROP TABLE t")
+    rig.tick(7, hours=1)
+    overview = admin.get("/")
+    assert "7 slots from 2027-01-04 01:00:00 UTC to 2027-01-04 07:00:00 UTC" in overview.text
+    assert "The oldest 2 slots may have other causes" in overview.text
+    rig.advance(hours=1)
+    [link] = [each for each in overview.links if each.startswith("/rerun")]
+    assert admin.get(link).forms["/rerun"]["from"] == "2027-01-04 10:00"
+    assert "Queued 7 runs." in admin.submit(link, state="failed").text
 
 
 def test_nothing_is_asked_where_a_repeat_is_harmless(rig, admin):
@@ -74,6 +114,10 @@ def test_a_half_done_run_can_go_on_from_the_step_that_failed(rig, admin):
 
     question = admin.post("/runs/1/rerun")
     assert "It repeats step 1, which run 1 committed" in question.text
+    for form in ("/rerun?schedule=q", "/schedules/q/backfill"):
+        text = admin.get(form).text
+        assert "repeats step 1" in text
+        assert "--resume" not in text
     rig.sql("CREATE TABLE later (n INT)")
     resumed = confirm(admin, question, "/runs/1/rerun?resume=true")
     assert "Step 1 sql done earlier" in resumed.text
@@ -129,6 +173,13 @@ def test_a_lost_run_is_rerun_only_after_a_question(make_rig, tmp_path):
     admin = Visitor(rig)
     assert "The outcome of run 1 is unknown" in admin.post("/runs/1/rerun").text
     assert len(rig.runs("q")) == 1
+
+    rig.sql("ALTER SCHEDULED QUERY q AS SELECT abs(-9223372036854775807 - 1)")  # An overflow.
+    admin.submit("/runs/1/rerun")
+    rig.settle()
+    assert rig.states("q") == ["lost", "failed"]
+    for [notice] in bulk_notices(rig):
+        assert "after a lost run, which may have taken effect: 1 slot" in notice
 
 
 @pytest.mark.parametrize(("missed", "runs"), [("CATCH_UP", 5), ("RUN_NEWEST", 1), ("SKIP", 0)])

@@ -6,7 +6,7 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, exists, func, select, text, update
+from sqlalchemy import Connection, Exists, Row, Select, exists, func, select, text, update
 
 from querybeat.limits import MAX_ID
 from querybeat.metastore import codecs, runs_by_time, waits
@@ -258,19 +258,6 @@ def highest_pruned_rerun(tx: Connection, schedule_id: int) -> int:
     return highest
 
 
-def recent(tx: Connection, schedule_ids: Iterable[int], count: int) -> dict[int, list[Run]]:
-    """Each schedule's latest runs, newest first."""
-    ids: list[int] = []
-    found: dict[int, list[Run]] = {}
-    for schedule_id in schedule_ids:
-        found[schedule_id] = []
-        latest = select(runs.c.id).where(runs.c.schedule_id == schedule_id)
-        ids.extend(tx.scalars(latest.order_by(runs.c.id.desc()).limit(count)))
-    for run in several(tx, ids):
-        found[run.schedule_id or 0].append(run)
-    return found
-
-
 def request_cancel(tx: Connection, ids: Iterable[int], now: datetime) -> list[Run]:
     """Flags and locks those that are not finished, and returns them."""
     flag = (
@@ -282,20 +269,23 @@ def request_cancel(tx: Connection, ids: Iterable[int], now: datetime) -> list[Ru
     return several(tx, tx.scalars(flag).all())
 
 
-def expired_since(tx: Connection, schedule_id: int, first: datetime) -> list[Run]:
-    """The runs that expired and are still the newest of their slot, unless it is marked done."""
+def _was_run_again(schedule_id: int) -> Exists:
     later = runs.alias("later")
-    rerun = exists().where(
+    return exists().where(
         later.c.schedule_id == schedule_id,
         later.c.nominal_time == runs.c.nominal_time,
         later.c.rerun_number > runs.c.rerun_number,
     )
+
+
+def expired_since(tx: Connection, schedule_id: int, first: datetime) -> list[Run]:
+    """The runs that expired and are still the newest of their slot, unless it is marked done."""
     ids = select(runs.c.id).where(
         runs.c.schedule_id == schedule_id,
         runs.c.nominal_time >= first,
         runs.c.state == RunState.EXPIRED,
         runs.c.marked_done.is_(None),
-        ~rerun,
+        ~_was_run_again(schedule_id),
     )
     return several(tx, tx.scalars(ids))
 
@@ -321,6 +311,17 @@ def half_done(
     found = several(tx, tx.scalars(ids))
     found.sort(key=lambda run: (run.step, run.partly_committed, run.id))
     return {run.nominal_time: run for run in found}
+
+
+def superseded_work(tx: Connection, schedule_id: int, first: datetime, last: datetime) -> list[Run]:
+    """Runs that succeeded, were lost or are marked done, and whose slot was then run again."""
+    ids = select(runs.c.id).where(
+        runs.c.schedule_id == schedule_id,
+        runs.c.nominal_time.between(first, last),
+        runs.c.state.in_([RunState.SUCCEEDED, RunState.LOST]) | runs.c.marked_done.is_not(None),
+        _was_run_again(schedule_id),
+    )
+    return several(tx, tx.scalars(ids))
 
 
 _MARK_DONE = Batch(

@@ -1,6 +1,7 @@
 """Times, lengths of time, counts and SQL, as the pages show them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from markupsafe import Markup, escape
@@ -46,6 +47,14 @@ def as_typed(instant: datetime, zone_name: str) -> str:
     """For a field. Without its offset, an hour that the clock repeats would mean the first."""
     is_repeated = instant.astimezone(_zone(zone_name)).fold
     return local(instant, zone_name, _layout(instant) + ("%z" if is_repeated else ""))
+
+
+def retyped(text: str, zone_name: str) -> str:
+    """One of our UTC stamps, for a field. Any other text stays as it was typed."""
+    if re.fullmatch(_STAMP, text):
+        with suppress(ValueError, OverflowError):  # It only looked like a time.
+            return as_typed(datetime.fromisoformat(text), zone_name)
+    return text
 
 
 def _layout(instant: datetime) -> str:

@@ -21,6 +21,7 @@ from querybeat.service.backfills import selection
 from querybeat.service.backfills.selection import Choice
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
+from querybeat.service.runs import repeats
 from querybeat.timing.zones import format_utc
 
 _KEPT_AT_LEAST = timedelta(days=1)
@@ -50,7 +51,8 @@ class Report:
 
     @property
     def notices(self) -> list[str]:
-        return [*(text for choice in self.choices for text in choice.notices), *self.remarks]
+        own = [text for choice in self.choices for text in choice.notices(repeats.RESUME_HINT)]
+        return [*own, *self.remarks]
 
 
 @audited("backfill.start")
@@ -58,14 +60,15 @@ def dry_run(caller: Caller, request: Request) -> Report:
     with caller.store.read() as tx:
         schedule = lookup.schedule(tx, caller, request.schedule, Right.EXECUTE)
         schedule.refuse_if_dropped()
-        start, end = read_range(schedule, request.start, request.end)
+        asked = read_range(schedule, request.start, request.end)
         states = selection.safe_states(schedule, EVERY_SLOT if request.all else OWED)
-        stretch = selection.excluding_end(start, end)
-        choice = selection.choose(tx, caller, schedule, [stretch], states, resume=request.resume)
+        choice = selection.choose(
+            tx, caller, schedule, [asked.stretch], states, resume=request.resume
+        )
         later = (
             selection.downstream_of(tx, caller, choice, EVERY_SLOT) if request.downstream else []
         )
-    return Report([choice, *later], _beyond_the_past(schedule, start, end, caller.now()))
+    return Report([choice, *later], _beyond_the_past(schedule, asked, caller.now()))
 
 
 @audited("backfill.start")
@@ -76,22 +79,18 @@ def start(caller: Caller, request: Request) -> Report:
 
 
 def in_words(request: Request, schedule: Schedule) -> str:
-    first, end = read_range(schedule, request.start, request.end)
-    words = (
-        f"{'all' if request.all else 'owed'} slots from {format_utc(first)} to {format_utc(end)}"
-    )
-    return words + ", and downstream" * request.downstream
+    asked = read_range(schedule, request.start, request.end)
+    which = "all" if request.all else "owed"
+    words = f"{which} slots from {format_utc(asked.start)} to {format_utc(asked.end)}"
+    return f"{words}, and downstream" if request.downstream else words
 
 
-def read_range(schedule: Schedule, start_text: str, end_text: str) -> tuple[datetime, datetime]:
-    asked = TimeRange.read(start_text, end_text, schedule.definition.time_zone)
-    return asked.start, asked.end
+def read_range(schedule: Schedule, start_text: str, end_text: str) -> TimeRange:
+    return TimeRange.read(start_text, end_text, schedule.definition.time_zone)
 
 
-def _beyond_the_past(
-    schedule: Schedule, start: datetime, end: datetime, now: datetime
-) -> list[str]:
-    after, last = selection.excluding_end(start, end)
+def _beyond_the_past(schedule: Schedule, asked: TimeRange, now: datetime) -> list[str]:
+    after, last = asked.stretch
     first = schedule.next_slot
     if first and first <= after:
         first = schedule.definition.timetable.next_after(after)

@@ -38,22 +38,20 @@ class Plan:
 
     @property
     def notices(self) -> list[str]:
-        return [notice for batch in self.batches for notice in batch.report.notices]
+        """They name no flag for resuming, since a form has its own control for that."""
+        own = [notice for choice in self.choices for notice in choice.notices()]
+        return [*own, *(remark for batch in self.batches for remark in batch.report.remarks)]
 
     @property
     def owed(self) -> int:
         return sum(batch.report.owed for batch in self.batches)
-
-    def taken(self, state: SlotState) -> int:
-        """How many of the slots to run are in this state."""
-        return sum(each.state == state for choice in self.choices for each in choice.slots)
 
     @property
     def statement(self) -> str:
         """All that a user agrees to: the range, each slot as it stands, and what is repeated."""
         lines = [f"{self.start} {self.end}", *(batch.words for batch in self.batches)]
         for choice in self.choices:
-            lines += (f"{choice.schedule.id} resume={choice.resume}", *choice.notices)
+            lines += (f"{choice.schedule.id} resume={choice.resume}", *choice.notices())
             lines += (f"{each.slot.nominal_time} {each.state}" for each in choice.slots)
         return "\n".join(lines)
 
@@ -61,8 +59,8 @@ class Plan:
 def of_backfill(caller: Caller, request: backfill.Request) -> Plan:
     report = backfill.dry_run(caller, request)
     schedule = report.choices[0].schedule
-    start, end = backfill.read_range(schedule, request.start, request.end)
-    return Plan([Batch(report, backfill.in_words(request, schedule))], start, end)
+    asked = backfill.read_range(schedule, request.start, request.end)
+    return Plan([Batch(report, backfill.in_words(request, schedule))], asked.start, asked.end)
 
 
 def shared_zone(some: Collection[Schedule]) -> str:
@@ -95,6 +93,7 @@ def of_reruns(
             start=format_utc(start) if start else None,
             end=format_utc(end) if end else None,
             resume=resume,
+            lost_if_idempotent=False,  # The form has a tick box for them.
         )
         batches.append(Batch(reruns.dry_run(caller, request), reruns.in_words(request)))
     return Plan(batches, start, end)

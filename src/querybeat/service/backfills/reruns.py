@@ -32,6 +32,7 @@ class Request:
     end: str | None = None  # Excluded.
     downstream: bool = False
     resume: bool = False  # Each slot starts at the step that failed.
+    lost_if_idempotent: bool = True  # An idempotent schedule's lost slots count as failed.
 
 
 @audited("backfill.start")
@@ -60,7 +61,7 @@ def in_words(request: Request) -> str:
     words = f"{', '.join(sorted(request.states))} slots"
     words += f" from {request.start.strip()}" if request.start else ""
     words += f" to {request.end.strip()}" if request.end else ""
-    return words + ", and downstream" * request.downstream
+    return f"{words}, and downstream" if request.downstream else words
 
 
 @audited("backfill.start")
@@ -89,9 +90,11 @@ def of_run(
 
 def _choose(tx: Transaction, caller: Caller, schedule: Schedule, request: Request) -> Choice:
     """The ledger says where to look, so a long history of successes costs nothing."""
-    start, end = backfill.read_range(schedule, request.start or _EARLIEST, request.end or _LATEST)
-    after, last = selection.excluding_end(start, end)
-    states = selection.safe_states(schedule, request.states)
+    asked = backfill.read_range(schedule, request.start or _EARLIEST, request.end or _LATEST)
+    after, last = asked.stretch
+    states = set(request.states)
+    if request.lost_if_idempotent:
+        states = selection.safe_states(schedule, states)
     # Lost slots are looked at even when they are not wanted, so that the report names them.
     stretches = [
         (max(span.after, after), min(span.last, last))

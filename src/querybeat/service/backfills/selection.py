@@ -1,7 +1,7 @@
 """Chooses the past slots that a backfill or a bulk rerun will run. Stores nothing."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from graphlib import TopologicalSorter
@@ -13,16 +13,15 @@ from querybeat.metastore.schedules import name_key
 from querybeat.model.backfill import PastSlot
 from querybeat.model.definition import EMPTY_WINDOW_ADVICE
 from querybeat.model.ledger import DONE, SlotState
-from querybeat.model.repeating import Effect, Repeat, may_repeat
-from querybeat.model.run import Rerun, Run
+from querybeat.model.run import Rerun
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Window
 from querybeat.scheduler.runs import reruns
 from querybeat.scheduler.slots import past
 from querybeat.scheduler.slots.awaited import Stretch, awaiting
 from querybeat.service.caller import Caller
-from querybeat.service.runs import repeats
-from querybeat.timing.durations import MICROSECOND, plural
+from querybeat.service.runs import earlier_work, repeats
+from querybeat.timing.durations import plural
 
 _WINDOWS_NAMED = 3
 _ENDED_EARLY = (SlotState.FAILED, SlotState.CANCELLED, SlotState.LOST)
@@ -39,7 +38,7 @@ class Choice:
     without_window: int  # Left out: they are from before `align_window` was set.
     seen_run_id: int  # A slot that gets a later run than this meanwhile is left to that run.
     first_rerun_number: int  # For a slot with no run left, above any that may have a marker.
-    half_done: dict[datetime, Run]  # By slot, an earlier run that committed part of the work.
+    pasts: dict[datetime, repeats.Past]  # Of the slots to run, by nominal time.
     resume: bool
 
     @property
@@ -63,70 +62,79 @@ class Choice:
     @property
     def reruns(self) -> list[Rerun]:
         return [
-            reruns.after(each.latest, self._first_step(each))
+            reruns.after(each.latest, self._first_step(self.pasts[each.slot.nominal_time]))
             if each.latest
             else Rerun(slot=each.slot, number=self.first_rerun_number)
             for each in self.slots
         ]
 
-    def _first_step(self, past_slot: PastSlot) -> int:
-        earlier = self.half_done.get(past_slot.slot.nominal_time)
-        return repeats.first_step(earlier, self.schedule.definition, resume=self.resume)
+    def _first_step(self, earlier: repeats.Past) -> int:
+        return repeats.first_step(earlier.furthest, self.schedule.definition, resume=self.resume)
 
     @property
-    def notices(self) -> list[str]:
-        name = self.schedule.name
-        taken = Counter(each.state for each in self.slots)
-        notices = []
-        if lost := self.found[SlotState.LOST] - taken[SlotState.LOST]:
-            notices.append(
-                f"{name}: left alone, because the outcome is unknown: {plural(lost, 'lost slot')}. "
+    def after_success(self) -> int:
+        return sum(each.has_succeeded for each in self.pasts.values())
+
+    @property
+    def after_marking(self) -> int:
+        return sum(each.was_marked_done for each in self.pasts.values())
+
+    @property
+    def after_loss(self) -> int:
+        return sum(each.may_have_taken_effect for each in self.pasts.values())
+
+    def notices(self, resume_hint: str = "") -> list[str]:
+        """`resume_hint` follows each notice that resuming would make needless."""
+        found = [*self._left_out(), *self._done_before(), *self._half_done(resume_hint)]
+        start = self.schedule.definition.start or self.schedule.created_at
+        if early := sum(each.slot.nominal_time < start for each in self.slots):
+            found.append(f"from before the schedule's start: {plural(early, 'slot')}.")
+        return [f"{self.schedule.name}: {text}" for text in found]
+
+    def _left_out(self) -> Iterator[str]:
+        taken = sum(each.state is SlotState.LOST for each in self.slots)
+        if lost := self.found[SlotState.LOST] - taken:
+            yield (
+                f"left alone, because the outcome is unknown: {plural(lost, 'lost slot')}. "
                 "Check whether they took effect, then rerun the state 'lost' by name."
-            )
-        if taken[SlotState.SUCCEEDED] and repeats.warrants_notice(self.schedule.definition):
-            notices.append(
-                f"{name}: run again after a success: {plural(taken[SlotState.SUCCEEDED], 'slot')}. "
-                "A command that appends adds its rows again."
-            )
-        if taken[SlotState.MARKED_DONE] and repeats.warrants_notice(self.schedule.definition):
-            marked = plural(taken[SlotState.MARKED_DONE], "slot")
-            notices.append(
-                f"{name}: run again although marked done: {marked}. "
-                "A command that appends adds its rows again."
             )
         if self.without_window:
             empty = plural(self.without_window, "slot")
-            notices.append(
-                f"{name}: left out, with an empty window: {empty}. {EMPTY_WINDOW_ADVICE}"
-            )
-        notices += self._about_half_done_slots()
-        start = self.schedule.definition.start or self.schedule.created_at
-        if early := sum(each.slot.nominal_time < start for each in self.slots):
-            notices.append(f"{name}: from before the schedule's start: {plural(early, 'slot')}.")
-        return notices
+            yield f"left out, with an empty window: {empty}. {EMPTY_WINDOW_ADVICE}"
 
-    def _about_half_done_slots(self) -> list[str]:
-        name, job = self.schedule.name, self.schedule.definition
-        again: Counter[tuple[str, str]] = Counter()
+    def _done_before(self) -> Iterator[str]:
+        job = self.schedule.definition
+        counts = {}
+        if repeats.warrants_notice(job):
+            counts["after a success"] = self.after_success
+            counts["although marked done"] = self.after_marking
+        if repeats.minds_lost_runs(job):
+            counts["after a lost run, which may have taken effect"] = self.after_loss
+        for words, count in counts.items():
+            if count:
+                yield f"run again {words}: {plural(count, 'slot')}. {repeats.APPENDS}"
+
+    def _half_done(self, resume_hint: str) -> Iterator[str]:
+        job = self.schedule.definition
+        again: Counter[tuple[str, bool]] = Counter()
         resumed = forgotten = 0
-        for each in self.slots:
-            earlier, start = self.half_done.get(each.slot.nominal_time), self._first_step(each)
-            if earlier and (work := repeats.repeated(earlier, job, start)):
-                again[work, repeats.advice(earlier, start)] += 1
+        for earlier in self.pasts.values():
+            start = self._first_step(earlier)
+            work = repeats.repeated(earlier.furthest, job, start)
+            if work and not earlier.has_succeeded:
+                again[work, repeats.could_resume(earlier, start)] += 1
             resumed += start > 0
-            forgotten += each.latest is None and each.state in _ENDED_EARLY
-        notices = [
-            f"{name}: repeats {work}, which committed, in {plural(count, 'slot')}. {advice}"
-            for (work, advice), count in again.items()
-        ]
+            forgotten += not earlier.runs and earlier.state in _ENDED_EARLY
+        for (work, could_resume), count in again.items():
+            text = f"repeats {work}, which committed, in {plural(count, 'slot')}. {repeats.APPENDS}"
+            yield f"{text} {resume_hint}" if could_resume and resume_hint else text
         if resumed:
-            notices.append(f"{name}: starts at the step that failed: {plural(resumed, 'slot')}.")
+            yield f"starts at the step that failed: {plural(resumed, 'slot')}."
         if forgotten and len(job.steps) > 1 and repeats.warrants_notice(job):
-            notices.append(
-                f"{name}: starts at step 1, which may have committed: {plural(forgotten, 'slot')}. "
+            yield (
+                f"starts at step 1, which may have committed: {plural(forgotten, 'slot')}. "
                 "Retention has removed their runs."
             )
-        return notices
 
 
 def choose(
@@ -148,9 +156,6 @@ def choose(
 
     seen_run_id = backfills.newest_run_id(tx, schedule.id)
     found = [each for after, last in bounded for each in past.slots(tx, schedule, after, last)]
-    half_done: dict[datetime, Run] = {}
-    for after, last in bounded:
-        half_done |= runs.half_done(tx, schedule.id, after, last)
     wanted = [each for each in found if each.state in states]
     slots = [each for each in wanted if not schedule.definition.window_of(each.slot).is_empty]
     return Choice(
@@ -161,7 +166,7 @@ def choose(
         under_way=[each for each in found if each.state is SlotState.UNDER_WAY],
         seen_run_id=seen_run_id,
         first_rerun_number=runs.highest_pruned_rerun(tx, schedule.id) + 1,
-        half_done=half_done,
+        pasts=earlier_work.pasts_of(tx, schedule, slots),
         resume=resume,
     )
 
@@ -169,8 +174,7 @@ def choose(
 def safe_states(schedule: Schedule, states: Iterable[SlotState]) -> set[SlotState]:
     """A lost slot may have taken effect, so it counts as failed only if repeating is safe."""
     wanted = set(states)
-    repeat = may_repeat(Effect.UNKNOWN, idempotent=schedule.definition.idempotent)
-    if repeat is Repeat.FREELY and SlotState.FAILED in wanted:
+    if SlotState.FAILED in wanted and not repeats.minds_lost_runs(schedule.definition):
         wanted.add(SlotState.LOST)
     return wanted
 
@@ -224,8 +228,3 @@ def _joined(stretches: Sequence[Stretch]) -> list[Stretch]:
         else:
             joined.append((after, last))
     return joined
-
-
-def excluding_end(start: datetime, end: datetime) -> Stretch:
-    """The slots in [start, end), as users give a range."""
-    return start - MICROSECOND, end - MICROSECOND

@@ -56,6 +56,11 @@ class Case:
     def subject(self) -> int | str:
         return self.schedule_id or self.name
 
+    @property
+    def unread(self) -> int:
+        """Its slots to mend whose errors were not looked at."""
+        return max(self.slots - _SLOTS_COMPARED, 0) if self.to_mend and self.run else 0
+
 
 @dataclass(slots=True)
 class Cause:

@@ -1,11 +1,14 @@
 """Reads what has been done already of the work that a rerun takes up."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, runs, spans
+from querybeat.model.backfill import PastSlot
 from querybeat.model.filters import RunFilter
-from querybeat.model.ledger import DONE, SlotState, span_holding
+from querybeat.model.ledger import SlotState, span_holding
 from querybeat.model.run import UNFINISHED, Run, RunKind
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
@@ -21,7 +24,26 @@ def past_of(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> re
     latest, time = _latest_to_rerun(tx, caller, schedule, run), run.nominal_time
     older = [each for each in _tries(tx, schedule, run) if each.id < latest.id]
     furthest = runs.half_done(tx, schedule.id, time, time).get(time, latest)
-    return repeats.Past([latest, *older], furthest, state_of_slot(tx, schedule, time) in DONE)
+    return repeats.Past([latest, *older], furthest, state_of_slot(tx, schedule, time))
+
+
+def pasts_of(
+    tx: Transaction, schedule: Schedule, slots: Sequence[PastSlot]
+) -> dict[datetime, repeats.Past]:
+    """The same for many slots, which are oldest first. By nominal time."""
+    if not slots:
+        return {}
+    first, last = slots[0].slot.nominal_time, slots[-1].slot.nominal_time
+    half_done = runs.half_done(tx, schedule.id, first, last)
+    older = defaultdict(list)
+    for run in runs.superseded_work(tx, schedule.id, first, last):
+        older[run.nominal_time].append(run)
+    pasts = {}
+    for each in slots:
+        time = each.slot.nominal_time
+        tries = [each.latest, *older[time]] if each.latest else []
+        pasts[time] = repeats.Past(tries, half_done.get(time, each.latest), each.state)
+    return pasts
 
 
 def _tries(tx: Transaction, schedule: Schedule, run: Run) -> list[Run]:

@@ -6,49 +6,79 @@ from dataclasses import dataclass
 from querybeat.errors import Invalid
 from querybeat.model import load_rules
 from querybeat.model.definition import Job
+from querybeat.model.ledger import SlotState
 from querybeat.model.repeating import Effect, Repeat, may_repeat
 from querybeat.model.run import Run, RunState
 
 APPENDS = "A command that appends adds its rows again."
-_RESUME = "With --resume (resume over REST), it starts at the step that failed."
+RESUME_HINT = "With --resume (resume over REST), it starts at the step that failed."
 
 
 @dataclass(frozen=True, slots=True)
 class Past:
-    """What earlier runs did of the work that a rerun takes up."""
+    """What earlier runs did of the work that a rerun or a backfill takes up.
+
+    The ledger holds only a slot's last outcome, so a failed rerun hides a success from it.
+    """
 
     runs: Sequence[Run]  # Newest first: those of its slot, or a run by hand with its reruns.
-    furthest: Run  # The one that committed the most since the last success, or else the newest.
-    is_done: bool = False  # The ledger counts its slot as succeeded.
+    furthest: Run | None  # The one that committed the most since the last success, or the newest.
+    state: SlotState = SlotState.MISSING  # By the ledger, which outlives the runs.
+
+    @property
+    def success(self) -> Run | None:
+        """A rerun that found nothing to do counts too: the run that did the work may be pruned."""
+        succeeded = [run for run in self.runs if run.state is RunState.SUCCEEDED]
+        worked = [run for run in succeeded if not run.unchanged]
+        idle_reruns = [run for run in succeeded if run.rerun_of]
+        return next(iter(worked or idle_reruns), None)
+
+    @property
+    def has_succeeded(self) -> bool:
+        if any(run.state is RunState.SUCCEEDED for run in self.runs):
+            return self.success is not None
+        return self.state is SlotState.SUCCEEDED
+
+    @property
+    def was_marked_done(self) -> bool:
+        is_marked = self.state is SlotState.MARKED_DONE or any(run.marked_done for run in self.runs)
+        return is_marked and not self.has_succeeded
+
+    @property
+    def lost(self) -> Run | None:
+        """One whose outcome nobody has learnt since."""
+        unknown = (run for run in self.runs if run.state is RunState.LOST and not run.marked_done)
+        return next(unknown, None)
+
+    @property
+    def may_have_taken_effect(self) -> bool:
+        return self.state is SlotState.LOST or self.lost is not None
 
 
 def cautions(past: Past, job: Job, start: int) -> list[str]:
     """What a rerun from step `start` does again, or may. Empty if that is harmless."""
-    succeeded = [run for run in past.runs if run.state is RunState.SUCCEEDED]
-    worked = next((run for run in succeeded if not run.unchanged), None)
-    earlier = worked or past.furthest
+    earlier = past.success or past.furthest
     found = []
-    if work := repeated(earlier, job, start):
+    if earlier and (work := repeated(earlier, job, start)):
         found.append(f"It repeats {work}, which run {earlier.id} committed. {APPENDS}")
-    elif past.is_done and not succeeded and warrants_notice(job):
-        found.append(f"Its slot counts as done, so it may repeat all of its work. {APPENDS}")
+    elif (past.has_succeeded or past.was_marked_done) and warrants_notice(job):
+        found.append(f"Its slot has counted as done, so it may repeat all of its work. {APPENDS}")
     if busy := next((run for run in past.runs if not run.finished), None):
         found.append(f"Run {busy.id} is doing the same work now.")
-    lost = next((run for run in past.runs if run.state is RunState.LOST), None)
-    if lost and may_repeat(Effect.UNKNOWN, idempotent=job.idempotent) is Repeat.BY_NAME:
+    if past.lost and minds_lost_runs(job):
         found.append(
-            f"The outcome of run {lost.id} is unknown, so it may have taken effect. "
+            f"The outcome of run {past.lost.id} is unknown, so it may have taken effect. "
             "If it did, this repeats its work."
         )
     return found
 
 
-def notices(past: Past, job: Job, start: int) -> list[str]:
-    """For a caller who was not asked first."""
-    found = cautions(past, job, start)
-    if found and _could_resume(past.furthest, start):
-        found[0] += f" {_RESUME}"
-    if start:
+def notices(past: Past, job: Job, start: int, *, was_asked: bool) -> list[str]:
+    """For the reply to a rerun. A caller who was asked first has seen the cautions."""
+    found = [] if was_asked else cautions(past, job, start)
+    if found and could_resume(past, start):
+        found[0] += f" {RESUME_HINT}"
+    if start and past.furthest:
         found.append(f"It starts at step {start + 1}, where run {past.furthest.id} ended.")
     return found
 
@@ -91,12 +121,13 @@ def warrants_notice(job: Job) -> bool:
     return may_repeat(Effect.COMMITTED, idempotent=idempotent) is Repeat.WITH_NOTICE
 
 
-def advice(earlier: Run, start: int) -> str:
-    return f"{APPENDS} {_RESUME}" if _could_resume(earlier, start) else APPENDS
+def minds_lost_runs(job: Job) -> bool:
+    return may_repeat(Effect.UNKNOWN, idempotent=job.idempotent) is Repeat.BY_NAME
 
 
-def _could_resume(earlier: Run, start: int) -> bool:
-    return earlier.state is not RunState.SUCCEEDED and earlier.step > start
+def could_resume(past: Past, start: int) -> bool:
+    earlier = past.furthest
+    return earlier is not None and earlier.state is not RunState.SUCCEEDED and earlier.step > start
 
 
 def _steps(count: int) -> str:

@@ -127,7 +127,7 @@ def rerun(
         start = repeats.first_step(run, run.job, resume=resume)
         consent.require(agreed, repeats.cautions(past, run.job, start))
         again = submit(caller, run.job, first_step=start).run
-        return Queued(again, repeats.notices(past, run.job, start))
+        return Queued(again, repeats.notices(past, run.job, start, was_asked=agreed is not None))
     with caller.store.write(wake=True) as tx:
         schedule = lookup.locked_schedule(tx, caller, run.schedule_id, Right.EXECUTE)
         definition = schedule.definition
@@ -141,7 +141,7 @@ def rerun(
             new = manual.new_run(schedule, run.slot, start)
         again = _queue(tx, caller, replace(new, rerun_of=run.id))
         record(tx, caller, "run.rerun", schedule.name, f"run {run.id} as run {again.id}")
-    return Queued(again, repeats.notices(past, definition, start))
+    return Queued(again, repeats.notices(past, definition, start, was_asked=agreed is not None))
 
 
 def _ended(tx: Transaction, caller: Caller, run_id: int) -> Run:

@@ -79,14 +79,15 @@ def _backfill_plan(caller: Caller, reference: str, asked: QueryParams) -> Plan:
 
 @router.get("/rerun")
 def plan_rerun(request: Request, caller: Me) -> Response:
-    asked = request.query_params
-    named = _named(caller, asked)
+    named = _named(caller, request.query_params)
+    zone = plans.shared_zone(named)
+    asked = _in_zone(request.query_params, zone)
     return _plan_page(
         request,
         "rerun_plan.html",
         lambda: _rerun_plan(caller, named, asked),
         named=named,
-        zone=plans.shared_zone(named),
+        zone=zone,
         asked=asked,
         states=_STATES,
         ticked=_states(asked),
@@ -96,6 +97,15 @@ def plan_rerun(request: Request, caller: Me) -> Response:
 @router.post("/rerun")
 def start_rerun(request: Request, caller: Me, form: Form) -> Response:
     return _start(request, caller, form, lambda: _rerun_plan(caller, _named(caller, form), form))
+
+
+def _in_zone(asked: QueryParams, zone: str) -> QueryParams:
+    """A link may give its times in UTC, but the form shows them in its own zone."""
+    pairs = []
+    for name, text in asked.multi_items():
+        is_time = name in ("from", "to")
+        pairs.append((name, wording.retyped(text, zone) if is_time else text))
+    return QueryParams(pairs)
 
 
 def _named(caller: Caller, asked: QueryParams) -> list[Schedule]:

@@ -1,5 +1,7 @@
 """What needs attention, the load, and the state of clusters and nodes."""
 
+from datetime import timedelta
+
 from fastapi import APIRouter, Request, Response
 
 from querybeat.access import Right
@@ -14,6 +16,7 @@ from querybeat.service.diagnosis import attention
 from querybeat.service.diagnosis.attention import Case, Cause, Trouble
 from querybeat.service.diagnosis.load import Meter
 from querybeat.service.schedules import schedules
+from querybeat.timing.zones import format_utc
 
 router = APIRouter()
 
@@ -48,12 +51,20 @@ def _may(caller: Caller, right: Right, case: Case) -> bool:
 
 
 def _rerun_link(caller: Caller, cause: Cause) -> str | None:
-    """To the dry run of this cause's slots. A lost slot needs a look before it is run again."""
-    ids = [
-        case.schedule_id
+    """To the form for just the slots on the card. A lost slot needs a look before a rerun."""
+    shown = {
+        case.schedule_id: case.to_mend
         for case in cause.cases
         if case.to_mend and _may(caller, Right.EXECUTE, case)
-    ]
-    if cause.trouble not in (Trouble.FAILED, Trouble.EXPIRED) or not ids:
+    }
+    if cause.trouble not in (Trouble.FAILED, Trouble.EXPIRED) or not shown:
         return None
-    return replies.link("/rerun", schedule=ids, state=cause.trouble)
+    start = min(to_mend.first for to_mend in shown.values())
+    end = max(to_mend.last for to_mend in shown.values()) + timedelta(seconds=1)
+    return replies.link(
+        "/rerun",
+        schedule=list(shown),
+        state=cause.trouble,
+        from_=format_utc(start),
+        to=format_utc(end),
+    )

@@ -1,7 +1,6 @@
 """The list of runs."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
 from typing import Annotated
 
@@ -19,7 +18,7 @@ from querybeat.model.time_range import TimeRange
 from querybeat.service.runs import browsing
 from querybeat.service.schedules import browsing as schedule_browsing
 from querybeat.service.schedules import schedules
-from querybeat.timing.zones import format_local, load_zone, parse_instant
+from querybeat.timing.zones import load_zone
 
 router = APIRouter()
 
@@ -150,14 +149,7 @@ def _in_zone(controls: Controls, during: TimeRange | None, zone: str) -> Control
     """A link may give its times in UTC, but a page shows all of them in one zone."""
     return replace(
         controls,
-        start=_field_text(during.start, zone) if during and controls.start else "",
-        end=_field_text(during.end, zone) if during and controls.end else "",
+        start=wording.as_typed(during.start, zone) if during and controls.start else "",
+        end=wording.as_typed(during.end, zone) if during and controls.end else "",
         zone=zone,
     )
-
-
-def _field_text(instant: datetime, zone: str) -> str:
-    text = format_local(instant, zone).removesuffix(":00")
-    if parse_instant(text, zone, field="time") == instant:
-        return text
-    return text + wording.local(instant, zone, "%z")  # The second pass of a repeated hour.

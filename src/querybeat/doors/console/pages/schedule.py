@@ -64,7 +64,8 @@ def list_slots(
     end: Annotated[str, Query(alias="to")],
 ) -> Response:
     schedule = schedules.get(caller, reference)
-    stretch = slot_calendar.stretch(caller, schedule, *backfill.read_range(schedule, start, end))
+    asked = backfill.read_range(schedule, start, end)
+    stretch = slot_calendar.stretch(caller, schedule, asked.start, asked.end)
     return replies.page(request, "slots.html", schedule=schedule, stretch=stretch)
 
 
