@@ -79,7 +79,7 @@ def test_a_mark_is_remembered_behind_a_later_failure(rig, admin):
     admin.submit("/runs/1/rerun")
     rig.settle()
     assert rig.states("q") == ["failed", "failed"]
-    assert "Its slot has counted as done" in admin.post("/runs/2/rerun").text
+    assert "counts as done, or once did" in admin.post("/runs/2/rerun").text
     assert bulk_notices(rig) == [[f"q: run again although marked done: 1 slot. {APPENDS}"]] * 3
 
 

@@ -62,7 +62,9 @@ def cautions(past: Past, job: Job, start: int) -> list[str]:
     if earlier and (work := repeated(earlier, job, start)):
         found.append(f"It repeats {work}, which run {earlier.id} committed. {APPENDS}")
     elif (past.has_succeeded or past.was_marked_done) and warrants_notice(job):
-        found.append(f"Its slot has counted as done, so it may repeat all of its work. {APPENDS}")
+        found.append(
+            f"Its slot counts as done, or once did, so it may repeat all of its work. {APPENDS}"
+        )
     if busy := next((run for run in past.runs if not run.finished), None):
         found.append(f"Run {busy.id} is doing the same work now.")
     if past.lost and minds_lost_runs(job):
