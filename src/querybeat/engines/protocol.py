@@ -166,6 +166,13 @@ class CancelsAsOwner(Protocol):
 
 
 @runtime_checkable
+class MayLackUse(Protocol):
+    @property
+    def has_use(self) -> bool:
+        """Without it, a session stays in its URL's database, whatever its options say."""
+
+
+@runtime_checkable
 class Exclusive(Protocol):
     """An engine whose data lives in a file that one process holds."""
 

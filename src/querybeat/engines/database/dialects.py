@@ -21,6 +21,7 @@ class Traits:
     # Opens a transaction for a step and its checks. None where that is not known to work.
     begin: str | None = None
     read_only: str | None = None  # Keeps what follows in the session from writing.
+    current_database: str | None = None  # The query that tells. None where there is no USE.
 
     def can_roll_back(self, statement: Statement) -> bool:
         if statement.keyword == "SET":
@@ -36,11 +37,12 @@ _MYSQL = Traits(
     zone_sql=zones.MYSQL,
     begin="BEGIN",
     read_only="SET SESSION TRANSACTION READ ONLY",
+    current_database="SELECT DATABASE()",
 )
 _BY_BACKEND = {
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
-    "mssql": Traits(Quoting.SQL_SERVER, several_results=True),
+    "mssql": Traits(Quoting.SQL_SERVER, several_results=True, current_database="SELECT DB_NAME()"),
     "oracle": Traits(Quoting.ORACLE, ddl_commits=True),
     "postgresql": Traits(Quoting.POSTGRES, zone_sql=zones.POSTGRES, read_only="BEGIN READ ONLY"),
     "snowflake": Traits(ddl_commits=True),

@@ -40,9 +40,12 @@ class GenericEngine:
         self._can_stop: bool | None = None
         self.quoting = self._traits.quoting
         self.zone_sql = self._traits.zone_sql
+        self.has_use = self._traits.current_database is not None
 
     def connect(self, options: SessionOptions) -> GenericSession:
-        return GenericSession(self._name, self._connect, self._traits)
+        session = GenericSession(self._name, self._connect, self._traits)
+        session.start_in(options.database)
+        return session
 
     def can_stop(self) -> bool:
         if self._can_stop is None:

@@ -28,6 +28,7 @@ from querybeat.engines.results import collect
 from querybeat.engines.stopping import cannot_stop
 from querybeat.errors import QuerybeatError
 from querybeat.model.result import Column, Result
+from querybeat.sql.names import written
 from querybeat.sql.quoting import Quoting
 from querybeat.sql.statements import BLOCK, Statement
 
@@ -62,14 +63,13 @@ class Answer(NamedTuple):
 
 
 class GenericSession:
-    database = None
-
     def __init__(
         self, cluster: str, connect: Callable[[], sa.Connection], traits: dialects.Traits
     ) -> None:
         self._cluster = cluster
         self._connect = connect
         self._traits = traits
+        self.database: str | None = None  # None is the URL's.
         self._connection = connection = connect()
         self._driver = connection.connection.driver_connection
         self._autocommits = False
@@ -83,6 +83,17 @@ class GenericSession:
         self._mysql_name = mysql.connection_name(connection) if self._is_mysql else None
         # Without parameters a driver leaves `%` alone. MySQL's read a whole result unless told.
         connection.execution_options(no_parameters=True, stream_results=self._is_mysql)
+
+    def start_in(self, database: str | None) -> None:
+        """As in an input, `default` is the URL's database. A failure closes the session."""
+        if not (database and database != "default" and self._traits.current_database):
+            return
+        try:
+            self.send(f"USE {written(database, self._traits.quoting)}", Execution())
+        except BaseException:
+            self.close()
+            raise
+        self.database = database
 
     def can_stop(self) -> bool:
         with closing(self._connection.connection.cursor()) as cursor:
@@ -234,6 +245,8 @@ class GenericSession:
         self._connection.exec_driver_sql(statement.text, execution_options={_RUN: run}).close()
         if self._commits_each:
             self._connection.commit()
+        if statement.keyword == "USE" and self._traits.current_database:
+            self.database = self._connection.exec_driver_sql(self._traits.current_database).scalar()
         return result
 
     def _read(

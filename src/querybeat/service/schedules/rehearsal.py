@@ -9,6 +9,7 @@ from querybeat.access import Principal
 from querybeat.engines.execution import Execution
 from querybeat.engines.process import check_process
 from querybeat.engines.protocol import (
+    MayLackUse,
     MissingTable,
     Session,
     SessionOptions,
@@ -94,6 +95,7 @@ class Rehearsal:
     def check_statement(self, *, strict: bool) -> None:
         """Only the first step, since a later one may need what an earlier one makes."""
         self._note_unstoppable()
+        self._note_unused_database()
         self._note_closed_inputs()
         step, cluster = self._steps()[0], self._job.cluster_of(0)
         is_plain_sql = not (step.is_process or step.is_load or step.script_location)
@@ -231,6 +233,15 @@ class Rehearsal:
             with suppress(Unreachable):
                 if isinstance(engine, MayNotStop) and not engine.can_stop():
                     self.notices.append(cannot_stop(name))
+
+    def _note_unused_database(self) -> None:
+        job = self._job
+        engine = self._node.engines.get(job.cluster)
+        if job.database and isinstance(engine, MayLackUse) and not engine.has_use:
+            self.notices.append(
+                f"Cluster '{job.cluster}' has no USE, so database = '{job.database}' counts only "
+                "for wait_for_tables. In the SQL, write the schema before each table's name."
+            )
 
     def _note_closed_inputs(self) -> None:
         job, node = self._job, self._node

@@ -26,6 +26,7 @@ class PortableEngine(GenericEngine):
 class _WithSandbox(GenericEngine):
     def sandbox(self, tasks: Sequence[Task]) -> DatabaseSandbox:
         sandbox = DatabaseSandbox(self._name, self._connect, self._traits)
+        sandbox.start_in(tasks[0].options.database)
         try:
             sandbox.require_undoable(tasks)
         except BaseException:

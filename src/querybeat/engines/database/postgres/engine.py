@@ -25,6 +25,7 @@ _NAME_BYTES = 63
 
 
 class PostgresEngine:
+    has_use = False
     shows_writers = True
     quoting = Quoting.POSTGRES
     zone_sql = zones.POSTGRES
