@@ -36,6 +36,11 @@ def test_it_colours_and_completes_and_the_textarea_has_the_text(page):
     page.go_back()
     expect(editor_of(page)).to_have_text("SELECT '$window_date$' AS d")
 
+    editor_of(page).focus()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type("1 + 2")  # The fixture hears if this offends the content policy.
+    expect(sql_field(page)).to_have_value("1 + 2")
+
 
 def test_a_textarea_that_comes_later_gets_an_editor_and_sends_input_events(page):
     page.goto("/worksheet")

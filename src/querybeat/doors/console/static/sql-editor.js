@@ -43,6 +43,17 @@
     { decorations: (plugin) => plugin.marks },
   );
 
+  // Left to type over coloured text, Chromium writes an inline style, which the content policy forbids.
+  const TYPING_OVER = EditorView.domEventHandlers({
+    beforeinput(event, view) {
+      const { state } = view;
+      const isTyped = event.inputType === "insertText" && event.data && event.cancelable && !view.composing;
+      if (!isTyped || state.selection.main.empty || state.readOnly) return false;
+      view.dispatch(state.replaceSelection(event.data), { userEvent: "input.type", scrollIntoView: true });
+      return true;
+    },
+  });
+
   const editors = new Map();
   let labels = 0;
 
@@ -72,6 +83,7 @@
         this.language.of(this.dialect().language),
         CodeMirror.syntaxHighlighting(COLOURS),
         MACRO_MARKS,
+        TYPING_OVER,
         // With nothing selected, Enter after a finished word is a line break and completes nothing.
         CodeMirror.autocompletion({ override: sqlCompletions(textarea, HIVE), icons: false, selectOnOpen: false }),
         CodeMirror.bracketMatching(),
