@@ -223,6 +223,8 @@ def test_a_form_sent_after_the_sign_in_ended_is_confirmed_later(node, page, endi
     expect(page.locator("#notices")).to_contain_text("What you sent is kept")
     enter_token(page, node.token)
     expect(page.locator("main")).to_contain_text("You pressed Create on New schedule")
+    labels = page.locator(".kept dt").all_text_contents()
+    assert labels[:5] == ["Name", "When", "Time zone", "Cluster", "SQL"]
     assert not node.api.get(f"scheduler/{ending}").is_success
     press(page, "Send it now")
     expect(page.locator("h1")).to_contain_text(ending)

@@ -10,6 +10,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import press
 from tests.support.hive import HiveClients, rows
 from tests.support.network import free_port
 from tests.support.provider import CLIENT_SECRET, Provider
@@ -117,6 +118,24 @@ def test_a_taken_name_needs_an_admins_link_and_a_disabled_user_stays_out(site, p
     expect_refusal(page, "User 'bo' is disabled")
 
 
+def test_a_kept_form_comes_back_through_the_provider(site, page):
+    site.provider.set_account("s-5", preferred_username="ed", groups=["staff"])
+    site.node.api.post("users/invite_new", json={"name": "ed"}).raise_for_status()
+    site.node.api.put("users/ed/provider_account", json={"subject": "s-5"}).raise_for_status()
+    create = "CREATE SCHEDULED QUERY eds EVERY YEAR STARTING '2099-01-01' EXECUTED AS 'ed'"
+    site.node.sql(f"{create} AS SELECT 1")
+    sign_in(page, "s-5", "/schedules")
+    page.get_by_label("Tick eds").check()
+    page.context.clear_cookies()
+    press(page, "Pause")
+
+    page.get_by_role("link", name="Sign in with Example").click()
+    enter_account(page, "s-5")
+    expect(page.locator(".kept dl > *")).to_have_text(["Ticked", "eds"])
+    press(page, "Send it now")
+    expect(page.locator("#notices")).to_contain_text("Paused 1 schedule: eds")
+
+
 def test_the_provider_may_refuse(site, page):
     sign_in(page, "stranger")
     expect_refusal(page, "access_denied")
@@ -127,7 +146,7 @@ def test_one_node_finishes_what_another_began_once_and_for_that_browser(site, pa
     callbacks = []
     page.on("request", lambda sent: "/callback" in sent.url and callbacks.append(sent.url))
     page.goto(f"{site.other.url}/sign-in/provider")  # Cookies ignore ports, as behind one name.
-    [handshake] = [c for c in page.context.cookies() if c["name"].startswith("querybeat_sign")]
+    [handshake] = [c for c in page.context.cookies() if "_sign_in_" in c["name"]]
     enter_account(page, "s-3")
     expect_user(page, "cy")
     page.goto(site.other.url)

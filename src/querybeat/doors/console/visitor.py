@@ -12,7 +12,7 @@ from querybeat.limits import storable
 from querybeat.service.admin import sign_ins
 from querybeat.service.caller import Caller
 
-_GUARD_FIELDS = ("csrf", "once", "pressed", "pressed_on")
+_GUARD_FIELDS = ("csrf", "once", "pressed", "pressed_on", "pressed_with")
 
 
 class Forged(Denied):

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
 
@@ -17,8 +18,10 @@ class KeptForm:
     action: str
     fields: list[tuple[str, str]]
     key: str  # Its own, in case it had acted already.
-    button: str  # The words on it, and the title of its page. Both are empty without scripts.
+    # What the user saw, as `acting.js` describes it. All three are empty without scripts.
+    button: str
     title: str
+    labels: str  # A query string, by a field's name or by a tick box's `name=value`.
 
     @classmethod
     def sent_by(cls, request: Request) -> "KeptForm":
@@ -30,7 +33,23 @@ class KeptForm:
             key=form.get("once", ""),
             button=form.get("pressed", ""),
             title=form.get("pressed_on", ""),
+            labels=form.get("pressed_with", ""),
         )
+
+    @property
+    def filled_in(self) -> list[tuple[str, str]]:
+        """Labels and values. A hidden field has no label, and means nothing to the user."""
+        given = [(name, value) for name, value in self.fields if value]
+        if not self.button:
+            return [(name.replace("_", " "), value) for name, value in given]
+        labels = dict(parse_qsl(self.labels))
+        return [(labels[name], value) for name, value in given if name in labels]
+
+    @property
+    def ticked(self) -> list[str]:
+        labels = dict(parse_qsl(self.labels))
+        boxes = (f"{name}={value}" for name, value in self.fields)
+        return [labels[box] for box in boxes if box in labels]
 
 
 def keep(request: Request) -> str | None:

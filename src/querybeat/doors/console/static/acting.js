@@ -29,9 +29,32 @@
 
   const buttonOf = (form, event) => event.submitter ?? form.querySelector("button:not([type=button])");
 
-  // What to remind the user of, should the form be kept until they have signed in again.
+  function labelOf(field) {
+    // The SQL editor takes the label away from its textarea.
+    const label = field.labels[0] ?? field.closest(".field")?.querySelector("label");
+    const words = field.getAttribute("aria-label")?.replace(/^Tick /, "") ?? label?.textContent.trim() ?? field.name;
+    const list = field.closest("fieldset")?.querySelector(":scope > legend");
+    return list ? `${list.textContent.trim()}: ${words}` : words;
+  }
+
+  // Tick boxes can share a name, so they go by their value too.
+  function labelsOf(form) {
+    const labels = new URLSearchParams();
+    for (const field of form.elements) {
+      if (!field.name || !field.value || !field.matches("input:not([type=hidden]), select, textarea")) continue;
+      if (field.type !== "checkbox") labels.set(field.name, labelOf(field));
+      else if (field.checked) labels.set(`${field.name}=${field.value}`, labelOf(field));
+    }
+    return labels.toString();
+  }
+
+  // What to remind the user of, should the form be kept until they have signed in again. See kept.py.
   function describe(form, button) {
-    const words = { pressed: button?.textContent.trim() ?? "", pressed_on: document.title.replace(/ · Querybeat$/, "") };
+    const words = {
+      pressed: button?.textContent.trim() ?? "",
+      pressed_on: document.title.replace(/ · Querybeat$/, ""),
+      pressed_with: labelsOf(form),
+    };
     for (const [name, value] of Object.entries(words)) {
       const field = form.querySelector(`[name="${name}"]`) ?? form.appendChild(document.createElement("input"));
       Object.assign(field, { type: "hidden", name, value });
@@ -56,7 +79,7 @@
     if (event.defaultPrevented || !isPost(form)) return;
     const button = buttonOf(form, event);
     if (busy.has(form) && busy.get(form) === button) return event.preventDefault();
-    if (keyOf(form)) describe(form, button);
+    if (keyOf(form) && !form.matches(".kept")) describe(form, button);
     if (!(button ?? form).closest("[data-download]")) begin(form, button);
   });
 

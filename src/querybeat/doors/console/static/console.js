@@ -1,11 +1,3 @@
-// The keyboard, and ticking a whole list.
-
-document.addEventListener("change", (event) => {
-  const { form, checked, dataset } = event.target;
-  if (!dataset.ticks) return;
-  for (const box of form.querySelectorAll(`[name="${dataset.ticks}"]`)) box.checked = checked;
-});
-
 // Left alone, Enter on a tick box presses the form's first button, whatever that does.
 // Ctrl+Enter submits only a <form data-ctrl-enter>.
 document.addEventListener("keydown", (event) => {
