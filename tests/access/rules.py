@@ -187,6 +187,9 @@ CONSOLE = {
         "GET /schedules/new": None,
         "POST /schedules/from-worksheet": {"sql": "SELECT 1"},
         "GET /statements": None,
+        "GET /worksheet": None,
+        "POST /worksheet": {"sql": "SHOW SCHEDULED QUERIES"},
+        "POST /worksheet/clear": {},
         "GET /worksheet/macros": None,
     },
     Role.USER: {
@@ -199,9 +202,6 @@ CONSOLE = {
         "GET /schedules/{reference}/slots": RANGE,
         "GET /schedules/{reference}/versions": None,
         "GET /v2/analyze": {"command_id": "{run_id}"},
-        "GET /worksheet": None,
-        "POST /worksheet": {"sql": "SELECT 1"},
-        "POST /worksheet/clear": {},
         "GET /worksheet/names": None,
     },
     Role.OWNER: {

@@ -8,10 +8,13 @@ import pytest
 
 from querybeat import limits
 from querybeat.errors import CommitInDoubt, Unavailable
+from querybeat.metastore import sheet_rows, tables
 from querybeat.metastore.db import store
+from querybeat.model.result import Result
 from querybeat.model.sheet import Setup
 from querybeat.scheduler.housekeeping import Housekeeper
 from querybeat.service.statements import worksheet
+from querybeat.service.statements.recording import Recorder
 from tests.support.console import Visitor
 from tests.support.network import eventually
 from tests.support.postgres import query
@@ -34,6 +37,10 @@ def settings_on(page):
 
 def names(visitor, **query):
     return visitor.client.get("/worksheet/names", params=query).json()
+
+
+def details(visitor, **query):
+    return [(each["name"], each["detail"]) for each in names(visitor, **query)]
 
 
 def test_pages_and_files_come_from_one_execution(any_rig):
@@ -101,6 +108,47 @@ def test_history_and_results_are_their_owners_alone(rig, admin):
     assert "Removed 0 scripts" in admin.post("/worksheet/clear").text
     assert "Removed 1 script" in bo.post("/worksheet/clear").text
     assert bo.get(page.path).status == 404
+
+
+def test_a_user_without_one_off_commands_runs_what_rest_lets_them(rig):
+    rig.api.post("groups", json={"name": "no-roles"}).raise_for_status()
+    token = rig.add_user("member", "no-roles")
+    member, api = Visitor(rig, token), rig.client(token)
+    for sql, is_allowed in (
+        ("SHOW SCHEDULED QUERIES", True),
+        ("SELECT * FROM information_schema.scheduled_queries", True),
+        ("SELECT 1", False),
+    ):
+        assert api.post("sql", json={"sql": sql}).is_success == is_allowed
+        assert ("1 statement done" in run(member, sql).text) == is_allowed
+
+
+def test_the_budget_holds_if_the_node_dies_while_it_stores_a_result(rig, admin, monkeypatch):
+    monkeypatch.setattr(limits, "SHEET_BYTES", 1)
+    first, second = run(admin, "SELECT 1"), run(admin, "SELECT 2")
+    sheet = worksheet.get(rig.caller(), first.path.rpartition("/")[2])
+    packed = sheet_rows.packed
+
+    def die_after_a_batch(rows):
+        yield next(packed(rows))
+        raise SystemExit
+
+    monkeypatch.setattr(sheet_rows, "packed", die_after_a_batch)
+    with pytest.raises(SystemExit):
+        Recorder(rig.node, sheet).answered("SELECT 3", Result(rows=((3,),)), None)
+    assert "no longer kept" in admin.get(second.path).text
+
+
+def test_a_script_goes_on_if_it_was_cleared_while_its_node_seemed_lost(rig, admin):
+    def perform(recorder):
+        with rig.node.store.write() as tx:
+            tx.execute(tables.sheets.delete())
+        recorder.answered("SELECT 1", Result(rows=((1,),)), None)
+        went_on.append(True)
+
+    went_on = []
+    worksheet.start(rig.caller(), "SELECT 1", Setup(), perform)
+    eventually(lambda: went_on)
 
 
 def test_the_database_and_settings_are_handed_on_and_the_rest_is_named(rig, admin):
@@ -241,3 +289,27 @@ def test_use_and_the_browser_on_mariadb(make_rig, mariadb):
     assert form["step0"] == f"USE {other};\nSET @n = 4;\nSELECT @n"
     assert [it["name"] for it in names(admin, cluster="my") if it["is_default"]] == [home]
     assert names(admin, cluster="my", database=other, table="t")[0]["detail"] == "int"
+
+
+@pytest.mark.services
+def test_the_browser_lists_materialized_views_on_postgres(make_rig, postgres):
+    rig = make_rig(f'[clusters.default]\nurl = "{postgres.new_database()}"')
+    rig.sql("CREATE TABLE t (n int); CREATE MATERIALIZED VIEW sums AS SELECT sum(n), 1 AS a FROM t")
+    admin = Visitor(rig)
+    assert details(admin, database="public") == [("sums", "view"), ("t", "table")]
+    assert details(admin, database="public", table="sums") == [("sum", "bigint"), ("a", "integer")]
+
+
+@pytest.mark.services
+def test_use_and_the_browser_on_spark(make_rig, spark_thrift):
+    admin = Visitor(make_rig(f'[clusters.default]\nurl = "{spark_thrift.url}"'))
+    script = """CREATE DATABASE browsed; USE browsed; SET spark.sql.session.timeZone=Asia/Tokyo;
+        CREATE TABLE t (n INT, dt STRING) USING parquet PARTITIONED BY (dt);
+        CREATE VIEW v AS SELECT n FROM t"""
+    page = run(admin, script)
+    setup = {"database": page.forms["/worksheet"]["database"], "setting": settings_on(page)}
+    page = run(admin, "SELECT current_database(), current_timezone()", **setup)
+    assert csv_of(admin, page)[1] == ["browsed", "Asia/Tokyo"]
+    assert [it["name"] for it in names(admin, within="browsed") if it["is_default"]] == ["browsed"]
+    assert details(admin, database="browsed") == [("t", "table"), ("v", "view")]
+    assert details(admin, database="browsed", table="t") == [("n", "int"), ("dt", "string")]

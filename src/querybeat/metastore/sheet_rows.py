@@ -34,8 +34,10 @@ def packed(rows: Sequence[Row]) -> Iterator[Batch]:
 
 
 def add(tx: Connection, sheet_id: str, statement: int, batch: Batch, now: datetime) -> None:
-    place = {"sheet_id": sheet_id, "statement": statement}
-    tx.execute(insert(sheet_rows).values(created_at=now, **place, **asdict(batch)))
+    """Unless the sheet is gone: its user may have cleared it while its node seemed lost."""
+    if tx.scalar(select(sheets.c.id).where(sheets.c.id == sheet_id).with_for_update(read=True)):
+        place = {"sheet_id": sheet_id, "statement": statement}
+        tx.execute(insert(sheet_rows).values(created_at=now, **place, **asdict(batch)))
 
 
 def read(

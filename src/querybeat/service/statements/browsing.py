@@ -137,7 +137,7 @@ class _HiveBrowser(Browser):
 
 
 class _StandardBrowser(Browser):
-    """For PostgreSQL, Trino and others that have the standard's information schema."""
+    """For MySQL, Trino and others that have the standard's information schema."""
 
     def functions(self) -> list[str]:
         return []
@@ -164,6 +164,32 @@ class _StandardBrowser(Browser):
         return [Field(str(name), str(kind)) for name, kind in found.rows]
 
 
+class _PostgresBrowser(_StandardBrowser):
+    """Adds the materialized views, which its information schema leaves out."""
+
+    def _tables(self, database: str) -> list[Table]:
+        views = self._names(f"SELECT relname FROM {self._materialized_views_in(database)}")
+        return super()._tables(database) + [Table(database, name, True) for name in views]
+
+    def _fields(self, table: Table) -> list[Field]:
+        if fields := super()._fields(table):
+            return fields
+        found = self._ask(
+            "SELECT attname, format_type(atttypid, NULL) "
+            f"FROM pg_attribute, {self._materialized_views_in(table.database)} "
+            f"AND relname = {self._literal(table.name)} AND attrelid = pg_class.oid "
+            "AND attnum > 0 ORDER BY attnum"
+        )
+        return [Field(str(name), str(kind)) for name, kind in found.rows]
+
+    def _materialized_views_in(self, database: str) -> str:
+        return (
+            "pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace "
+            f"WHERE relkind = 'm' AND nspname = {self._literal(database)} "
+            "AND has_table_privilege(pg_class.oid, 'SELECT')"
+        )
+
+
 class _SqliteBrowser(Browser):
     def functions(self) -> list[str]:
         return []
@@ -188,6 +214,10 @@ def browser(caller: Caller, cluster: str | None, execution: Execution) -> Browse
     configured = caller.node.config.clusters.get(cluster)
     if configured is None or configured.scheme in _SPEAK_HIVE:
         return _HiveBrowser(caller, cluster, execution)
-    if caller.node.context.engine(cluster).quoting is Quoting.SQLITE:
-        return _SqliteBrowser(caller, cluster, execution)
-    return _StandardBrowser(caller, cluster, execution)
+    match caller.node.context.engine(cluster).quoting:
+        case Quoting.SQLITE:
+            return _SqliteBrowser(caller, cluster, execution)
+        case Quoting.POSTGRES:
+            return _PostgresBrowser(caller, cluster, execution)
+        case _:
+            return _StandardBrowser(caller, cluster, execution)

@@ -68,14 +68,14 @@ class Recorder:
             with self._node.store.write() as tx:
                 sheets.save(tx, self.sheet)
                 sheet_rows.drop_before(tx, self.sheet.id, outlines[0].number)
-                if result.rows:
-                    sheet_rows.keep_within_budget(tx, self.sheet.owner)
 
     def _store_rows(self, number: int, result: Result) -> None:
+        """Each batch makes room for itself, since the node may die before the next."""
         store = self._node.store
         for batch in sheet_rows.packed(result.rows):
             with store.write() as tx:
                 sheet_rows.add(tx, self.sheet.id, number, batch, store.now())
+                sheet_rows.keep_within_budget(tx, self.sheet.owner)
 
     def end(self) -> None:
         """Waits out an outage, or the page would say for ever that it is running."""

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from querybeat import limits
-from querybeat.access import Right
 from querybeat.errors import CommitInDoubt, Invalid, NotFound, TooMany, Unavailable
 from querybeat.metastore import sheet_rows, sheets
 from querybeat.model.result import Result, Row
 from querybeat.model.sheet import Outline, PastSheet, Progress, Setup, Sheet
-from querybeat.service.audit import audited, record
+from querybeat.service.audit import record
 from querybeat.service.caller import Caller
 from querybeat.service.statements.recording import Recorder
 from querybeat.service.statements.register import new_id
@@ -23,10 +22,11 @@ ROWS_ARE_GONE = (
 _QUICK_SECONDS = 1
 
 
-@audited("sql.execute")
 def start(caller: Caller, sql: str, setup: Setup, perform: Callable[[Recorder], None]) -> Sheet:
-    """`perform` runs the script on a thread of its own. A quick one has ended by the return."""
-    caller.principal.require(Right.SUBMIT_COMMAND)
+    """`perform` runs the script on a thread of its own. A quick one has ended by the return.
+
+    It takes no right: as through any door, each statement is checked for those that it needs.
+    """
     limits.check(len(sql), limits.STATEMENT_CHARS, "characters in a script")
     limits.check(len(setup.settings), limits.SHEET_SETTINGS, "settings")
     set_up_by = (setup.cluster, setup.database or "", *setup.settings)
@@ -58,18 +58,14 @@ def start(caller: Caller, sql: str, setup: Setup, perform: Callable[[Recorder], 
     return recorder.sheet
 
 
-@audited("sql.execute")
 def history(caller: Caller) -> list[PastSheet]:
     """Newest first."""
-    caller.principal.require(Right.SUBMIT_COMMAND)
     with caller.store.read() as tx:
         return sheets.history(tx, _reader(caller))
 
 
-@audited("sql.execute")
 def clear_history(caller: Caller) -> int:
     """With the results. Returns how many scripts went: those that still run stay."""
-    caller.principal.require(Right.SUBMIT_COMMAND)
     with caller.store.write() as tx:
         return sheets.clear(tx, _reader(caller))
 
