@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from querybeat import limits
-from querybeat.client import Refused, ResultCut, Unsuccessful
+from querybeat.client import QuerybeatError, Refused, ResultCut, Unsuccessful
 from tests.support.rig import at
 
 
@@ -29,6 +29,11 @@ def test_a_schedule_is_followed_from_a_failure_to_its_backfill(rig, client):
     assert client.backfills.wait(asked.backfill.id).runs == {"succeeded": 2}
     assert client.sql("SELECT day FROM days ORDER BY day").rows == [["2027-01-03"], ["2027-01-04"]]
     assert client.schedules.get("a/b?").health.well
+
+
+def test_an_empty_name_is_not_sent_to_the_route_of_the_list(client):
+    with pytest.raises(QuerybeatError, match="The name is empty"):
+        client.schedules.get("")
 
 
 def test_a_search_goes_through_every_page(rig, client, monkeypatch):

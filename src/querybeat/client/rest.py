@@ -186,6 +186,8 @@ def _refusal(response: httpx.Response) -> Refused | None:
 
 def segment(name: str | int) -> str:
     """A user's text as one part of a path."""
+    if name == "":  # As from an unset variable. The path would be that of another route.
+        raise QuerybeatError("The name is empty. Give a name or an id.")
     return quote(str(name), safe="").replace(".", "%2E")
 
 

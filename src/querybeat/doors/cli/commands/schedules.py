@@ -139,13 +139,13 @@ def skipped(
 
 
 def print_runs(found: list[Run]) -> None:
-    columns = ["run", "schedule", "kind", "nominal time", "state", "late", "seconds", "rows"]
+    columns = ["run", "schedule", "kind", "nominal time", "state", "seconds", "rows", "late"]
     print_table([*columns, "why"], map(_run_row, found))
 
 
 def _run_row(run: Run) -> list[object]:
     facts = (run.id, run.schedule, run.kind, run.nominal_time, run.state)
-    return [*facts, lateness_words(run), run.seconds, run.rows, _trouble(run)]
+    return [*facts, run.seconds, run.rows, lateness_words(run), _trouble(run)]
 
 
 def _trouble(run: Run) -> str:
