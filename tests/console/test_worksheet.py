@@ -24,6 +24,7 @@ pytestmark = pytest.mark.slow
 
 ENDLESS = "SELECT count(*) FROM range(1000000000000000)"
 SLEEP = "SELECT pg_sleep(600)"
+ROLLED_BACK = "ended inside a transaction, so that was rolled back"
 
 
 def csv_of(visitor, page, **query):
@@ -182,6 +183,15 @@ def test_the_end_of_a_transaction_is_shown(admin):
     assert "ROLLBACK Done. INSERT INTO t VALUES (1) Done. BEGIN Done." in page.text
 
 
+def test_what_ends_with_the_connection_is_told_of_after_a_statement_of_ours(make_rig, tmp_path):
+    admin = Visitor(make_rig(f'[clusters.default]\nurl = "sqlite:///{tmp_path}/small.db"'))
+    script = "PRAGMA foreign_keys = ON; BEGIN; CREATE TABLE t (n INT); SHOW SCHEDULED QUERIES"
+    page = run(admin, script)
+    assert ROLLED_BACK in page.text
+    assert "new connection: PRAGMA foreign_keys = ON" in page.text
+    assert ROLLED_BACK not in run(admin, f"{script}; COMMIT; SHOW SCHEDULED QUERIES").text
+
+
 def test_a_script_whose_start_is_in_doubt_is_not_run(rig, monkeypatch):
     commit = store._commit
 
@@ -273,7 +283,7 @@ def test_another_node_shows_and_cancels_a_script(make_rig, postgres, postgres_ur
         there, "SET search_path TO a; BEGIN; SET LOCAL work_mem = '1MB'; SET datestyle = iso"
     )
     assert settings_on(page) == ["SET search_path TO a"]
-    assert "that was rolled back" in page.text
+    assert ROLLED_BACK in page.text
     assert csv_of(here, run(here, "SHOW search_path", setting=settings_on(page)))[1] == ["a"]
 
 
@@ -289,6 +299,11 @@ def test_use_and_the_browser_on_mariadb(make_rig, mariadb):
     assert form["step0"] == f"USE {other};\nSET @n = 4;\nSELECT @n"
     assert [it["name"] for it in names(admin, cluster="my") if it["is_default"]] == [home]
     assert names(admin, cluster="my", database=other, table="t")[0]["detail"] == "int"
+
+    for begin in ("BEGIN", "SET autocommit = 0"):
+        assert ROLLED_BACK in run(admin, f"{begin}; INSERT INTO t VALUES (1)", **setup).text
+    assert ROLLED_BACK not in run(admin, "BEGIN; INSERT INTO t VALUES (2); COMMIT", **setup).text
+    assert list(mariadb.query("SELECT n FROM t", other)) == [(2,)]
 
 
 @pytest.mark.services

@@ -59,6 +59,7 @@ class Connection:
         self._link = queries.ClusterLink(cluster or DEFAULT_CLUSTER, dialect)
         self._system_database: str | None = None
         self._chosen_database = False
+        self._in_transaction = False
         if cluster:
             caller.node.context.engine(cluster)
 
@@ -124,7 +125,14 @@ class Connection:
                 # Sending the whole script again would repeat the statements that ran.
                 line, _ = splitter.position(script, start)
                 raise Invalid(f"The statement at line {line}: {error}") from None
-            yield from answers
+            yield from map(self._telling_of_transaction, answers)
+
+    def _telling_of_transaction(self, answer: Answer) -> Answer:
+        """A statement that we answer ourselves leaves the cluster's transaction open."""
+        notices = answer.result.notices
+        if not self._in_transaction or STILL_OPEN in notices:
+            return answer
+        return replace(answer, result=replace(answer.result, notices=(*notices, STILL_OPEN)))
 
     def _perform(
         self, script: str, offset: int, start: int, execution: Execution
@@ -184,7 +192,9 @@ class Connection:
         try:
             result = self._on_system_tables(bare, execution)
             if result is None:
+                self._in_transaction = False  # An error may end it.
                 result = queries.on_cluster(self.caller, self._link, statement.text, execution)
+                self._in_transaction = STILL_OPEN in result.notices
         except StatementFailed as error:
             raise _placed(error, script, statement.offset) from None
         if not _USE_SYSTEM.fullmatch(bare):

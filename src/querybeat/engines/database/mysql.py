@@ -12,6 +12,7 @@ _OWN_NAME = f"SELECT {_NAME} FROM information_schema.PROCESSLIST WHERE ID = CONN
 _FIND = sa.text(f"SELECT ID FROM information_schema.PROCESSLIST WHERE {_NAME} = :name")
 _WITH_CLIENT_PORT = re.compile(r"\d+@.+:\d+")
 _NO_SUCH_THREAD = 1094
+_SERVER_STATUS_IN_TRANS = 1
 
 
 def connection_name(connection: sa.Connection) -> str | None:
@@ -37,6 +38,11 @@ def kill(through: sa.Connection, name: str, *, whole_connection: bool) -> bool:
         if str(_NO_SUCH_THREAD) not in str(error.orig):  # Else it has just ended.
             raise
     return True
+
+
+def in_transaction(driver: object) -> bool:
+    """As the server last told PyMySQL. A query to find out would replace `ROW_COUNT()`."""
+    return bool(getattr(driver, "server_status", 0) & _SERVER_STATUS_IN_TRANS)
 
 
 def literal(text: str) -> str:

@@ -165,6 +165,9 @@ class DatabaseSandbox(GenericSession):
         """Ours is not one that the script has left open."""
         return False
 
+    def _left_open_on_mysql(self) -> bool:
+        return False
+
     def _send(self, sql: str) -> Sequence[Sequence[Any]]:
         return self.send(sql, Execution()).rows
 

@@ -5,6 +5,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -119,7 +120,10 @@ class GenericSession:
         self._complaint = None
         if execution.before_commit and self._autocommits and checked.fits(statements, self._traits):
             return checked.CheckedScript(run, self._traits, execution).run(statements)
-        return scripts.run_in_order(statements, execution, run, self._in_transaction)
+        result = scripts.run_in_order(statements, execution, run, self._in_transaction)
+        if not execution.ends_session and self._left_open_on_mysql():
+            return replace(result, notices=(scripts.STILL_OPEN,))
+        return result
 
     def ask(self, query: str, execution: Execution) -> Result:
         statement = one_query(query, self._traits.quoting)
@@ -226,6 +230,10 @@ class GenericSession:
     def _in_transaction(self) -> bool:
         """Only SQLite tells. Elsewhere, work counts as committed."""
         return isinstance(self._driver, sqlite3.Connection) and self._driver.in_transaction
+
+    def _left_open_on_mysql(self) -> bool:
+        """Only to warn of. Its work still counts as committed, since MyISAM has no rollback."""
+        return self._is_mysql and mysql.in_transaction(self._driver)
 
     def _run(self, statement: Statement, is_last: bool, execution: Execution) -> Result:
         result = Result()

@@ -51,7 +51,8 @@ def after(progress: Progress, statement: str, result: Result, database: str | No
     progress = replace(progress, in_transaction=STILL_OPEN in result.notices)
     if words[:1] == ("USE",):
         return replace(progress, setup=replace(setup, database=_used(statement, database)))
-    if _ENDS_WITH_SESSION.match(" ".join(words)):
+    sets_pragma = words[:1] == ("PRAGMA",) and "=" in statement
+    if sets_pragma or _ENDS_WITH_SESSION.match(" ".join(words)):
         return _not_keeping(progress, statement)
     only_shows = bool(result.columns) and "=" not in statement
     if words[:1] not in (("SET",), ("RESET",)) or only_shows:
