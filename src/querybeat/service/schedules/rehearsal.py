@@ -231,8 +231,10 @@ class Rehearsal:
         for name in sorted({s.cluster or job.cluster for s in job.steps if not s.is_process}):
             engine = self._node.engines.get(name)
             with suppress(Unreachable):
-                if isinstance(engine, MayNotStop) and not engine.can_stop():
-                    self.notices.append(cannot_stop(name))
+                if isinstance(engine, MayNotStop):
+                    require_awake(self._caller, name)
+                    if not engine.can_stop():
+                        self.notices.append(cannot_stop(name))
 
     def _note_unused_database(self) -> None:
         job = self._job
