@@ -293,17 +293,20 @@ def test_a_new_zone_moves_no_slot_and_keeps_a_concurrent_end(rig, admin):
 
 
 @pytest.mark.slow
-def test_the_preview_warns_of_a_clock_time_that_a_new_zone_brings_again(rig, admin):
-    rig.sql("CREATE SCHEDULED QUERY q EVERY DAY AT '07:00' AS SELECT 1")
+def test_a_zone_that_would_repeat_a_day_is_saved_only_after_asking(rig, admin):
+    rig.sql("CREATE SCHEDULED QUERY q EVERY DAY AT '02:00' AS SELECT '$window_date$'")
     rig.advance(hours=8)
     form = admin.get(EDIT).forms[EDIT]
-    warning = "2027-01-04 07:00:00 is still to come"
+    warning = "Its next $window_date$ is 2027-01-03, where it would have been 2027-01-04."
     assert warning in previewed(admin, form, EDIT, time_zone="America/New_York").text
-    assert "still to come" not in previewed(admin, form, EDIT, time_zone="Asia/Tokyo").text
-    assert warning in admin.submit(EDIT, time_zone="America/New_York").text
+    assert "would have been" not in previewed(admin, form, EDIT, time_zone="Asia/Tokyo").text
 
-    admin.submit(EDIT, starting="2027-01-05")
-    assert rig.schedule("q").next_slot == at("2027-01-05 12:00")
+    asked = admin.post(EDIT, **form | {"time_zone": "America/New_York"})
+    assert f"Nothing was saved yet. {warning}" in asked.text
+    other = admin.post(EDIT, **asked.forms[EDIT] | {"align_window": "day"})
+    assert "Nothing was saved yet. Its next window reads" in other.text
+    assert rig.schedule("q").version == 1
+    assert "Saved q." in admin.post(EDIT, **asked.forms[EDIT]).text
 
 
 @pytest.mark.slow

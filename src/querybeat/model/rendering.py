@@ -129,10 +129,12 @@ def input_texts(definition: Definition) -> list[str]:
     return texts
 
 
-def query_texts(definition: Definition) -> list[str]:
-    """Its checks and conditions."""
-    checks = (*definition.checks, *definition.warn_checks)
-    return [*(check.query for check in checks), definition.run_if or "", *definition.when_changed]
+def all_texts(definition: Definition) -> list[str]:
+    """All in which macros are filled in: its steps, inputs, checks and conditions."""
+    texts = [text for step in definition.steps for text in step_texts(step)]
+    texts += input_texts(definition)
+    texts += (check.query for check in (*definition.checks, *definition.warn_checks))
+    return [*texts, definition.run_if or "", *definition.when_changed]
 
 
 def step_texts(step: Step) -> tuple[str, ...]:

@@ -32,8 +32,7 @@ def of(definition: Definition) -> SlotUse:
 def as_written(definition: Definition) -> SlotUse:
     """By its steps, macros, inputs and checks. What its script files hold is left out."""
     inputs = rendering.input_texts(definition)
-    commands = [text for step in definition.steps for text in rendering.step_texts(step)]
-    use = of_texts([*commands, *inputs, *rendering.query_texts(definition)], definition.macros)
+    use = of_texts(rendering.all_texts(definition), definition.macros)
     return max(use, SlotUse.TIME) if any(map(_TIME_CODE.search, inputs)) else use
 
 

@@ -8,6 +8,7 @@ from querybeat.model.definition import Definition
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot
 from querybeat.scheduler.slots.catch_up import window_start
+from querybeat.scheduler.slots.zone_moves import ZoneMove
 from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.trigger import Interval
 from querybeat.timing.zones import format_local
@@ -31,16 +32,33 @@ def first_slot(definition: Definition, now: datetime) -> datetime | None:
 
 def after_edit(schedule: Schedule, new: Definition, now: datetime) -> datetime | None:
     """The next slot. Slots that were owed stay owed, and none that was planned comes again."""
-    old = schedule.definition
-    if new.start and new.start not in (old.start, schedule.created_at.replace(microsecond=0)):
-        since = new.start - MICROSECOND
-    elif schedule.next_slot:
-        since = min(now, schedule.next_slot - MICROSECOND)
-    else:
-        since = min(now, old.end or now)
-    if schedule.last_slot:  # Nor one in the same aligned period, whose window would be empty.
-        since = max(since, new.timetable.last_ending_by(schedule.last_slot))
+    since = _goes_on_after(schedule, new, now)
+    if last_slot := last_after_edit(schedule, new):
+        # Nor one in the same aligned period, whose window would be empty.
+        since = max(since, new.timetable.last_ending_by(last_slot))
     return new.timetable.next_after(since)
+
+
+def last_after_edit(schedule: Schedule, new: Definition) -> datetime | None:
+    """The slot from which the next window runs."""
+    move = ZoneMove.of(schedule, new)
+    return move.new_last_slot() if move else schedule.last_slot
+
+
+def _goes_on_after(schedule: Schedule, new: Definition, now: datetime) -> datetime:
+    old, move = schedule.definition, ZoneMove.of(schedule, new)
+    if move and (since := move.goes_on_after()):
+        return since
+    if new.start and new.start not in (old.start, schedule.created_at.replace(microsecond=0)):
+        return new.start - MICROSECOND
+    reached = schedule.next_slot - MICROSECOND if schedule.next_slot else old.end or now
+    # With the same slots it stays where it is, which a move of zone may have put past a firing.
+    return min(now, reached) if schedule.broken or moves_slots(old, new) else reached
+
+
+def moves_slots(old: Definition, new: Definition) -> bool:
+    names = ("trigger", "time_zone", "start", "align_window")
+    return any(getattr(new, name) != getattr(old, name) for name in names)
 
 
 def check_new_start(before: Schedule, new: Definition, now: datetime, *, limit: bool) -> list[str]:

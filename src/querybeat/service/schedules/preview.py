@@ -63,13 +63,15 @@ def preview(
     with _ONE_AT_A_TIME[caller.principal.user_id]:
         slots = _slots_after(definition, after or now, count, now)
 
+    last_slot = None
     if replacing:
         next_slot = position.after_edit(replacing, definition, now)
+        last_slot = position.last_after_edit(replacing, definition)
     elif from_now:
         next_slot = definition.timetable.next_after(now)
     else:
         next_slot = position.first_slot(definition, now)
-    first = _first_to_run(definition, next_slot, replacing.last_slot if replacing else None, now)
+    first = _first_to_run(definition, next_slot, last_slot, now)
     return Preview(forecast(definition, next_slot, now), tuple(slots), first)
 
 

@@ -45,8 +45,7 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
         notices.append("Its script could not be read and may use its window, so catch_up is 'all'.")
     if before:
         notices += position.check_new_start(before, definition, now, limit=draft.limit_start)
-        notices += window_notices.about_the_seam(before, definition)
-        notices += window_notices.about_a_repeated_time(before, definition, now)
+        notices += window_notices.about_the_seam(before, definition, now)
         notices += links.notices_about_successors(caller, before, definition)
     is_new_work = not before or before.owner != owner_name or powers_differ(before, definition)
     delivery.require_reader(

@@ -33,7 +33,7 @@ _OF_THE_COMMAND = {"", "cluster", "command", *LOAD_FIELDS}
 
 
 @dataclass(slots=True)
-class Trial:
+class SqlFindings:
     """What the clusters said of the SQL."""
 
     faults: list[Fault] = field(default_factory=list)
@@ -69,8 +69,8 @@ class Review:
         self.faults += found
         self.notices = list(_about_macro_names(whole))
         if before:
-            with suppress(Invalid):  # A broken schedule has no timetable to compare.
-                self.notices += window_notices.about_a_repeated_time(before, self.sound, self._now)
+            with suppress(Invalid):  # What is left of a faulty draft may have no timetable.
+                self.notices += window_notices.about_the_seam(before, self.sound, self._now)
         self._whole = whole
 
     @property
@@ -83,33 +83,33 @@ class Review:
 
     @property
     def _reads_a_bad_macro(self) -> bool:
-        text = "\n".join(_texts_of(self.sound))
+        text = _all_text(self.sound)
         return any(f"${m.name}$" in text for m in self._whole.macros if m not in self.sound.macros)
 
-    def try_on_clusters(self) -> Trial:
+    def try_on_clusters(self) -> SqlFindings:
         """The command, and each check and condition by itself. Nothing is run."""
-        trial = Trial()
+        found = SqlFindings()
         if self.may_try:
-            with _noting(trial.faults, ""):
-                self._try(trial)
-        return trial
+            with _noting(found.faults, ""):
+                self._try(found)
+        return found
 
-    def _try(self, trial: Trial) -> None:
+    def _try(self, found: SqlFindings) -> None:
         job, slot, owner = self.sound, self._slot(self.sound), self._owner()
         owner.require_job(job)
         strict = self._is_new_work(job)  # As in saving.
         rehearsal = Rehearsal(self._caller, job, owner, slot, self._before)
-        with _noting(trial.faults, "command", 0, finer=LOAD_FIELDS):
+        with _noting(found.faults, "command", 0, finer=LOAD_FIELDS):
             rehearsal.check_references()
             rehearsal.check_statement(strict=strict)
             rehearsal.check_zones()
         notices = rehearsal.notices
         for option, place, asking in self._each_question():
-            with _noting(trial.faults, option, place):
+            with _noting(found.faults, option, place):
                 questions = QuestionRehearsal(self._caller, asking, owner, slot)
                 notices += questions.notices(strict=strict)
-        told = set(about_undeclared("\n".join(_texts_of(job)), _macro_names(job)))
-        trial.notices = [notice for notice in dict.fromkeys(notices) if notice not in told]
+        told = set(about_undeclared(_all_text(job), _macro_names(job)))
+        found.notices = [notice for notice in dict.fromkeys(notices) if notice not in told]
 
     def _each_question(self) -> Iterator[tuple[str, int | None, Definition]]:
         job = self.sound
@@ -193,7 +193,7 @@ class Review:
 
 def _about_macro_names(definition: Definition) -> Iterator[str]:
     known = _macro_names(definition)
-    for name in rendering.undeclared("\n".join(_texts_of(definition)), known)[:_MOST_UNDECLARED]:
+    for name in rendering.undeclared(_all_text(definition), known)[:_MOST_UNDECLARED]:
         yield f"${name}$ is no macro, so it would stay as it is. {suggest(name, known)}"
 
 
@@ -202,10 +202,8 @@ def _macro_names(definition: Definition) -> dict[str, str]:
     return dict.fromkeys([*built_in_macros.NAMES, *declared], "")
 
 
-def _texts_of(definition: Definition) -> list[str]:
-    """Those in which macros are filled in."""
-    of_steps = [text for step in definition.steps for text in rendering.step_texts(step)]
-    return [*of_steps, *rendering.input_texts(definition), *rendering.query_texts(definition)]
+def _all_text(definition: Definition) -> str:
+    return "\n".join(rendering.all_texts(definition))
 
 
 @contextmanager

@@ -21,8 +21,6 @@ from querybeat.service.schedules import links
 from querybeat.service.schedules.script_files import changed_scripts
 from querybeat.timing.durations import plural
 
-_MOVE_SLOTS = ("trigger", "time_zone", "start", "align_window")
-
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
@@ -85,6 +83,7 @@ def _edited(current: Schedule, draft: Draft, now: datetime) -> Schedule:
             broken=None,
             skips_left=0,
             next_slot=next_slot,
+            last_slot=position.last_after_edit(current, new),
             deadline_slot=_deadline_slot(current, new, next_slot, now),
         )
     elif schedule.name != current.name:
@@ -100,10 +99,9 @@ def _deadline_slot(
     current: Schedule, new: Definition, next_slot: datetime | None, now: datetime
 ) -> datetime | None:
     """A slot that is under way keeps its deadline, unless the edit moves the slots."""
-    old = current.definition
     if new.deadline is None:
         return None
-    if any(getattr(new, name) != getattr(old, name) for name in _MOVE_SLOTS):
+    if position.moves_slots(current.definition, new):
         return next_slot
     if current.deadline_slot:
         return new.timetable.first_from(current.deadline_slot)

@@ -16,11 +16,11 @@ from querybeat.model.filters import ScheduleFilter
 from querybeat.model.schedule import Forecast, Schedule, ScheduleState, Version
 from querybeat.scheduler.slots import position
 from querybeat.scheduler.slots.catch_up import forecast
-from querybeat.service import lookup
+from querybeat.service import consent, lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
-from querybeat.service.schedules import copies, links, saving
+from querybeat.service.schedules import copies, links, saving, window_notices
 from querybeat.service.schedules.proposing import owner_principal, propose
 from querybeat.service.schedules.saving import Proposal
 
@@ -59,6 +59,10 @@ class Resumed:
     left_paused: list[str]  # Why, for each.
 
 
+class RowsAtStake(consent.Unconfirmed):
+    """An edit may have rows processed twice or never. Its message is the statement to agree to."""
+
+
 @audited("schedule.create")
 def create(caller: Caller, draft: Draft, *, strict: bool = True) -> Saved:
     """Raises Conflict if the name is taken. See `propose` for `strict`."""
@@ -94,13 +98,22 @@ def edit(
     change: Callable[[Schedule], Draft],
     *,
     strict: bool = True,
+    agreed: consent.Agreed = None,
 ) -> Saved:
-    """`change` gets the schedule as it stands, and is called again if someone else is quicker."""
+    """`change` gets the schedule as it stands, and is called again if someone else is quicker.
+
+    Raises RowsAtStake for what is not `agreed`. A caller who is not asked gets that as notices.
+    """
 
     def attempt() -> Saved:
         with caller.store.read() as tx:
             before = lookup.schedule(tx, caller, reference, Right.ALTER)
-        return _store(caller, propose(caller, change(before), before, strict=strict))
+        proposal = propose(caller, change(before), before, strict=strict)
+        seam = window_notices.about_the_seam(before, proposal.draft.definition, caller.now())
+        statement = " ".join(seam)
+        if seam and agreed is not None and consent.token(statement) not in agreed:
+            raise RowsAtStake(statement)
+        return _store(caller, _with_stored_digests(proposal, before))
 
     return _despite_races(attempt)
 
@@ -239,6 +252,16 @@ def count(caller: Caller, wanted: ScheduleFilter) -> int:
 def _named(caller: Caller, draft: Draft) -> Schedule | None:
     with caller.store.read() as tx:
         return schedules.named(tx, caller.namespace, draft.name) if draft.name else None
+
+
+def _with_stored_digests(proposal: Proposal, before: Schedule) -> Proposal:
+    """An edit that leaves the steps alone must not hide a changed script file from `plan`."""
+    old, new = before.definition, proposal.draft.definition
+    if new.steps != old.steps:
+        return proposal
+    digests = dict(new.script_digests) | dict(old.script_digests)
+    kept = replace(new, script_digests=tuple(digests.items()))
+    return replace(proposal, draft=replace(proposal.draft, definition=kept))
 
 
 def _despite_races(attempt: Callable[[], Saved]) -> Saved:

@@ -1,45 +1,94 @@
 """What whoever saves a schedule should know about its windows and its zone. Pure."""
 
+import re
+from collections.abc import Iterator
 from datetime import datetime
 
-from querybeat.model import slot_use
+from querybeat.model import rendering, slot_use
+from querybeat.model.built_in_macros import WINDOW_DATE, bare
 from querybeat.model.definition import Definition
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import SlotUse, Window
 from querybeat.scheduler.slots import awaited, position
 from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.scheduler.slots.zone_moves import has_timetable
 from querybeat.timing.zones import format_local
 
 
-def about_the_seam(before: Schedule, new: Definition) -> list[str]:
-    """After a change of alignment or zone, the next window may not start where the last ended."""
-    if before.last_slot is None or before.broken or slot_use.of(new) is not SlotUse.WINDOW:
+def about_the_seam(before: Schedule, new: Definition, now: datetime) -> list[str]:
+    """What an edit of the zone or the alignment may have it process twice, or never."""
+    if before.last_slot is None or not has_timetable(before):
         return []
-    ended = before.definition.timetable.window_edge(before.last_slot)
-    starts = new.timetable.window_edge(before.last_slot)
+    old = before.definition
+    ended = old.timetable.window_edge(before.last_slot)
+    starts = new.timetable.window_edge(position.last_after_edit(before, new) or before.last_slot)
+    notices = []
+    if slot_use.of(new) is SlotUse.WINDOW:
+        notices += _about_the_window(ended, starts, new.time_zone)
+    coming = position.after_edit(before, new, now)
+    if coming and old.time_zone != new.time_zone:
+        notices += _about_window_macros(old, ended, new, starts)
+        notices += _about_the_next_time(before, before.last_slot, new, coming)
+    return notices
+
+
+def _about_the_window(ended: datetime, starts: datetime, zone: str) -> list[str]:
     if starts == ended:
         return []
-    seam = Window(min(starts, ended), max(starts, ended)).in_words(new.time_zone)
+    seam = Window(min(starts, ended), max(starts, ended)).in_words(zone)
     if starts < ended:
         return [f"Its next window reads {seam} again. A command that appends repeats those rows."]
     return [f"No window covers {seam}, between its last and its next. Process those rows yourself."]
 
 
-def about_a_repeated_time(before: Schedule, new: Definition, now: datetime) -> list[str]:
-    """In a zone further west, the clock time of the latest slot may be still to come."""
-    old_zone = before.definition.time_zone
-    if before.last_slot is None or before.broken or old_zone == new.time_zone:
-        return []
-    coming = position.after_edit(before, new, now)
-    if coming is None or coming == before.next_slot:
-        return []
-    reached, again = format_local(before.last_slot, old_zone), format_local(coming, new.time_zone)
-    if again > reached:
-        return []
-    return [
-        f"It has reached {reached} in {old_zone}, but {again} is still to come in "
-        f"{new.time_zone}. To leave that slot out, set a later start."
-    ]
+def _about_window_macros(
+    old: Definition, ended: datetime, new: Definition, starts: datetime
+) -> Iterator[str]:
+    """The same instant has another clock time in the new zone, and maybe another date."""
+    was, becomes = ended.astimezone(old.timetable.zone), starts.astimezone(new.timetable.zone)
+    if becomes.date() != was.date() and _may_read(new, WINDOW_DATE):
+        yield (
+            f"Its next $window_date$ is {becomes.date()}, where it would have been {was.date()}. "
+            "So a day may be processed twice, or left out."
+        )
+    if starts == ended and bare(was) != bare(becomes) and _may_read(new, "window_start"):
+        fate = "twice" if bare(becomes) < bare(was) else "never"
+        yield (
+            f"Its last window ended at {bare(was)}, and its next $window_start$ is "
+            f"{bare(becomes)}. Unless the command reads that as a time in {new.time_zone}, the "
+            f"rows between them are read {fate}. $window_start_iso$ names its offset."
+        )
+
+
+def _may_read(definition: Definition, macro: str) -> bool:
+    """For a macro of the window. Of a script file, no more is known than that it reads one."""
+    texts = [*rendering.all_texts(definition), *(each.expression for each in definition.macros)]
+    if any(re.search(rf"\b{macro}\b", text) for text in texts):
+        return True
+    return bool(slot_use.scripts_of(definition)) and slot_use.of(definition) is SlotUse.WINDOW
+
+
+def _about_the_next_time(
+    before: Schedule, last_slot: datetime, new: Definition, coming: datetime
+) -> Iterator[str]:
+    old = before.definition
+    reads_its_time = slot_use.of(new) is SlotUse.TIME
+    if coming == before.next_slot and not reads_its_time:
+        return
+    reached, again = format_local(last_slot, old.time_zone), format_local(coming, new.time_zone)
+    if again <= reached:
+        yield (
+            f"It has reached {reached} in {old.time_zone}, but {again} is still to come in "
+            f"{new.time_zone}. To leave that slot out, set a later start."
+        )
+    elif reads_its_time and before.next_slot:
+        was = before.next_slot.astimezone(old.timetable.zone).date()
+        becomes = coming.astimezone(new.timetable.zone).date()
+        if was != becomes:
+            yield (
+                f"Its next slot is dated {becomes}, where it would have been {was}. "
+                "So a day may be processed twice, or left out."
+            )
 
 
 def about_upstream(name: str, upstream: Definition, schedule: Schedule) -> str | None:

@@ -163,10 +163,13 @@ class Editing:
         return merged
 
     def save(self, *, strict: bool) -> Saved:
-        """Raises ChangedMeanwhile if the form is behind."""
+        """Raises ChangedMeanwhile if the form is behind, and RowsAtStake as `edit` does."""
         caller, draft = self._caller, self.draft
         if self.replacing:
-            return schedules.edit(caller, self.replacing.id, self._over, strict=strict)
+            agreed = [self.texts.get("agreed", "")]
+            return schedules.edit(
+                caller, self.replacing.id, self._over, strict=strict, agreed=agreed
+            )
         if self.schedule:
             return schedules.duplicate(
                 caller, self.schedule.id, lambda _: draft, from_now=self.from_now, strict=strict

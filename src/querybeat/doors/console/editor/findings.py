@@ -82,10 +82,10 @@ class Findings:
         if not ask_clusters:
             is_known = self._editing.texts.get("checked") == self.work
             return SqlCheck.KNOWN if is_known else SqlCheck.DUE
-        trial = self._review.try_on_clusters()
-        self._add(trial.faults)
-        self.sql_notices = trial.notices
-        return SqlCheck.FAILED if trial.faults else SqlCheck.PASSED
+        found = self._review.try_on_clusters()
+        self._add(found.faults)
+        self.sql_notices = found.notices
+        return SqlCheck.FAILED if found.faults else SqlCheck.PASSED
 
     def _preview(self) -> Preview | None:
         editing = self._editing

@@ -15,10 +15,11 @@ from querybeat.doors.console.visitor import Form, Me
 from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Conflict, Denied, Invalid, QuerybeatError, Unavailable
 from querybeat.model.definition import DEFAULT_CLUSTER
+from querybeat.service import consent
 from querybeat.service.caller import Caller
 from querybeat.service.schedules.choices import choices
 from querybeat.service.schedules.saving import ChangedMeanwhile
-from querybeat.service.schedules.schedules import Saved
+from querybeat.service.schedules.schedules import RowsAtStake, Saved
 
 router = APIRouter(prefix="/schedules")
 
@@ -83,6 +84,8 @@ def _posted(request: Request, caller: Caller, editing: Editing) -> Response:
         saved = editing.save(strict="force" not in editing.texts)
     except ChangedMeanwhile:
         return _refused(request, caller, editing.caught_up())
+    except RowsAtStake as question:
+        return _asked(request, caller, editing, str(question))
     except (Conflict, Denied, Invalid, Unavailable) as error:
         return _refused(request, caller, editing, error)
     return _saved(request, editing, saved)
@@ -114,6 +117,13 @@ def _refused(
     return _form_page(request, caller, editing, findings, may_force=may_force)
 
 
+def _asked(request: Request, caller: Caller, editing: Editing, question: str) -> Response:
+    """The form again, which now carries the user's yes to this very question."""
+    editing.was_refused = True
+    editing.texts["agreed"] = consent.token(question)
+    return _form_page(request, caller, editing, Findings(caller, editing), question=question)
+
+
 def _form_page(
     request: Request,
     caller: Caller,
@@ -121,6 +131,7 @@ def _form_page(
     findings: Findings,
     *,
     may_force: bool = False,
+    question: str = "",
 ) -> Response:
     return replies.page(
         request,
@@ -129,6 +140,7 @@ def _form_page(
         editing=editing,
         findings=findings,
         may_force=may_force,
+        question=question,
         choices=choices(caller, editing.replacing),
         zones=_zones(),
     )
