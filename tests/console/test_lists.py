@@ -291,17 +291,36 @@ def test_only_positions_and_query_ids_are_no_part_of_a_cause(one, other, same):
 
 
 @pytest.mark.slow
-def test_no_list_tells_of_a_hidden_upstream(rig):
+def test_no_run_tells_of_a_hidden_upstream(rig):
     create(rig, "merger", command=FAILS)
     create(rig, "waits", options="AFTER merger")
     create(rig, "gave_up", options="AFTER merger WITH (wait_timeout = '1 minute')")
     ok(rig.api.put("object_policy/add", json={"source_id": "merger", "entry": HIDE}))
     rig.advance(hours=1)
     rig.advance(minutes=5)
-    reader = Visitor(rig, rig.add_user("reader"))
+    token = rig.add_user("reader")
+    reader, api = Visitor(rig, token), rig.client(token)
     for path in ("/", "/runs"):
         assert reader.get(path).text.count("a hidden schedule") == 2
     for path in ("/", "/runs", "/schedules", "/graph", "/graph?schedule=waits"):
         assert "merger" not in reader.get(path).html
     assert "2 in all" in reader.get("/schedules").text
     assert "No runs here" in reader.get("/runs?q=merger").text
+
+    def all_that_tells_of_runs():
+        for name in ("waits", "gave_up"):
+            run_id = rig.runs(name)[0].id
+            yield reader.get(f"/runs/{run_id}").html
+            for route in (f"runs/{run_id}", f"runs?schedule={name}", f"schedules/{name}/why"):
+                yield str(ok(api.get(route)))
+            yield str(ok(api.get(f"schedules/{name}"))["recent_runs"])
+        for view in ("scheduled_runs", "scheduled_executions"):
+            yield str(rig.sql(f"SELECT * FROM information_schema.{view}", "reader"))
+
+    for when in ("as it is", "renamed"):
+        if when == "renamed":
+            rig.sql("ALTER SCHEDULED QUERY merger RENAME TO takeover")
+        for text in all_that_tells_of_runs():
+            assert "a hidden schedule" in text
+            assert not re.search("schedule (merger|takeover)", text)
+    assert "schedule merger" in str(rig.sql("SELECT error FROM information_schema.scheduled_runs"))

@@ -70,12 +70,17 @@ def _step_text(step: Step) -> str:
 
 def _readable(tx: Transaction, wanted: Narrowing, may_read: MayRead) -> Iterator[Execution]:
     verdicts: dict[int, bool] = {}
-    for each in catalog.executions(tx, wanted):
+    found = catalog.executions(tx, wanted)
+    # An expiry's error names what was awaited, which may be a schedule that is hidden.
+    expired = Narrowing(run_ids=[each.id for each in found if each.state is RunState.EXPIRED])
+    masked = catalog.scheduled_runs(tx, expired, may_read) if expired.run_ids else ()
+    errors = {run.id: run.error for _, run in masked}
+    for each in found:
         if each.schedule_id not in verdicts:
             schedule = ScheduleRef(each.schedule_id, each.schedule_name, each.owner)
             verdicts[each.schedule_id] = may_read(each.namespace, schedule)
         if verdicts[each.schedule_id]:
-            yield each
+            yield each._replace(error=errors[each.id]) if each.id in errors else each
 
 
 def _state(each: Execution, words: dict[RunState, str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select, text
@@ -11,6 +12,7 @@ from querybeat.metastore import runs as run_rows
 from querybeat.metastore import runs_by_time, skipped
 from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore.db.batch import among
+from querybeat.metastore.hidden_upstreams import Mask
 from querybeat.metastore.tables import LEASED, auto_disables, clusters, runs, schedules
 from querybeat.model.ledger import SkippedSlots
 from querybeat.model.run import Run, RunState
@@ -89,9 +91,11 @@ def scheduled_runs(
     among_them = among(runs.c.schedule_id, namespaces) if near is None else among(runs.c.id, near)
     matching = select(runs.c.id, runs.c.schedule_id).where(among_them, *_of_runs(wanted))
     ids = sorted(row.id for row in tx.execute(matching) if row.schedule_id in namespaces)
+    masks = {each: Mask(tx, each, partial(may_read, each)) for each in set(namespaces.values())}
     for start in range(0, len(ids), _RUNS_AT_A_TIME):
         for run in reversed(run_rows.several(tx, ids[start : start + _RUNS_AT_A_TIME])):
-            yield namespaces[run.schedule_id], run
+            namespace = namespaces[run.schedule_id]
+            yield namespace, masks[namespace].run(run)
 
 
 def _started_near(

@@ -25,10 +25,6 @@ def all_in(tx: Connection, namespace: str) -> list[Pair]:
     return sorted(Pair(*row) for row in tx.execute(query))
 
 
-def of_dependants(tx: Connection, ids: Collection[int]) -> list[Pair]:
-    return [Pair(*row) for row in tx.execute(_PAIRS.where(among(links.c.schedule_id, ids)))]
-
-
 def with_unsuccessful_slots(tx: Connection, ids: Collection[int]) -> set[int]:
     """Those of the schedules whose ledger holds anything but successes."""
     any_other = select(spans.c.schedule_id).where(

@@ -48,7 +48,26 @@ class InputReport:
     def ready(self) -> bool:
         return not self.missing and not self.errors
 
+    def lacks_schedule(self, name: str) -> bool:
+        """Whether this upstream holds the run back."""
+        return any(_is_about(label, name) for label in (*self.missing, *self.errors))
+
+    def without_word_of(self, name: str) -> "InputReport":
+        """For someone who may not read this upstream."""
+
+        def masked(labels: tuple[str, ...]) -> tuple[str, ...]:
+            shown = ("a hidden schedule" if _is_about(each, name) else each for each in labels)
+            return tuple(dict.fromkeys(shown))
+
+        return InputReport(masked(self.found), masked(self.missing), masked(self.errors))
+
     def __add__(self, other: "InputReport") -> "InputReport":
         return InputReport(
             self.found + other.found, self.missing + other.missing, self.errors + other.errors
         )
+
+
+def _is_about(label: str, schedule_name: str) -> bool:
+    """`scheduler.slots.upstream` writes these labels."""
+    name = schedule_name.lower()
+    return label.lower().startswith((f"schedule {name},", f"schedule {name}:"))

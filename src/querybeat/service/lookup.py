@@ -1,9 +1,12 @@
 """Finds the schedule or the run that a caller names."""
 
+from functools import partial
+
 from querybeat.access import Right
 from querybeat.errors import NotFound, suggest
 from querybeat.limits import storable
 from querybeat.metastore import Transaction, runs, schedules
+from querybeat.metastore.hidden_upstreams import Mask
 from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule, ScheduleRef
 from querybeat.service.caller import Caller
@@ -70,7 +73,19 @@ def run(tx: Transaction, caller: Caller, run_id: int, right: Right) -> Run:
         caller.principal.require(right, as_it_was)
     else:
         caller.principal.require(right, of_schedule)
-    return found
+    return as_readable(tx, caller, [found])[0]
+
+
+def as_readable(tx: Transaction, caller: Caller, found: list[Run]) -> list[Run]:
+    """With no word of the upstreams that the caller may not read. Every run shown passes here."""
+    if not any(each.inputs for each in found) or caller.principal.reads_every_schedule:
+        return found
+    mask = mask_for(tx, caller)
+    return [mask.run(each) for each in found]
+
+
+def mask_for(tx: Transaction, caller: Caller) -> Mask:
+    return Mask(tx, caller.namespace, partial(caller.principal.may, Right.READ))
 
 
 def hidden_schedules(tx: Transaction, caller: Caller) -> list[int]:

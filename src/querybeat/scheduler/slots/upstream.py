@@ -109,27 +109,6 @@ def _label(upstream: Schedule, slot: Unmet) -> str:
     return f"schedule {upstream.name}, slot {format_utc(slot.nominal_time)} ({slot.words})"
 
 
-def _label_starts(upstream: Schedule) -> tuple[str, str]:
-    return f"schedule {upstream.name},", f"schedule {upstream.name}:"
-
-
-def is_missed_in(report: InputReport, upstream: Schedule) -> bool:
-    """Whether a run's last look found that this upstream holds it back."""
-    starts = _label_starts(upstream)
-    return any(label.startswith(starts) for label in (*report.missing, *report.errors))
-
-
-def without_word_of(upstream: Schedule, report: InputReport) -> InputReport:
-    """For someone who may not read that upstream."""
-    about_it = _label_starts(upstream)
-
-    def masked(labels: Sequence[str]) -> tuple[str, ...]:
-        shown = ("a hidden schedule" if each.startswith(about_it) else each for each in labels)
-        return tuple(dict.fromkeys(shown))
-
-    return InputReport(masked(report.found), masked(report.missing), masked(report.errors))
-
-
 def _report(
     tx: Transaction, upstream: Schedule, window: Window, not_met: Sequence[Unmet]
 ) -> InputReport:

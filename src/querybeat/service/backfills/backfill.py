@@ -78,6 +78,17 @@ def start(caller: Caller, request: Request) -> Report:
     return queue(caller, report, schedule, in_words(request, schedule))
 
 
+def may_go_downstream(caller: Caller, schedule: Schedule) -> bool:
+    """Whether any schedules run after this one, and the caller may execute them all."""
+    with caller.store.read() as tx:
+        dependants = selection.all_dependants(tx, schedule)
+    return _may_execute_all(caller, dependants)
+
+
+def _may_execute_all(caller: Caller, some: Sequence[Schedule]) -> bool:
+    return bool(some) and all(caller.principal.may(Right.EXECUTE, each) for each in some)
+
+
 def in_words(request: Request, schedule: Schedule) -> str:
     asked = read_range(schedule, request.start, request.end)
     which = "all" if request.all else "owed"
@@ -169,6 +180,12 @@ def search(
         of = None if schedule is None else lookup.schedule(tx, caller, schedule, Right.READ).id
         hidden = lookup.hidden_schedules(tx, caller)
         return backfills.newest(tx, caller.namespace, of, hidden, offset=offset, limit=limit)
+
+
+def may_cancel(caller: Caller, backfill_id: int) -> bool:
+    with caller.store.read() as tx:
+        unfinished = schedules.several(tx, backfills.unfinished_schedules(tx, backfill_id))
+    return _may_execute_all(caller, unfinished)
 
 
 @audited("backfill.cancel")

@@ -184,7 +184,7 @@ def downstream_of(
 ) -> list[Choice]:
     """The slots that await the chosen ones, directly or not. Upstream schedules come first."""
     chosen = {name_key(first.schedule.name): first}
-    for schedule in upstream_first(_all_dependants(tx, first.schedule)):
+    for schedule in upstream_first(all_dependants(tx, first.schedule)):
         stretches = []
         for source in filter(None, map(chosen.get, _upstream_keys(schedule))):
             for each in [*source.slots, *source.under_way]:
@@ -199,7 +199,7 @@ def downstream_of(
     return [choice for choice in chosen.values() if choice is not first and choice.found]
 
 
-def _all_dependants(tx: Transaction, first: Schedule) -> list[Schedule]:
+def all_dependants(tx: Transaction, first: Schedule) -> list[Schedule]:
     found: dict[int, Schedule] = {}
     unvisited = [first]
     while unvisited:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
 from itertools import islice
 
@@ -13,13 +13,14 @@ from querybeat.model.filters import RunFilter, ScheduleFilter
 from querybeat.model.ledger import GAP
 from querybeat.model.run import Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
+from querybeat.service import lookup
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import health
 from querybeat.service.diagnosis.capacity import Capacity
 from querybeat.service.diagnosis.errors import essence
 from querybeat.service.diagnosis.health import Health, ToMend
 from querybeat.service.diagnosis.why_runs import deadline_of
-from querybeat.service.runs import hidden_upstreams, runs
+from querybeat.service.runs import runs
 
 MOST_OF_A_KIND = 40
 _SLOTS_COMPARED = 5
@@ -90,7 +91,7 @@ _Symptom = tuple[Trouble, str, Case]
 def needed(caller: Caller) -> Attention:
     visible = runs.visible(caller, RunFilter(namespace=caller.namespace))
     with caller.store.read() as tx:
-        search = _Search(tx, visible, caller.now())
+        search = _Search(tx, caller, visible)
         symptoms = [*search.disabled(), *search.unwell(), *search.held_up()]
         unshown = search.count_unwell_beyond([case for _, _, case in symptoms])
 
@@ -104,10 +105,11 @@ def needed(caller: Caller) -> Attention:
 
 
 class _Search:
-    def __init__(self, tx: Transaction, visible: RunFilter, now: datetime) -> None:
+    def __init__(self, tx: Transaction, caller: Caller, visible: RunFilter) -> None:
         self._tx = tx
         self._visible = visible
-        self._now = now
+        self._caller = caller
+        self._now = caller.now()
         every = ScheduleFilter(namespace=visible.namespace, hidden=visible.hidden)
         # Apart, so that old slots to mend never crowd out a schedule that is failing now.
         self._unwell = (replace(every, failing=True), replace(every, failing=False, to_mend=True))
@@ -144,7 +146,7 @@ class _Search:
         return by_schedule
 
     def _masked(self, found: list[Run]) -> list[Run]:
-        return hidden_upstreams.masked(self._tx, self._visible.hidden, found)
+        return lookup.as_readable(self._tx, self._caller, found)
 
     def count_unwell_beyond(self, shown: list[Case]) -> int:
         if not self.partial:

@@ -153,7 +153,7 @@ class _Graph:
 
     def _hold_on(self, run: Run, source: Schedule, is_suspect: bool) -> Hold:
         """Only a suspect's ledger is read, so a pipeline that merely waits costs no queries."""
-        if run.inputs is None or not upstream.is_missed_in(run.inputs, source):
+        if run.inputs is None or not run.inputs.lacks_schedule(source.name):
             return Hold.CLEAR
         if is_suspect and source.id in self._readable and self._blocks(source, run):
             return Hold.BLOCKED

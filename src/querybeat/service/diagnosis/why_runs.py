@@ -37,14 +37,14 @@ def first_line(text: str) -> str:
 def of_unfinished_runs(
     tx: Transaction, caller: Caller, schedule: Schedule, capacity: Capacity
 ) -> Iterator[Finding]:
-    active = overview.active_runs(tx, schedule.id, _RUNS_SHOWN)
+    active = lookup.as_readable(tx, caller, overview.active_runs(tx, schedule.id, _RUNS_SHOWN))
     for run in active:
         if run.lock_wait:
             yield _locked_out(tx, caller, run, run.lock_wait)
         elif run.is_live:
             yield _live(run, caller.now())
         elif run.state is RunState.WAITING:
-            yield _waiting(run, _inputs_for(tx, caller, schedule, run))
+            yield _waiting(run)
             yield from _of_upstreams(tx, caller, schedule, run)
         else:
             yield _queued(run, capacity, caller.now())
@@ -126,16 +126,8 @@ def _queued(run: Run, capacity: Capacity, now: datetime) -> Finding:
     return replace(reason, text=f"{_called(run)} is queued. {reason.text}", run_id=run.id)
 
 
-def _inputs_for(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> InputReport:
-    report = run.inputs or InputReport()
-    for source in schedules.upstreams(tx, schedule.id):
-        if not caller.principal.may(Right.READ, source):
-            report = upstream.without_word_of(source, report)
-    return report
-
-
-def _waiting(run: Run, report: InputReport) -> Finding:
-    text = _called(run)
+def _waiting(run: Run) -> Finding:
+    text, report = _called(run), run.inputs or InputReport()
     if isinstance(run.job, Definition) and run.job.align_window:
         text += f", with the window {format_utc(run.window.start)} to {format_utc(run.window.end)},"
     if report.missing:

@@ -11,7 +11,7 @@ from querybeat.model.schedule import Schedule
 from querybeat.model.sorting import RunKey, Sort
 from querybeat.service import lookup
 from querybeat.service.caller import Caller
-from querybeat.service.runs import hidden_upstreams, runs
+from querybeat.service.runs import runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,15 +38,7 @@ def sorted_runs(
     visible = runs.visible(caller, wanted)
     with caller.store.read() as tx:
         found = listing.page_of_runs(tx, visible, name_contains, sort, offset, limit)
-        return hidden_upstreams.masked(tx, visible.hidden, found)
-
-
-def as_readable(caller: Caller, found: list[Run]) -> list[Run]:
-    """With no word of the upstream schedules that the caller may not read."""
-    if not any(run.inputs for run in found):
-        return found
-    with caller.store.read() as tx:
-        return hidden_upstreams.masked(tx, lookup.hidden_schedules(tx, caller), found)
+        return lookup.as_readable(tx, caller, found)
 
 
 def count_runs(caller: Caller, wanted: RunFilter, name_contains: str, most: int) -> int:
@@ -88,4 +80,5 @@ def search(
         return runs.search(caller, wanted, offset=offset, limit=limit)
     wanted = runs.visible(caller, wanted)
     with caller.store.read() as tx:
-        return history.matching(tx, wanted, test, offset=offset, limit=limit)
+        found = history.matching(tx, wanted, test, offset=offset, limit=limit)
+        return lookup.as_readable(tx, caller, found)

@@ -13,6 +13,7 @@ from querybeat.model.run import UNFINISHED, NewRun, RunKind, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot, SlotUse
 from querybeat.scheduler.slots import position
+from querybeat.service import lookup
 from querybeat.service.caller import Caller
 from querybeat.service.runs import earlier_work, repeats
 from querybeat.timing.zones import format_utc
@@ -22,7 +23,9 @@ def look_at_inputs(caller: Caller, schedule: Schedule) -> InputReport:
     if not schedule.definition.has_inputs:
         return InputReport()
     slot = position.manual_slot(schedule.definition, caller.now())
-    return caller.node.scheduler.watcher.look(schedule.definition, slot, schedule.owner)
+    report = caller.node.scheduler.watcher.look(schedule.definition, slot, schedule.owner)
+    with caller.store.read() as tx:
+        return lookup.mask_for(tx, caller).inputs(schedule.id, schedule.definition.after, report)
 
 
 def cautions(tx: Transaction, schedule: Schedule, slot: Slot, inputs: InputReport) -> list[str]:

@@ -166,7 +166,7 @@ def cancel(caller: Caller, run_id: int) -> Run:
         run = lookup.run(tx, caller, run_id, Right.EXECUTE)
         why = f"Cancelled by {caller.principal.name}."
         stopped = settler.cancel(tx, caller.node.config, [run], why, caller.now())
-        run = runs.several(tx, [run.id])[0]
+        [run] = lookup.as_readable(tx, caller, runs.several(tx, [run.id]))
         if not stopped:
             raise Invalid(f"Run {run.id} has ended already, as {run.state}.")
         record(tx, caller, "run.cancel", run.schedule_name or f"run {run.id}", f"run {run.id}")
@@ -192,7 +192,8 @@ def search(
     """Those that the caller may read, newest first."""
     wanted = visible(caller, wanted)
     with caller.store.read() as tx:
-        return runs.matching(tx, wanted, offset=offset, limit=limit)
+        found = runs.matching(tx, wanted, offset=offset, limit=limit)
+        return lookup.as_readable(tx, caller, found)
 
 
 def count(caller: Caller, wanted: RunFilter) -> int:
@@ -206,7 +207,8 @@ def recent(caller: Caller, of: Sequence[Schedule], count: int) -> dict[int, list
     for schedule in of:
         caller.principal.require(Right.READ, schedule)
     with caller.store.read() as tx:
-        return listing.recent_runs(tx, [schedule.id for schedule in of], count)
+        found = listing.recent_runs(tx, [schedule.id for schedule in of], count)
+        return {each: lookup.as_readable(tx, caller, its) for each, its in found.items()}
 
 
 def visible(caller: Caller, wanted: RunFilter) -> RunFilter:

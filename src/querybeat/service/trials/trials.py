@@ -20,7 +20,6 @@ from querybeat.model.definition import Definition
 from querybeat.model.inputs import InputReport
 from querybeat.model.schedule import Schedule, ScheduleRef
 from querybeat.scheduler.runs import preparing
-from querybeat.scheduler.slots import upstream
 from querybeat.service import lookup
 from querybeat.service.audit import audited
 from querybeat.service.backfills.selection import upstream_first
@@ -178,7 +177,7 @@ def _inputs(caller: Caller, trial: Trial) -> InputReport:
         with caller.store.read() as tx:
             source = schedules.named(tx, caller.namespace, name)
         if source and not caller.principal.may(Right.READ, source):
-            report = upstream.without_word_of(source, report)
+            report = report.without_word_of(source.name)
         elif source is None:  # To a run it would be one that no longer exists.
             errors = tuple(
                 each for each in report.errors if not each.startswith(f"schedule {name}:")

@@ -45,6 +45,7 @@ def plan_backfill(request: Request, caller: Me, reference: str) -> Response:
         schedule=schedule,
         zone=schedule.definition.time_zone,
         asked=asked,
+        may_go_downstream=backfill.may_go_downstream(caller, schedule),
     )
 
 
@@ -182,7 +183,7 @@ def progress(request: Request, caller: Me, backfill_id: int, page: PageNumber = 
         backfill=found,
         zone=schedule.definition.time_zone if schedule else "UTC",
         paged=Paged.of(request, pager.cut(its_runs)),
-        may_cancel=caller.principal.may(Right.EXECUTE, schedule),
+        may_cancel=backfill.may_cancel(caller, found.id),
     )
 
 

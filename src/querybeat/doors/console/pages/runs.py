@@ -30,7 +30,7 @@ def quboles_link(request: Request, command_id: int) -> Response:
 
 @router.get("/runs/{run_id}")
 def show(request: Request, caller: Me, run_id: int) -> Response:
-    [run] = browsing.as_readable(caller, [runs.get(caller, run_id)])
+    run = runs.get(caller, run_id)
     schedule = schedules.find(caller, run.schedule_id) if run.schedule_id else None
     reads_output = _may_read_output(caller, run, schedule)
     log = outputs.log(caller, run.id) if reads_output else ""

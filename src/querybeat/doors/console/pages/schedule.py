@@ -47,7 +47,7 @@ def show(
         explanation=why.explain(caller, schedule.id),
         calendar=calendar,
         upcoming=upcoming,
-        recent=browsing.as_readable(caller, recent),
+        recent=recent,
         durations=charts.durations(recent),
         neighbours=browsing.neighbours(caller, schedule),
         backfills=backfill.search(caller, schedule.id, limit=_BACKFILLS_SHOWN),
