@@ -9,7 +9,7 @@ from tests.support.console import Visitor
 
 pytestmark = pytest.mark.slow
 
-NOT_PRESSED = ("/sign-out", "/runs", "/schedules", "/graph")  # The last three are filters.
+NOT_PRESSED = ("/sign-in", "/sign-out", "/schedules")  # The last needs ticks.
 FILES = re.compile(r"\.(csv|xlsx)\b|/log$")
 
 

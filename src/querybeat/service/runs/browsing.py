@@ -1,4 +1,4 @@
-"""Lists that the console pages through, and what it links a page to."""
+"""Lists of runs that the console pages through, and what it links a page to."""
 
 from dataclasses import dataclass
 
