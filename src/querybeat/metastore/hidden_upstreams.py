@@ -41,6 +41,9 @@ class Mask:
 
     def _is_hidden(self, dependant_id: int, name: str) -> bool:
         if upstream := schedules.named(self._tx, self._namespace, name):
-            return not self._may_read(upstream)
-        # A run that has ended keeps the name from before a rename.
-        return not all(map(self._may_read, schedules.upstreams(self._tx, dependant_id)))
+            meant = [upstream]
+        else:  # A run that has ended keeps the name from before a rename.
+            meant = schedules.upstreams(self._tx, dependant_id)
+        return not all(
+            self._may_read(ScheduleRef(each.id, each.name, each.owner)) for each in meant
+        )

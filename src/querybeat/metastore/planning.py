@@ -8,9 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, case, exists, func, insert, select, text, update
 
 from querybeat.limits import storable
-from querybeat.metastore import runs as run_rows
+from querybeat.metastore import listing, waits
 from querybeat.metastore import schedules as schedule_rows
-from querybeat.metastore import waits
 from querybeat.metastore.db.batch import Batch, among, id_list
 from querybeat.metastore.tables import UNPLACED, auto_disables, links, runs, schedules
 from querybeat.model.run import Priority, Run, RunKind, RunState
@@ -164,7 +163,7 @@ def places_in_use(tx: Connection, schedule_id: int, *, besides: int = 0) -> int:
 
 def newest_rendered_run(tx: Connection, schedule: Schedule) -> Run | None:
     """Of its last few runs, the newest that read the scripts of today's steps."""
-    for run in run_rows.recent(tx, [schedule.id], _RECENT_RUNS)[schedule.id]:
+    for run in listing.recent_runs(tx, [schedule.id], _RECENT_RUNS)[schedule.id]:
         if run.rendered and run.job.steps == schedule.definition.steps:
             return run
     return None
