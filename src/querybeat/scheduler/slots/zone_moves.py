@@ -1,4 +1,4 @@
-"""Where a schedule that has run goes on, when only its zone changes. Pure.
+"""Where a schedule that has run goes on, after a change of its zone alone. Pure.
 
 Each slot has a counterpart on the new zone's clock. It goes on with that of its next slot, so that
 today's does not come again in the west, and tomorrow's is not passed over in the east.

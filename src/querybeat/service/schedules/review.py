@@ -76,15 +76,15 @@ class Review:
     @property
     def may_try(self) -> bool:
         """The SQL is tried with its owner's rights, so it takes the right to choose it."""
-        is_whole = not any(fault.field in _OF_THE_COMMAND for fault in self.faults)
-        is_whole = is_whole and not self._reads_a_bad_macro
-        may_choose = self._caller.principal.may(Right.IMPERSONATE, self._target)
-        return is_whole and self._may_save and may_choose
+        if self._reads_a_bad_macro or any(fault.field in _OF_THE_COMMAND for fault in self.faults):
+            return False
+        return self._may_save and self._caller.principal.may(Right.IMPERSONATE, self._target)
 
     @property
     def _reads_a_bad_macro(self) -> bool:
         text = _all_text(self.sound)
-        return any(f"${m.name}$" in text for m in self._whole.macros if m not in self.sound.macros)
+        refused = [macro for macro in self._whole.macros if macro not in self.sound.macros]
+        return any(f"${macro.name}$" in text for macro in refused)
 
     def try_on_clusters(self) -> SqlFindings:
         """The command, and each check and condition by itself. Nothing is run."""
@@ -134,9 +134,8 @@ class Review:
             raise Invalid("Another schedule has this name. Choose a different one.")
 
     def _check_cluster(self, whole: Definition) -> None:
-        if self._may_save and not (
-            self._before and self._before.definition.cluster == whole.cluster
-        ):
+        is_kept = self._before is not None and self._before.definition.cluster == whole.cluster
+        if self._may_save and not is_kept:
             self._owner().require_cluster(whole.cluster)
             bare = Definition(steps=(), trigger=whole.trigger, cluster=whole.cluster)
             self._check_references(bare, Slot(self._now, self._now, self._now))

@@ -105,13 +105,13 @@ class Findings:
                 self.errors.pop(name, None)
 
     def _add(self, faults: list[Fault]) -> None:
-        places = self._editing.places
+        places, texts = self._editing.places, self._editing.texts
         for fault in faults:
             place = self._place_of(fault)
             message = fault.message
             if fault.place is not None:  # It stands at its row, whatever that row's number.
                 message = re.sub(r"^(File|Table) input \d+: ", "", message)
-            if fault.field == "command" and self._editing.texts.get(place, "?").strip() == "":
+            if fault.field == "command" and place in texts and not texts[place].strip():
                 message = "This is empty. Write what it should run."
             self.errors.setdefault(place if place in places else "", message)
 
