@@ -296,7 +296,7 @@ def test_use_and_the_browser_on_mariadb(make_rig, mariadb):
     setup["setting"] = settings_on(page)
     assert csv_of(admin, run(admin, "SELECT database(), @n", **setup))[1] == [other, "4"]
     form = admin.post("/schedules/from-worksheet", sql="SELECT @n", **setup).forms["/schedules/new"]
-    assert form["step0"] == f"USE {other};\nSET @n = 4;\nSELECT @n"
+    assert (form["database"], form["step0"]) == (other, "SET @n = 4;\nSELECT @n")
     assert [it["name"] for it in names(admin, cluster="my") if it["is_default"]] == [home]
     assert names(admin, cluster="my", database=other, table="t")[0]["detail"] == "int"
 

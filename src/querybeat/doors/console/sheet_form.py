@@ -8,8 +8,6 @@ from querybeat.errors import Invalid, suggest
 from querybeat.model.command import Dialect
 from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.model.sheet import Setup
-from querybeat.service.caller import Caller
-from querybeat.service.queries import quoting_on
 from querybeat.service.statements import carrying
 
 
@@ -31,14 +29,12 @@ class SheetForm:
         )
         return cls(form.get("sql", ""), setup)
 
-    def as_schedule(self, caller: Caller) -> dict[str, str]:
+    def as_schedule(self) -> dict[str, str]:
         """The texts of the schedule editor's fields."""
         setup = self.setup
-        quoting = quoting_on(caller, setup.cluster)
-        sql, database = carrying.for_a_schedule(self.sql, setup, quoting)
         return {
-            "step0": sql,
+            "step0": carrying.with_settings(self.sql, setup),
             "cluster": setup.cluster,
-            "database": database or "",
+            "database": setup.database or "",
             "dialect": setup.dialect,
         }

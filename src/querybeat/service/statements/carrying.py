@@ -14,7 +14,6 @@ from querybeat.sql.quoting import Quoting
 
 _SHOWN_CHARS = 80
 _MOST_NAMED = 5
-_START_IN_THEIR_URLS_DATABASE = (Quoting.MYSQL, Quoting.SQL_SERVER)
 _ENDS_WITH_SESSION = re.compile(
     r"""CREATE \s (?:OR \s REPLACE \s)? (?:GLOBAL \s | LOCAL \s)? TEMP(?:ORARY)? \b
     | (?: ADD | ATTACH | CACHE | DECLARE | LISTEN | PREPARE (?! \s TRANSACTION) ) \b""",
@@ -36,12 +35,10 @@ def restoring(setup: Setup, quoting: Quoting) -> list[str]:
     return [*use, *setup.settings]
 
 
-def for_a_schedule(sql: str, setup: Setup, quoting: Quoting) -> tuple[str, str | None]:
-    """The script and the database of a schedule that does what the next Run would."""
-    needs_use = quoting in _START_IN_THEIR_URLS_DATABASE
-    first = restoring(setup, quoting) if needs_use else setup.settings
-    missing = [_ended(each) for each in first if not _has_statement(sql, each)]
-    return "\n".join([*missing, sql.strip()]), None if needs_use else setup.database
+def with_settings(sql: str, setup: Setup) -> str:
+    """The script of a schedule that does what the next Run would."""
+    missing = [_ended(each) for each in setup.settings if not _has_statement(sql, each)]
+    return "\n".join([*missing, sql.strip()])
 
 
 def after(progress: Progress, statement: str, result: Result, database: str | None) -> Progress:

@@ -41,7 +41,7 @@ def clone(request: Request, caller: Me, reference: str) -> Response:
 
 @router.post("/from-worksheet")
 def from_worksheet(request: Request, caller: Me, form: Form) -> Response:
-    return _new_page(request, caller, SheetForm.posted(form).as_schedule(caller))
+    return _new_page(request, caller, SheetForm.posted(form).as_schedule())
 
 
 @router.post("/new")
