@@ -92,6 +92,11 @@ def test_the_user_column_is_never_guessed_in_silence(run_import):
     assert "--user-column" not in run_import("@daily sh /bin/x").stderr
 
 
+def test_it_says_which_folder_the_node_needs(run_import):
+    assert "folder of 'etl', and fail if" in run_import("@daily /bin/a", "--user", "etl").stderr
+    assert "home folder" not in run_import("HOME=/srv\n@daily /bin/a").stderr
+
+
 def test_the_zone_is_the_machines_until_cron_tz(run_import, monkeypatch):
     monkeypatch.setenv("TZ", "Europe/Oslo")
     monkeypatch.setattr(tzlocal.unix, "_cache_tz_name", None)

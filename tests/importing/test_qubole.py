@@ -7,7 +7,7 @@ import pytest
 
 from querybeat.model.definition import CatchUp
 from tests.support.importing import FILES, apply, imported, left_out, notes_by_name
-from tests.support.qubole import create, hive, refusal
+from tests.support.qubole import create, hive, ok, refusal
 
 pytestmark = pytest.mark.slow
 
@@ -22,7 +22,8 @@ def test_a_page_arrives_disabled_with_its_times_and_its_text(rig):
     notes = notes_by_name(reply)
     assert notes["daily orders"] == (
         "Qubole mailed data@example.com. Add a channel, and name it in notify. "
-        "Qubole ran every missed slot. Once it has run here, set catch_up = 'all'."
+        "Qubole ran every missed slot. To keep that, set catch_up = 'all' when you remove "
+        "DISABLED, and apply with --skip-missed."
     )
     assert "notifies nobody here" in notes["qubole_12"]
     assert "suspended" in notes["qubole_12"]
@@ -42,6 +43,40 @@ def test_a_page_arrives_disabled_with_its_times_and_its_text(rig):
     for slot in ("2027-02-28 01:00", "2027-03-31 00:00"):  # 02:00 in Berlin, on the last day.
         rig.advance(to=slot)
     assert rig.states() == ["succeeded"] * 2
+
+
+@pytest.mark.parametrize("enabled_by", ["apply", "ALTER", "resume", "apply with its own catch_up"])
+def test_a_slot_that_its_source_has_just_run_does_not_run_again(rig, enabled_by):
+    sql = imported(rig, "qubole", replies=[MONTHLY | {"time_unit": "minutes"}])["sql"]
+    [change] = apply(rig, sql)["changes"]
+    assert (change["owed"], change["notices"]) == (0, [])
+    rig.advance(to="2027-03-10 12:00:20")
+    enabled = sql.replace("\nDISABLED\n", "\n")
+    if enabled_by == "ALTER":
+        rig.sql("ALTER SCHEDULED QUERY `daily orders` ENABLE")
+    elif enabled_by == "resume":
+        ok(rig.api.post(f"schedules/{rig.schedule('daily orders').id}/resume", json={}))
+    elif enabled_by == "apply":
+        assert apply(rig, enabled)["changes"][0]["owed"] == 0
+    else:
+        catching_up = enabled.replace("catch_up = 'none',", "catch_up = 'all',")
+        assert apply(rig, catching_up, skip_missed=True)["changes"][0]["owed"] == 0
+    rig.settle()
+    assert rig.runs() == []
+    rig.advance(to="2027-03-10 12:01")
+    assert [f"{run.nominal_time:%T}" for run in rig.runs()] == ["12:01:00"]
+
+
+def test_once_it_has_run_a_pause_owes_what_its_catch_up_says(rig):
+    sql = imported(rig, "qubole", replies=[MONTHLY | {"time_unit": "minutes"}])["sql"]
+    sql = sql.replace("catch_up = 'none',", "catch_up = 'all',")
+    enabled = sql.replace("\nDISABLED\n", "\n")
+    rig.advance(to="2027-03-10 12:00")
+    apply(rig, enabled, skip_missed=True)
+    rig.advance(to="2027-03-10 12:01")
+    apply(rig, sql)
+    rig.advance(to="2027-03-10 12:04")
+    assert apply(rig, enabled, skip_missed=True)["changes"][0]["owed"] == 3
 
 
 def test_it_gives_what_the_same_request_gives_over_rest(rig):

@@ -11,8 +11,8 @@ def imported(rig, source, **body):
     return ok(rig.api.post(f"imports/{source}", json=body))
 
 
-def apply(rig, sql):
-    return ok(rig.api.post("definitions/apply", json={"files": [{"sql": sql}]}))
+def apply(rig, sql, **options):
+    return ok(rig.api.post("definitions/apply", json={"files": [{"sql": sql}], **options}))
 
 
 def notes_by_name(reply):

@@ -78,9 +78,12 @@ def read_crontab(text: str, machine: Machine, has_users: bool | None) -> Import:
         imported.notes.append(f"Times with no CRON_TZ are read in {zone}. --time-zone sets that.")
     if imported.translated:
         whose = "the user on their line" if has_users else f"'{machine.user}'"
-        imported.notes.append(
-            f"Commands run on a node, under its account, in the home folder of {whose}."
-        )
+        imported.notes.append("Commands run on a node, under its account. They need run_process.")
+        if not all("HOME" in job.variables for job in jobs):
+            imported.notes.append(
+                f"They start in the home folder of {whose}, and fail if the node's account cannot "
+                "enter it. A line HOME=FOLDER above them sets another."
+            )
     return imported
 
 

@@ -42,6 +42,11 @@ class Schedule:
         return self.state is ScheduleState.ENABLED
 
     @property
+    def awaits_start(self) -> bool:
+        """Paused, and none of its slots has had a run."""
+        return self.state is ScheduleState.PAUSED and self.sequence == 0
+
+    @property
     def status(self) -> str:
         """Its state, unless it is enabled and yet will not fire."""
         if self.enabled and self.broken:

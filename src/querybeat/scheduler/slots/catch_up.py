@@ -87,6 +87,22 @@ def walk(schedule: Schedule, room: int, now: datetime) -> Progress:
     return progress
 
 
+def skip_before_start(schedule: Schedule, now: datetime) -> Progress:
+    """With 'none', a schedule that is first enabled now runs not even the last minute's slot.
+
+    The scheduler that it replaces has probably just run that one.
+    """
+    progress = Progress.of(schedule)
+    if schedule.awaits_start and schedule.definition.catch_up is CatchUp.NONE:
+        progress.skip_all(now, Skip.CATCH_UP_NONE)
+    return progress
+
+
+def forecast_of(schedule: Schedule, now: datetime) -> Forecast:
+    """Of a paused schedule: if it were resumed now."""
+    return forecast(schedule.definition, skip_before_start(schedule, now).next_slot, now)
+
+
 def forecast(
     definition: Definition, next_slot: datetime | None, now: datetime, count: int = 3
 ) -> Forecast:

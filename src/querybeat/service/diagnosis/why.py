@@ -14,7 +14,7 @@ from querybeat.model.advice import Finding
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.model.slot import Slot
 from querybeat.scheduler.slots import upstream
-from querybeat.scheduler.slots.catch_up import forecast, window_start
+from querybeat.scheduler.slots.catch_up import forecast_of, window_start
 from querybeat.service import lookup
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
@@ -86,7 +86,7 @@ def _of_its_state(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
     else:
         text = f"It is paused. {schedule.state_reason or ''}".strip()
     with suppress(Invalid):
-        if owed := forecast(schedule.definition, schedule.next_slot, caller.now()).owed:
+        if owed := forecast_of(schedule, caller.now()).owed:
             text += f" Resuming it would run {plural(owed, 'missed slot')}."
     yield Finding(schedule.state.value, text, advice.on("resume", schedule))
 
@@ -123,7 +123,7 @@ def _of_its_next_slot(caller: Caller, schedule: Schedule) -> Iterator[Finding]:
         yield Finding("next", f"Its next slot is {format_utc(slot)}{_next_window(schedule, slot)}.")
     else:
         with suppress(Invalid):
-            ahead = forecast(schedule.definition, schedule.next_slot, caller.now())
+            ahead = forecast_of(schedule, caller.now())
             text = (
                 f"It is {plural(ahead.past, 'slot')} behind, since {format_utc(slot)}. "
                 f"With catch_up '{schedule.definition.catch_up}', it will run {ahead.owed}."

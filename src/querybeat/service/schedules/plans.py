@@ -20,7 +20,7 @@ from querybeat.model.schedule import Forecast, Schedule, ScheduleState
 from querybeat.model.slot import SlotUse
 from querybeat.scheduler.runs import preparing
 from querybeat.scheduler.slots import position
-from querybeat.scheduler.slots.catch_up import Progress, forecast
+from querybeat.scheduler.slots.catch_up import forecast, skip_before_start
 from querybeat.service import lookup
 from querybeat.service.audit import audited
 from querybeat.service.backfills.selection import upstream_first
@@ -51,7 +51,12 @@ class Request:
     declared: Sequence[Declared]
     prune: bool = False  # Drop the schedules that are not declared.
     owner: str | None = None  # Only this user's count as not declared.
-    skip_missed: bool = False  # A new schedule starts from now, whatever its STARTING.
+    skip_missed: bool = False
+
+    def starts_from_now(self, before: Schedule | None) -> bool:
+        """A schedule that its file has kept DISABLED since it was made is as good as new."""
+        is_new = before is None or (before.awaits_start and _declared_disabled(before))
+        return self.skip_missed and is_new
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,13 +124,11 @@ def apply(caller: Caller, request: Request) -> Plan:
 
 
 def _save(tx: Transaction, caller: Caller, change: PlannedChange, request: Request) -> Schedule:
-    schedule = saving.save(tx, caller, change.proposal)
+    from_now = request.starts_from_now(change.before)
+    schedule = saving.save(tx, caller, change.proposal, from_now=from_now)
     was_on = change.before is None or change.before.enabled
     if was_on and change.after.state is ScheduleState.PAUSED:
         schedule = replace(schedule, state_reason=DECLARED_DISABLED)
-        schedules.save(tx, schedule)
-    if request.skip_missed and change.before is None:
-        schedule = saving.skip_missed(tx, schedule, caller.now())
         schedules.save(tx, schedule)
     return schedule
 
@@ -225,8 +228,9 @@ def _compare(
         # Schedules may reach a new server before their tables do, so this is only a notice.
         proposal = propose(caller, draft, before, strict=False)
     after = proposal.applied_to(before, caller.namespace, now)
-    progress = Progress.of(after)
-    if request.skip_missed and before is None:
+    awaited_start = before is not None and before.awaits_start
+    progress = skip_before_start(after.paused() if awaited_start else after, now)
+    if request.starts_from_now(before):
         progress.skip_all(now, Skip.ON_REQUEST)
     ahead = forecast(after.definition, progress.next_slot, now)
     notices = [f"{file} has changed since it was saved. Runs read it as it is." for file in edited]

@@ -9,7 +9,7 @@ from querybeat.model import slot_use
 from querybeat.model.definition import CatchUp
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import SlotUse
-from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.scheduler.slots.catch_up import forecast_of
 from querybeat.service import consent
 from querybeat.service.audit import audited
 from querybeat.service.caller import Caller
@@ -39,7 +39,7 @@ def debt(caller: Caller, schedule: Schedule) -> Debt | None:
     if schedule.enabled or schedule.next_slot is None:
         return None
     try:
-        ahead = forecast(schedule.definition, schedule.next_slot, caller.now())
+        ahead = forecast_of(schedule, caller.now())
     except Invalid:
         return None
     if not ahead.owed:

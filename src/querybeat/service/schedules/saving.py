@@ -14,7 +14,7 @@ from querybeat.model.run import UNFINISHED
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler.runs import settler
 from querybeat.scheduler.slots import position
-from querybeat.scheduler.slots.catch_up import Progress
+from querybeat.scheduler.slots.catch_up import Progress, skip_before_start
 from querybeat.service.audit import record
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import links
@@ -112,11 +112,26 @@ class ChangedMeanwhile(Conflict):
     """Someone else edited the schedule between the check and the lock."""
 
 
-def save(tx: Transaction, caller: Caller, proposal: Proposal) -> Schedule:
-    """Follow with `links.link`, once every schedule that it names is saved."""
-    if proposal.before is None:
-        return _add(tx, caller, proposal)
-    checked = proposal.before
+def save(
+    tx: Transaction, caller: Caller, proposal: Proposal, *, from_now: bool = False
+) -> Schedule:
+    """Follow with `links.link`, once every schedule that it names is saved.
+
+    With `from_now`, its slots so far are skipped.
+    """
+    before = proposal.before
+    schedule = _alter(tx, caller, proposal, before) if before else _add(tx, caller, proposal)
+    if from_now:
+        schedule = skip_missed(tx, schedule, caller.now())
+    elif before and before.awaits_start and schedule.enabled:
+        schedule = start(tx, schedule, caller.now())
+    else:
+        return schedule
+    schedules.save(tx, schedule)
+    return schedule
+
+
+def _alter(tx: Transaction, caller: Caller, proposal: Proposal, checked: Schedule) -> Schedule:
     current = schedules.lock(tx, checked.id) or checked
     current.refuse_if_dropped()
     if (current.version, current.owner, current.name) != (
@@ -178,6 +193,15 @@ def skip_missed(
         progress.skip_all_but_newest(now, Skip.RESUMED_WITHOUT_CATCH_UP)
     else:
         progress.skip_all(now, Skip.ON_REQUEST)
+    return _moved_on(tx, schedule, progress)
+
+
+def start(tx: Transaction, schedule: Schedule, now: datetime) -> Schedule:
+    """For one that is enabled for the first time. It is locked, and the caller stores it."""
+    return _moved_on(tx, schedule, skip_before_start(schedule.paused(), now))
+
+
+def _moved_on(tx: Transaction, schedule: Schedule, progress: Progress) -> Schedule:
     spans.record(tx, [(schedule.id, span) for span in progress.skipped])
     return replace(schedule, next_slot=progress.next_slot, last_slot=progress.last_slot)
 

@@ -15,7 +15,7 @@ from querybeat.model.definition import CatchUpSource, Definition, Draft
 from querybeat.model.filters import ScheduleFilter
 from querybeat.model.schedule import Forecast, Schedule, ScheduleState, Version
 from querybeat.scheduler.slots import position
-from querybeat.scheduler.slots.catch_up import forecast
+from querybeat.scheduler.slots.catch_up import forecast, forecast_of
 from querybeat.service import consent, lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
@@ -183,6 +183,8 @@ def resume(caller: Caller, reference: Reference, missed: Missed = Missed.CATCH_U
         schedule = replace(before.resumed(), updated_at=now)
         if missed is Missed.RUN_NEWEST or (missed is Missed.SKIP and not before.enabled):
             schedule = saving.skip_missed(tx, schedule, now, but_newest=missed is Missed.RUN_NEWEST)
+        if before.awaits_start:
+            schedule = saving.start(tx, schedule, now)
         schedules.save(tx, schedule)
         if schedule.last_slot != before.last_slot:
             record(tx, caller, "schedule.skip", schedule.name)
@@ -280,11 +282,9 @@ def _store(
     with caller.store.write(wake=urgent) as tx:
         if original:
             users.begin_change(tx)
-        schedule = links.link(tx, caller, saving.save(tx, caller, proposal), proposal.before)
+        stored = saving.save(tx, caller, proposal, from_now=from_now)
+        schedule = links.link(tx, caller, stored, proposal.before)
         links.refuse_cycles(tx, caller, schedule)
-        if from_now:
-            schedule = saving.skip_missed(tx, schedule, now)
-            schedules.save(tx, schedule)
 
         def find(name: str) -> Definition | None:
             found = schedules.named(tx, caller.namespace, name)
@@ -297,7 +297,10 @@ def _store(
 
 
 def _saved(caller: Caller, schedule: Schedule, notices: tuple[str, ...]) -> Saved:
-    ahead = forecast(schedule.definition, schedule.next_run_time, caller.now())
+    if schedule.awaits_start:
+        ahead = forecast_of(schedule, caller.now())
+    else:
+        ahead = forecast(schedule.definition, schedule.next_run_time, caller.now())
     return Saved(schedule, ahead, notices + ahead.notices)
 
 

@@ -25,7 +25,11 @@ Paths = Annotated[
 Prune = Annotated[bool, typer.Option("--prune", help="Drop the schedules that no file declares.")]
 Owner = Annotated[str | None, typer.Option(help="Prune only this user's schedules.")]
 SkipMissed = Annotated[
-    bool, typer.Option("--skip-missed", help="New schedules skip their slots before now.")
+    bool,
+    typer.Option(
+        "--skip-missed",
+        help="Schedules that are new, or are first enabled, skip their slots before now.",
+    ),
 ]
 _NAMES_SHOWN = 10
 

@@ -130,4 +130,7 @@ def _drafted(caller: Caller, request: Json, entry: Entry) -> Definition:
 
 def _about_catch_up(definition: Definition) -> str:
     ran = "every missed slot" if definition.catch_up is CatchUp.ALL else "the newest missed slot"
-    return f"Qubole ran {ran}. Once it has run here, set catch_up = '{definition.catch_up}'."
+    return (
+        f"Qubole ran {ran}. To keep that, set catch_up = '{definition.catch_up}' when you remove "
+        "DISABLED, and apply with --skip-missed."
+    )

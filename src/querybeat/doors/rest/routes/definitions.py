@@ -42,7 +42,10 @@ class WithFiles(Body):
 class Files(WithFiles):
     prune: bool = Field(False, description="Drop the schedules that no file declares.")
     owner: str | None = Field(None, min_length=1, description="Prune only this user's.")
-    skip_missed: bool = Field(False, description="New schedules skip their slots before now.")
+    skip_missed: bool = Field(
+        False,
+        description="Schedules that are new, or are first enabled, skip their slots before now.",
+    )
 
     def request(self, caller: Caller) -> plans.Request:
         return plans.Request(
