@@ -5,8 +5,8 @@ from tests.support.operations import post
 FILES = [{"sql": "CREATE SCHEDULED QUERY q EVERY DAY AT '02:00:00' AS SCRIPT FROM 'job.sql'"}]
 
 
-def plan(rig):
-    return post(rig, "definitions/plan", files=FILES)
+def plan(rig, files=FILES):
+    return post(rig, "definitions/plan", files=files)
 
 
 def test_the_next_slot_is_rendered_as_its_run_then_is(rig):
@@ -43,3 +43,18 @@ def test_a_missing_script_is_told_of_whether_or_not_its_schedule_changes(rig):
         (problem,) = made["script_problems"]
         assert problem.startswith("q: ")
         assert "job.sql" in problem
+        assert made["scripts_gone"] == []
+
+
+def test_apply_records_a_first_digest_and_changes_nothing_else(rig):
+    files = [{"sql": FILES[0]["sql"].replace(" AS ", " WITH (catch_up = 'all') AS ")}]
+    post(rig, "definitions/apply", files=files)
+    before = rig.schedule("q")
+    rig.node.scripts.write("job.sql", b"SELECT 1")
+    assert post(rig, "definitions/apply", files=files)["unchanged"] == ["q"]
+    assert rig.schedule("q") == before
+
+    rig.node.scripts.write("job.sql", b"SELECT 2")
+    assert "job.sql has changed" in plan(rig, files)["changes"][0]["notices"][0]
+    (rig.home.scripts / "job.sql").unlink()
+    assert plan(rig, files)["scripts_gone"] == ["job.sql"]

@@ -62,6 +62,7 @@ class Plan(Reply):
     undeclared: list[str]
     kept_paused: list[str]
     script_problems: Sequence[str] = ()
+    scripts_gone: Sequence[str] = ()  # Locations that could be read when they were saved.
 
 
 class FirstRows(Result):

@@ -204,6 +204,13 @@ def add_version(
     tx.execute(_INSERT_VERSION, version)
 
 
+def amend_version(tx: Connection, schedule: Schedule) -> None:
+    """For what a definition holds beside its meaning, such as the digests of its scripts."""
+    it = (versions.c.schedule_id == schedule.id) & (versions.c.number == schedule.version)
+    stored = codecs.DEFINITION.dump(schedule.definition)
+    tx.execute(update(versions).where(it).values(definition=stored))
+
+
 def _newest_backfilled(tx: Connection, schedule_id: int, schedule: Schedule) -> datetime:
     """A backfill can run slots before the planner has reached any."""
     if schedule.version == 1:

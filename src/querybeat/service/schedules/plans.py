@@ -1,7 +1,7 @@
 """Schedules as code: export them, compare files with what is stored, and apply the plan."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 
@@ -30,7 +30,11 @@ from querybeat.service.schedules import links, proposing, saving
 from querybeat.service.schedules.proposing import propose
 from querybeat.service.schedules.saving import Proposal
 from querybeat.service.schedules.schedules import get, search
-from querybeat.service.schedules.script_files import ScriptFiles, changed_scripts
+from querybeat.service.schedules.script_files import (
+    ScriptFiles,
+    changed_scripts,
+    record_new_digests,
+)
 from querybeat.service.trials.slots import run_for
 
 DECLARED_DISABLED = "Its file declares it DISABLED."
@@ -81,12 +85,17 @@ class PlannedChange:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    changes: list[PlannedChange]
-    drops: list[Schedule]
-    unchanged: list[Schedule]
-    undeclared: list[Schedule]  # Left alone, for want of `prune`.
-    kept_paused: list[Schedule]  # Stopped by an operator, or after failures.
-    script_problems: list[str]  # Of the declared schedules, changed or not.
+    changes: list[PlannedChange] = field(default_factory=list)
+    drops: list[Schedule] = field(default_factory=list)
+    unchanged: list[Schedule] = field(default_factory=list)
+    # Left alone, for want of `prune`.
+    undeclared: list[Schedule] = field(default_factory=list)
+    # Stopped by an operator, or after failures.
+    kept_paused: list[Schedule] = field(default_factory=list)
+    # Of the declared schedules, changed or not.
+    script_problems: list[str] = field(default_factory=list)
+    # Locations that an unchanged schedule was saved with, and that can no longer be read.
+    scripts_gone: list[str] = field(default_factory=list)
 
 
 @audited("schedule.read")
@@ -107,6 +116,7 @@ def export(caller: Caller, names: Sequence[str] = (), owner: str | None = None) 
 def apply(caller: Caller, request: Request) -> Plan:
     """All of the plan or none of it. The slow checks come first, outside the transaction."""
     made = _compared(caller, request)
+    record_new_digests(caller, made.unchanged)
     if not (made.changes or made.drops):
         return made
     with caller.store.write(wake=True) as tx:
@@ -162,7 +172,7 @@ def _compared(caller: Caller, request: Request) -> Plan:
     with caller.store.read() as tx:
         every = schedules.matching(tx, ScheduleFilter(namespace=caller.namespace))
     stored = {name_key(schedule.name): schedule for schedule in every}
-    made, scripts = Plan([], [], [], [], [], []), ScriptFiles(caller.node.scripts)
+    made, scripts = Plan(), ScriptFiles(caller.node.scripts)
     declared: dict[str, Declared] = {}
     problems = []
     for each in (_as_stored(each, stored) for each in request.declared):
@@ -221,6 +231,7 @@ def _compare(
         edited = changed_scripts(before.definition, scripts.digests(draft.definition))
         if draft.definition is before.definition and as_it_is and not edited:
             made.unchanged.append(before)
+            made.scripts_gone.extend(scripts.gone(before.definition))
             return
     try:
         proposal = propose(caller, draft, before, strict=True)

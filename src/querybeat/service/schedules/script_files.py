@@ -1,15 +1,21 @@
 """Whether a schedule's `SCRIPT FROM` files are still those that it was saved with."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from querybeat import limits
+from querybeat.access import Right
 from querybeat.errors import QuerybeatError
+from querybeat.metastore import schedules
 from querybeat.model import rendering, slot_use
 from querybeat.model.definition import Definition
+from querybeat.model.schedule import Schedule
+from querybeat.service.caller import Caller
 from querybeat.sql import variables
 from querybeat.storage import Storage
+
+Digests = tuple[tuple[str, str], ...]  # Each after its location.
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +25,22 @@ class _File:
     has_variables: bool = False
 
 
-def changed_scripts(saved: Definition, digests: Iterable[tuple[str, str]]) -> list[str]:
+def changed_scripts(saved: Definition, digests: Digests) -> list[str]:
     """Their locations. Nothing is known of a file that was not there when it was saved."""
     now = dict(digests)
     return [place for place, digest in saved.script_digests if now.get(place, digest) != digest]
+
+
+def record_new_digests(caller: Caller, unchanged: Iterable[Schedule]) -> None:
+    """For scripts that had none when they were saved. That is no edit, so it makes no version."""
+    files = ScriptFiles(caller.node.scripts)
+    for schedule in unchanged:
+        saved = schedule.definition
+        new = files.digests(saved, but=dict(saved.script_digests))
+        if new and caller.principal.may(Right.ALTER, schedule):
+            definition = replace(saved, script_digests=saved.script_digests + new)
+            with caller.store.write() as tx:
+                schedules.amend_version(tx, replace(schedule, definition=definition))
 
 
 class ScriptFiles:
@@ -32,10 +50,15 @@ class ScriptFiles:
         self._scripts = scripts
         self._read: dict[str, _File] = {}
 
-    def digests(self, definition: Definition) -> tuple[tuple[str, str], ...]:
-        """By location, of those that can be read."""
-        files = self._files(definition)
+    def digests(self, definition: Definition, but: Container[str] = ()) -> Digests:
+        """Of those that can be read."""
+        files = self._files(definition, but)
         return tuple((location, file.digest) for location, file in files if file.digest)
+
+    def gone(self, saved: Definition) -> list[str]:
+        """The locations that could be read when it was saved, and cannot now."""
+        known = dict(saved.script_digests)
+        return [place for place, file in self._files(saved) if file.problem and place in known]
 
     def problems(self, definition: Definition) -> list[str]:
         files = self._files(definition)
@@ -46,11 +69,13 @@ class ScriptFiles:
             if file.has_variables:
                 yield f"Variables are not filled into {location}. Use macros there."
 
-    def _files(self, definition: Definition) -> Iterator[tuple[str, _File]]:
+    def _files(
+        self, definition: Definition, but: Container[str] = ()
+    ) -> Iterator[tuple[str, _File]]:
         """A location with a macro in it may be another file for each slot, and is left out."""
         locations = (step.script_location or "" for step in slot_use.scripts_of(definition))
         for location in dict.fromkeys(locations):
-            if not rendering.names_written(location):
+            if location not in but and not rendering.names_written(location):
                 if location not in self._read:
                     self._read[location] = self._fetch(location)
                 yield location, self._read[location]

@@ -81,8 +81,8 @@ def plan(
         print_plan(made, applied=False)
     if check and (made.changes or made.drops):
         raise QuerybeatError("The schedules differ from the files.")
-    if check and made.script_problems:
-        raise QuerybeatError("A script cannot be read.")
+    if check and made.scripts_gone:
+        raise QuerybeatError(f"These scripts can no longer be read: {_some(made.scripts_gone)}.")
 
 
 @app.command()

@@ -113,6 +113,7 @@ def _plan_json(plan: Plan, body: Files, now: datetime) -> Json:
         "undeclared": [schedule.name for schedule in plan.undeclared],
         "kept_paused": [schedule.name for schedule in plan.kept_paused],
         "script_problems": plan.script_problems,
+        "scripts_gone": plan.scripts_gone,
         "warnings": body.warnings(),
     }
 
