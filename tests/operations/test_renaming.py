@@ -96,6 +96,24 @@ def test_its_watermark_is_left_to_its_new_name_and_not_to_its_old_one(rig):
     assert load("b", "n > 1") == [1, 2, 3]
 
 
+@pytest.mark.slow
+def test_what_it_blocks_has_its_new_name_and_is_not_told_of_again(rig, alerts):
+    rig.sql(f"CREATE SCHEDULED QUERY a {HOURLY} AS SELECT assert_true(false)")
+    create(rig, "follows", "AFTER a WITH (notify = ('ops'))")
+    create(rig, "gave_up", "AFTER a WITH (wait_timeout = '1 minute')")
+    rig.advance(hours=1)
+    rig.advance(minutes=5)
+    rename(rig, "a", "b")
+    assert [(run.state, run.after, run.inputs.missing) for run in rig.runs()[1:]] == [
+        (state, ("b",), ("schedule b, slot 2027-01-04T01:00:00Z (failed)",))
+        for state in ("waiting", "expired")
+    ]
+    rig.advance(minutes=20)
+    rename(rig, "b", "B")
+    rig.advance(minutes=20)
+    assert alerts() == ["Schedule follows is blocked"]
+
+
 def test_a_name_that_is_taken_or_bad_is_refused(any_rig):
     rig = any_rig
     create(rig, "a")

@@ -3,16 +3,17 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, func, select, text, union, update
+from sqlalchemy import ColumnElement, Connection, func, select, text, union, union_all, update
 
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore import waits
 from querybeat.metastore.db.batch import Batch, among
-from querybeat.metastore.tables import UNPLACED, runs, spans, versions
+from querybeat.metastore.tables import TROUBLED, UNPLACED, runs, spans, versions
 from querybeat.model.inputs import InputReport
 from querybeat.model.ledger import SlotState
 from querybeat.model.run import Run, RunState
+from querybeat.model.schedule import Schedule
 
 _POSTPONE = Batch(
     "UPDATE runs SET probe_at = batch.probe_at FROM {batch} WHERE runs.id = batch.id",
@@ -61,9 +62,11 @@ def probe_now(tx: Connection, schedule_id: int, since: datetime, now: datetime) 
 def rename_upstream(tx: Connection, namespace: str, old: str, new: str) -> None:
     """A run goes by the version that it was made of, whose AFTER must stay as it was written."""
     their_versions = select(runs.c.schedule_id, runs.c.version).distinct()
-    waiting = their_versions.where(runs.c.namespace == namespace, runs.c.state == RunState.WAITING)
+    held_back = their_versions.where(
+        runs.c.namespace == namespace, runs.c.state.in_([RunState.WAITING, RunState.EXPIRED])
+    )
     # Each part has its own index.
-    parts = [waiting.where(text(part)) for part in ("probe_at IS NOT NULL", UNPLACED)]
+    parts = [held_back.where(text(part)) for part in ("probe_at IS NOT NULL", UNPLACED, TROUBLED)]
     for schedule_id, number in tx.execute(union(*parts)).all():
         it = (versions.c.schedule_id == schedule_id) & (versions.c.number == number)
         stored = select(versions.c.definition, versions.c.renamed_after).where(it)
@@ -71,6 +74,21 @@ def rename_upstream(tx: Connection, namespace: str, old: str, new: str) -> None:
         names = renamed or schedule_rows.definition_from(definition).after
         if (after := schedule_rows.with_renamed(names, old, new)) != names:
             tx.execute(update(versions).where(it).values(renamed_after=after))
+
+
+def rename_in_reports(tx: Connection, dependant: Schedule, old: str, new: str) -> None:
+    """What its waiting and expired runs last saw of an upstream is looked up by that one's name."""
+    seen = select(runs.c.id, runs.c.inputs).where(
+        runs.c.namespace == dependant.namespace,
+        runs.c.schedule_id == dependant.id,
+        runs.c.inputs.is_not(None),
+    )
+    # Each part has its own index.
+    waiting = seen.where(runs.c.probe_at.is_not(None))
+    expired = seen.where(text(TROUBLED), runs.c.state == RunState.EXPIRED)
+    for run_id, inputs in tx.execute(union_all(waiting, expired)).all():
+        change = update(runs).where(runs.c.id == run_id)
+        tx.execute(change.values(inputs=inputs.with_renamed(old, new)))
 
 
 def reports(tx: Connection, schedule_id: int) -> list[InputReport]:

@@ -61,6 +61,16 @@ class InputReport:
 
         return InputReport(masked(self.found), masked(self.missing), masked(self.errors))
 
+    def with_renamed(self, old: str, new: str) -> "InputReport":
+        """As if this upstream had had its new name at the look."""
+
+        def renamed(label: str) -> str:
+            rest = label[len(f"schedule {old}") :]
+            return f"schedule {new}{rest}" if _is_about(label, old) else label
+
+        parts = (self.found, self.missing, self.errors)
+        return InputReport(*(tuple(map(renamed, labels)) for labels in parts))
+
     def __add__(self, other: "InputReport") -> "InputReport":
         return InputReport(
             self.found + other.found, self.missing + other.missing, self.errors + other.errors

@@ -188,9 +188,11 @@ def alert_if_blocked(tx: Transaction, run: Run, blocks: Sequence[Block], now: da
     """
     if not blocks or run.kind is not RunKind.SLOT:
         return
-    known = {label for each in waiting.reports(tx, run.schedule_id or 0) for label in each.missing}
+    reports = waiting.reports(tx, run.schedule_id or 0)
+    # In lower case, since a rename that changes only the case leaves the reports as they are.
+    known = {label.lower() for each in reports for label in each.missing}
     for block in blocks:
-        if known.isdisjoint(_label(block.upstream, each) for each in block.slots):
+        if known.isdisjoint(_label(block.upstream, each).lower() for each in block.slots):
             outbox.post(tx, [Alert.of_run(AlertKind.BLOCKED, run, _about(block, run))], now)
 
 

@@ -11,7 +11,6 @@ from querybeat.model.definition import Definition
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import Ending, RunKind, RunState
 from querybeat.model.schedule import Schedule
-from querybeat.model.time_range import TimeRange
 from querybeat.scheduler.runs import settler
 from querybeat.scheduler.slots import planner, upstream
 from querybeat.service import lookup
@@ -85,8 +84,7 @@ def _follow(tx: Transaction, caller: Caller, dependant: Schedule, old: str, new:
     schedules.save(tx, followed)
     schedules.add_version(tx, followed.id, followed, caller.principal.name)
     record(tx, caller, "schedule.alter", followed.name, f"after: {old} was renamed to {new}")
-    # What its waiting runs saw last has the old name.
-    waiting.probe_now(tx, followed.id, TimeRange().start, now)
+    waiting.rename_in_reports(tx, followed, old, new)
 
 
 def _lock_dependants(tx: Transaction, schedule: Schedule) -> list[Schedule]:
