@@ -112,6 +112,17 @@ def test_saving_names_what_no_choice_of_slot_can_prevent(rig):
     assert told["offset"] == ""
 
 
+def test_the_firing_that_is_left_out_blocks_no_dependant(rig):
+    create(rig, "up", "EVERY DAY AT '07:00'", "$window_start_iso$")
+    create(rig, "down", "EVERY DAY AT '13:00' AFTER up WITH (wait_timeout = '2 hours')", "")
+    rig.advance(hours=8)
+    move(rig, "up", WEST)
+    rig.advance("2027-01-04 13:00")
+    assert rig.states("down") == ["succeeded"]
+    rig.advance("2027-01-05 13:00")
+    assert rig.states("down") == rig.states("up") == ["succeeded"] * 2
+
+
 def test_a_resume_in_a_zone_that_is_gone_changes_nothing_until_it_has_another(rig):
     create(rig, "q", f"EVERY DAY AT '07:00' WITH (time_zone = '{WEST}')", DATE)
     rig.advance(hours=13)

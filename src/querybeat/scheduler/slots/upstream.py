@@ -47,11 +47,21 @@ class Block:
 def _slots_of(tx: Transaction, upstream: Schedule, window: Window) -> Slots:
     """A period whose slot came before an edit of the trigger gets none from today's timetable."""
     timetable = upstream.definition.timetable.unbounded()
+    if _passed_over_a_firing(upstream, window):
+        return schedules.trigger_history(tx, upstream.id)
     if upstream.definition.align_window is None or upstream.version == 1:
         return timetable
     history = schedules.trigger_history(tx, upstream.id)
     latest = history.latest(timetable.last_ending_by(window.end))
     return history if latest and latest >= timetable.window_edge(window.end) else timetable
+
+
+def _passed_over_a_firing(upstream: Schedule, window: Window) -> bool:
+    """As after a move west, where today's time comes again and is no slot."""
+    if upstream.definition.align_window or not (upstream.last_slot and upstream.next_slot):
+        return False
+    firing = upstream.definition.timetable.latest(window.end)
+    return firing is not None and upstream.last_slot < firing < upstream.next_slot
 
 
 def _stretch(tx: Transaction, upstream: Schedule, window: Window) -> awaited.Stretch | None:
