@@ -27,9 +27,9 @@ class Access:
         self._store = store
         self._home = home
         self._view = _View(Directory(-1, (), (), (), {}))
-        self.ranger = config.ranger and Ranger(
-            config.ranger, config.namespace, home.path / "ranger", store.clock
-        )
+        self.ranger: Ranger | None = None
+        if config.ranger:
+            self.ranger = Ranger(config.ranger, config.namespace, home.path / "ranger", store.clock)
 
     def set_up(self) -> None:
         """Create the built-in groups and roles and user `admin`, unless some node has."""

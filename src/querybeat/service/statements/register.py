@@ -34,14 +34,20 @@ def new_id() -> str:
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    statement: LiveStatement
+    as_admitted: LiveStatement
     execution: Execution
+    # Two threads write these, so each has a field of its own.
+    text: str = ""
+    cancelled_by: str | None = None
     why_stopped: str | None = None
     is_being_told: bool = False  # A cancel is on its way to the engine.
 
+    @property
+    def statement(self) -> LiveStatement:
+        return replace(self.as_admitted, text=self.text, cancelled_by=self.cancelled_by)
+
     def reached(self, script: str, start: int) -> None:
-        text = limits.storable(script[start : start + _SHOWN_CHARS])
-        self.statement = replace(self.statement, text=text)
+        self.text = limits.storable(script[start : start + _SHOWN_CHARS])
 
 
 class Register:
@@ -124,7 +130,7 @@ class Register:
     def cancel(self, statement_id: str, user: str) -> None:
         """Does not wait. A statement that finishes all the same is reported as finished."""
         if entry := self._entries.get(statement_id):
-            entry.statement = replace(entry.statement, cancelled_by=user)
+            entry.cancelled_by = user
             self._stop(entry, f"The statement was cancelled by {user}.")
 
     def step(self) -> float:
