@@ -311,7 +311,7 @@ def test_no_run_tells_of_a_hidden_upstream(rig):
         for name in ("waits", "gave_up"):
             run_id = rig.runs(name)[0].id
             yield reader.get(f"/runs/{run_id}").html
-            for route in (f"runs/{run_id}", f"runs?schedule={name}"):
+            for route in (f"runs/{run_id}", f"runs?schedule={name}", f"why/{name}"):
                 yield str(ok(api.get(route)))
             yield str(ok(api.get(f"schedules/{name}"))["recent_runs"])
         for view in ("scheduled_runs", "scheduled_executions"):

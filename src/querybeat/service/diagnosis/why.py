@@ -55,7 +55,7 @@ def explain(caller: Caller, reference: Reference) -> Explanation:
             *_of_its_owner(caller, schedule),
             *capacity.obstacles(schedule.definition.clusters),
             *of_unfinished_runs(tx, caller, schedule, capacity),
-            *of_health(tx, schedule, its_health),
+            *of_health(tx, caller, schedule, its_health),
             *of_delivery(tx, caller, schedule),
             *of_watermarks(tx, schedule),
             *_of_its_next_slot(caller, schedule),

@@ -13,6 +13,8 @@ from querybeat.model.ledger import GAP, SlotState, span_holding
 from querybeat.model.report import RunReport
 from querybeat.model.run import UNFINISHED, Run, RunState
 from querybeat.model.schedule import Schedule
+from querybeat.service import lookup
+from querybeat.service.caller import Caller
 from querybeat.service.diagnosis.health import Health, ToMend, latest_run
 from querybeat.service.diagnosis.why_runs import first_line
 from querybeat.service.runs.repeats import warrants_notice
@@ -22,7 +24,9 @@ from querybeat.timing.zones import format_utc
 _GAPS_SHOWN = 5
 
 
-def of_health(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[Finding]:
+def of_health(
+    tx: Transaction, caller: Caller, schedule: Schedule, health: Health
+) -> Iterator[Finding]:
     if health.failing:
         yield Finding("failing", "It is failing.")
     if run := health.failed_manual_run:
@@ -33,7 +37,7 @@ def of_health(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[F
         if to_mend.label == GAP:
             yield from _gaps(schedule, to_mend, under_way)
         else:
-            yield _failures(tx, schedule, to_mend, under_way)
+            yield _failures(tx, caller, schedule, to_mend, under_way)
         if to_mend.label == SlotState.LOST and not to_mend.among(under_way):
             yield _if_it_took_effect(tx, schedule, to_mend)
         yield from _done_by_hand(tx, schedule, to_mend)
@@ -41,7 +45,11 @@ def of_health(tx: Transaction, schedule: Schedule, health: Health) -> Iterator[F
 
 
 def _failures(
-    tx: Transaction, schedule: Schedule, to_mend: ToMend, under_way: Collection[datetime]
+    tx: Transaction,
+    caller: Caller,
+    schedule: Schedule,
+    to_mend: ToMend,
+    under_way: Collection[datetime],
 ) -> Finding:
     state, run = to_mend.label, latest_run(tx, schedule, to_mend)
     again = len(to_mend.among(under_way))
@@ -50,6 +58,7 @@ def _failures(
     if state == SlotState.LOST:
         text += " Check what took effect first."
     if run:
+        [run] = lookup.as_readable(tx, caller, [run])
         text += f" Run {run.id} ended with: {first_line(run.error or '')}"
 
     resume = _resume_flag(schedule, _half_done(tx, schedule, to_mend))
