@@ -13,7 +13,7 @@ from querybeat.metastore.schedules import name_key
 from querybeat.model.backfill import PastSlot
 from querybeat.model.definition import EMPTY_WINDOW_ADVICE
 from querybeat.model.ledger import DONE, SlotState
-from querybeat.model.run import Rerun
+from querybeat.model.run import Rerun, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Window
 from querybeat.scheduler.runs import reruns
@@ -120,8 +120,8 @@ class Choice:
         resumed = forgotten = 0
         for earlier in self.pasts.values():
             start = self._first_step(earlier)
-            work = repeats.repeated(earlier.furthest, job, start)
-            if work and not earlier.has_succeeded:
+            is_unfinished = earlier.furthest and earlier.furthest.state is not RunState.SUCCEEDED
+            if is_unfinished and (work := repeats.repeated(earlier.furthest, job, start)):
                 again[work, repeats.could_resume(earlier, start)] += 1
             resumed += start > 0
             forgotten += not earlier.runs and earlier.state in _ENDED_EARLY
