@@ -31,6 +31,10 @@ WITH (into = 'archive.orders', watermark = (column = 'placed_at'),
       checks = (has_quantity = 'SELECT * FROM archive.orders WHERE quantity < 1'))
 AS SELECT * FROM orders;
 
+-- A pipeline, which the console's graph shows: each slot waits for those of its window upstream.
+CREATE SCHEDULED QUERY busiest_minutes EVERY 2 MINUTES AFTER sum_up_minute, archive_orders
+AS SELECT * FROM sales_by_minute ORDER BY items DESC LIMIT 3;
+
 CREATE SCHEDULED QUERY weekday_report CRON '0 0 7 ? * MON-FRI'
 WITH (time_zone = 'Europe/Berlin', retry = 2)
 AS SELECT * FROM revenue ORDER BY revenue DESC;
