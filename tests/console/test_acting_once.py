@@ -42,7 +42,7 @@ def test_a_repeat_gets_the_cookies_that_were_lost_with_the_first_answer(admin, g
     first, second = (
         admin.client.post("/schedules/1/edit", data=form, follow_redirects=False) for _ in range(2)
     )
-    [receipt] = [name for name in first.cookies if name.endswith("receipt")]
+    [receipt] = [name for name in first.cookies if name.endswith("receipts")]
     assert second.cookies[receipt] == first.cookies[receipt]
 
 

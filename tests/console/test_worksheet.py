@@ -258,7 +258,7 @@ def test_another_node_shows_and_cancels_a_script(make_rig, postgres, postgres_ur
     other = make_rig(toml, beside=one)
     here, there = Visitor(one), Visitor(other)
     sleeping = f"SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query LIKE '%{SLEEP}'"
-    sleeping += " AND pid <> pg_backend_pid()"
+    sleeping += " AND datname = current_database() AND pid <> pg_backend_pid()"
 
     script = f"SELECT 7; {SLEEP}; CREATE TABLE never (n int)"
     page = here.post("/worksheet", sql=script)
@@ -273,11 +273,8 @@ def test_another_node_shows_and_cancels_a_script(make_rig, postgres, postgres_ur
     page = ended(there, page)
     assert "cancelled by admin" in page.text
     assert csv_of(there, page)[1] == ["7"]
-    assert (
-        query(cluster, sleeping)
-        == query(cluster, "SELECT 1 FROM pg_class WHERE relname = 'never'")
-        == []
-    )
+    eventually(lambda: not query(cluster, sleeping))  # The server answers before it shows as idle.
+    assert query(cluster, "SELECT 1 FROM pg_class WHERE relname = 'never'") == []
 
     page = run(
         there, "SET search_path TO a; BEGIN; SET LOCAL work_mem = '1MB'; SET datestyle = iso"

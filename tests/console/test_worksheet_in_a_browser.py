@@ -91,7 +91,8 @@ def test_tables_are_browsed_and_completed_and_a_script_is_cancelled_on_postgres(
     expect(sql_field(page)).to_have_value('SELECT "<b>" FROM crm."People" p WHERE p.surname')
 
     def sleepers():
-        return query(shop, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+        here = "FROM pg_stat_activity WHERE datname = current_database()"
+        return query(shop, f"SELECT 1 {here} AND wait_event = 'PgSleep'")
 
     run(page, "SET search_path = crm; SELECT pg_sleep(600)", "running")
     page.reload()
@@ -101,7 +102,7 @@ def test_tables_are_browsed_and_completed_and_a_script_is_cancelled_on_postgres(
     slow_down(page, 200)
     press(page, "Cancel")
     expect(page.locator("#ended .state")).to_have_text("cancelled")
-    assert sleepers() == []
+    eventually(lambda: not sleepers())
 
     expect(page.get_by_label("SET search_path = crm")).to_be_checked()
     expect(editor_of(page)).to_have_text('TABLE "People"')

@@ -49,6 +49,7 @@ def test_postgres_misreads_a_bare_time_and_not_an_iso_one(make_rig, postgres_url
     rig.settle()
     assert rig.rows("SELECT count(*) FROM copied") == [(1,)]
 
+    rig.sql("DROP SCHEDULED QUERY q")
     assert rig.sql(copying("", "America/Toronto")).notices == ()
     # Lima agrees with New York in January alone.
     [notice] = rig.sql("ALTER SCHEDULED QUERY q SET (time_zone = 'America/Lima')").notices

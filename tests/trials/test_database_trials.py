@@ -250,7 +250,9 @@ def test_a_trial_that_is_ended_halfway_leaves_nothing(make_server, postgres_url,
         "(text = 'SELECT 1', cluster = 'default')",
     )
     (tmp_path / "s.sql").write_text(f"{HEAD} {ON_DB} {command}")
-    arguments = [*COMMAND, "try", tmp_path / "s.sql", "--home", server.home]
+    # A shell starts its background jobs with SIGINT ignored, and children inherit that.
+    arguments = ["env", "--default-signal=INT", *COMMAND]
+    arguments += ["try", tmp_path / "s.sql", "--home", server.home]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as trying:
         try:
             eventually(lambda: "pg_sleep" in str(open_transactions(postgres_url)))
