@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import islice
 
-from querybeat import limits
 from querybeat.client.replies import Reply, Routes
 from querybeat.client.rest import Time, time_text
 
@@ -126,14 +124,8 @@ class Audit(Routes):
         limit: int | None = None,
     ) -> Iterator[AuditEntry]:
         """Newest first. `since` is a time, or a duration such as "2 days"."""
-        size = min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE)
         filters = {"user": user, "action": action, "target": target, "door": door}
-        return islice(self._pages(size, refused=refused, since=time_text(since), **filters), limit)
-
-    def _pages(self, size: int, **filters: object) -> Iterator[AuditEntry]:
-        before_id = None
-        while page := self._rest.get("audit", before_id=before_id, limit=size, **filters)[
-            "entries"
-        ]:
-            yield from map(AuditEntry.model_validate, page)
-            before_id = page[-1]["id"]
+        found = self._rest.newest_first(
+            "audit", "entries", limit, "limit", refused=refused, since=time_text(since), **filters
+        )
+        return map(AuditEntry.model_validate, found)

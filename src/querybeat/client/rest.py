@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from datetime import date
 from functools import cached_property
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -72,6 +73,20 @@ class Rest:
             reply = self.get(path, page=page, per_page=limits.PAGE_SIZE, **parameters)
             yield from reply[items]
             page = reply["paging_info"]["next_page"]
+
+    def newest_first(
+        self, path: str, items: str, limit: int | None, size_name: str, **parameters: Any
+    ) -> Iterator[Any]:
+        """Pages by id, so that new items shift none. `size_name` names a page's size there."""
+        parameters[size_name] = min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE)
+
+        def every_item() -> Iterator[Any]:
+            before_id = None
+            while page := self.get(path, before_id=before_id, **parameters)[items]:
+                yield from page
+                before_id = page[-1]["id"]
+
+        return islice(every_item(), limit)
 
     def request(
         self,

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import islice
 
-from querybeat import limits
 from querybeat.client.errors import Unsuccessful
 from querybeat.client.replies import Reply, Routes
 from querybeat.client.rest import Time, time_text
@@ -135,9 +133,9 @@ class Runs(Routes):
 
         `start` and `end` take those whose nominal time is in that range, and those that ran in it.
         """
-        size = min(limit or limits.PAGE_SIZE, limits.PAGE_SIZE)
-        pages = self._pages(size, schedule=schedule, state=states or None, **_range(start, end))
-        return islice(pages, limit)
+        filters = {"schedule": schedule, "state": states or None, **_range(start, end)}
+        found = self._rest.newest_first("runs", "runs", limit, "per_page", **filters)
+        return map(Run.model_validate, found)
 
     def skipped(
         self,
@@ -150,12 +148,6 @@ class Runs(Routes):
         route = "skipped_slots"
         found = self._rest.every(route, route, schedule=schedule, **_range(start, end))
         return map(SkippedSlots.model_validate, found)
-
-    def _pages(self, size: int, **filters: object) -> Iterator[Run]:
-        before_id = None
-        while page := self._rest.get("runs", before_id=before_id, per_page=size, **filters)["runs"]:
-            yield from map(Run.model_validate, page)
-            before_id = page[-1]["id"]
 
     def get(self, run: Run | int) -> RunInFull:
         return RunInFull.model_validate(self._rest.get(_path(run)))
