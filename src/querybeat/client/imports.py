@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from querybeat.client.replies import Reply, Routes
+from querybeat.client.rest import NO_KEY
 
 
 class ImportedJob(Reply):
@@ -41,4 +42,4 @@ class Imports(Routes):
         )
 
     def _from(self, source: str, **body: object) -> Imported:
-        return Imported.model_validate(self._rest.post(f"imports/{source}", body))
+        return Imported.model_validate(self._rest.post(f"imports/{source}", body, key=NO_KEY))
