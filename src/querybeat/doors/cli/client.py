@@ -9,9 +9,6 @@ from typing import Annotated, Any, Concatenate, ParamSpec
 import typer
 
 import querybeat.client
-from querybeat.client.rest import segment
-
-__all__ = ["Client", "segment"]
 
 P = ParamSpec("P")
 

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from querybeat.doors.cli.client import Client, segment, with_client
+from querybeat.client.rest import segment
+from querybeat.doors.cli.client import Client, with_client
 from querybeat.doors.cli.output import JsonFlag, print_json, print_table, say
 
 app = typer.Typer(name="group", help="Gather users in groups, and give groups roles.")
