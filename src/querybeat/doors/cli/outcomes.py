@@ -24,15 +24,16 @@ def check_lines(run: Run, *, unmet_only: bool = False) -> list[str]:
 
 def lateness_words(run: Run) -> str | None:
     """On one line. None if it started within a second, or has yet to."""
-    if (run.late_seconds or 0) < 1:
+    if run.late_seconds is None or run.late_seconds < 1:
         return None
+    late = _clock(run.late_seconds)
     if run.waited is None:
-        return f"{_clock(run.late_seconds or 0)} (cause unknown)"
+        return f"{late} (cause unknown)"
     waits = [(cause, seconds) for cause, seconds in run.waited if seconds >= 1]
     causes = [
         cause if len(waits) == 1 else f"{cause} {_clock(seconds)}" for cause, seconds in waits
     ]
-    return _clock(run.late_seconds or 0) + (f" ({', '.join(causes)})" if causes else "")
+    return f"{late} ({', '.join(causes)})" if causes else late
 
 
 def wait_lines(run: Run) -> str | None:

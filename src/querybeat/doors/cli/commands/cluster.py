@@ -41,13 +41,13 @@ def _row(cluster: Cluster) -> list[object]:
 @with_client
 def test(client: Client, name: Name) -> None:
     """Run a trivial query on a cluster, from the node. It wakes nothing."""
-    trial = client.clusters.test(name)
-    if trial.answers:
-        say(f"Cluster '{name}' answered in {trial.seconds:.2f} s.")
-    elif trial.cluster.state == "suspended":
+    probe = client.clusters.test(name)
+    if probe.answers:
+        say(f"Cluster '{name}' answered in {probe.seconds:.2f} s.")
+    elif probe.cluster.state == "suspended":
         raise QuerybeatError(f"Cluster '{name}' is suspended. `querybeat cluster resume` wakes it.")
     else:
-        raise QuerybeatError(trial.reason)
+        raise QuerybeatError(probe.reason)
 
 
 @app.command()

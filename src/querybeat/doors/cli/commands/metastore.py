@@ -13,6 +13,7 @@ from querybeat.timing.durations import plural
 
 app = typer.Typer(name="metastore", help="Move from SQLite to PostgreSQL.")
 
+_CHIEF_TABLES = {"schedules": "schedule", "runs": "run", "users": "user"}
 _DEFAULT_CLUSTER = '[clusters.default]\nurl = "duckdb:///warehouse.duckdb"'
 
 
@@ -35,7 +36,7 @@ def move(
     if moved.already:
         say(f"That database has these {rows} from an earlier move. Nothing was copied.")
     else:
-        chief = (plural(moved.rows[f"{each}s"], each) for each in ("schedule", "run", "user"))
+        chief = (plural(moved.rows[table], unit) for table, unit in _CHIEF_TABLES.items())
         say(f"Copied and verified {rows}, with {', '.join(chief)}. {moved.file} is unchanged.")
     if moved.with_nul:
         note(f"PostgreSQL stores no NUL, so U+FFFD stands for it in {', '.join(moved.with_nul)}.")
