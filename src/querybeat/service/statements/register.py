@@ -102,7 +102,8 @@ class Register:
         """So a burst of quick statements is served, and one of slow ones is refused at once."""
         asked_at = self._context.store.now()
         while True:
-            own = [each.started_at for each in self.all() if each.owner == owner]
+            live = (entry.as_admitted for entry in self._entries.values())
+            own = [each.started_at for each in live if each.owner == owner]
             refusal = self._refusal(len(own))
             if refusal is None:
                 return
