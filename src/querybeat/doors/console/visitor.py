@@ -9,7 +9,7 @@ from starlette.datastructures import QueryParams
 from querybeat.doors.console import cookies
 from querybeat.errors import Denied
 from querybeat.limits import storable
-from querybeat.service.admin import sign_ins
+from querybeat.service.admin import form_tokens, sign_ins
 from querybeat.service.caller import Caller
 
 _GUARD_FIELDS = ("csrf", "once", "pressed", "pressed_on", "pressed_with")
@@ -49,7 +49,7 @@ def signed_in(request: Request) -> Caller:
 def form_token(request: Request) -> str:
     """Only a page of ours can know it."""
     caller, browser = getattr(request.state, "caller", None), cookies.browser(request)
-    return sign_ins.form_token(caller, browser) if caller else browser
+    return form_tokens.make(caller, browser) if caller else browser
 
 
 async def whole_form(request: Request) -> QueryParams:
@@ -74,7 +74,7 @@ def refuse_forgery(request: Request, form: _WholeForm) -> None:
     # Browsers say where a request began, which also stops a neighbour that can plant cookies.
     is_ours = request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
     token = form.get("csrf", "")
-    sender = sign_ins.sender_of(request.app.state.node, token) if is_ours else None
+    sender = form_tokens.sender_of(request.app.state.node, token) if is_ours else None
     browser = sender.browser if sender else token
     is_this_browser = hmac.compare_digest(browser.encode(), cookies.browser(request).encode())
     # `signed_in` checks the browser of any other form, and offers to send it anew.

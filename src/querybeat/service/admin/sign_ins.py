@@ -1,9 +1,6 @@
 """Signing in to the console. A sign-in stands for a token on every node, and ends with it."""
 
-import hmac
-import re
 import secrets
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -26,14 +23,6 @@ LIFETIME = timedelta(days=7)
 _ENDED_TOKENS_STAY = timedelta(days=7)  # Until then, a refusal can say that one has expired.
 _LINK_LIFETIME = timedelta(days=1)
 _DOOR = "console"
-
-
-@dataclass(frozen=True, slots=True)
-class Sender:
-    """To whom a form was given."""
-
-    user_name: str
-    browser: str
 
 
 def new_secret() -> str:
@@ -78,28 +67,6 @@ def caller_of(node: Node, secret: str) -> Caller:
     if digest is None:
         raise Unauthenticated("You are not signed in.")
     return Caller.with_digest(node, digest, _DOOR)
-
-
-def form_token(caller: Caller, browser: str) -> str:
-    """Shows whose a form is, even once the sign-in has ended. It opens nothing by itself."""
-    return f"{caller.principal.user_id}.{browser}.{_seal(caller.digest or '', browser)}"
-
-
-def sender_of(node: Node, form_token: str) -> Sender | None:
-    parts = re.fullmatch(r"([0-9]{1,18})\.([0-9a-f]+)\.([0-9a-f]+)", form_token)
-    if parts is None:
-        return None
-    user_id, browser, seal = parts.groups()
-    with node.store.read() as tx:
-        theirs = tokens.digests_of(tx, int(user_id))
-    for digest, token in theirs.items():
-        if hmac.compare_digest(seal, _seal(digest, browser)):
-            return Sender(token.user, browser)
-    return None
-
-
-def _seal(digest: str, browser: str) -> str:
-    return hmac.new(digest.encode(), f"form:{browser}".encode(), "sha256").hexdigest()
 
 
 def sign_out(node: Node, secret: str) -> None:
