@@ -16,7 +16,7 @@ from querybeat.model.schedule import Schedule
 from querybeat.service import lookup
 from querybeat.service.caller import Caller
 from querybeat.service.diagnosis.health import Health, ToMend, latest_run
-from querybeat.service.diagnosis.why_runs import first_line
+from querybeat.service.diagnosis.why_runs import first_line, if_it_took_effect
 from querybeat.service.runs.repeats import warrants_notice
 from querybeat.timing.durations import plural
 from querybeat.timing.zones import format_utc
@@ -37,9 +37,10 @@ def of_health(
         if to_mend.label == GAP:
             yield from _gaps(schedule, to_mend, under_way)
         else:
-            yield _failures(tx, caller, schedule, to_mend, under_way)
-        if to_mend.label == SlotState.LOST and not to_mend.among(under_way):
-            yield _if_it_took_effect(tx, schedule, to_mend)
+            failures = _failures(tx, caller, schedule, to_mend, under_way)
+            yield failures
+            if to_mend.label == SlotState.LOST and not to_mend.among(under_way):
+                yield if_it_took_effect("mark_done", schedule, to_mend.last, failures.run_id)
         yield from _done_by_hand(tx, schedule, to_mend)
     yield from _last_run(tx, schedule, health)
 
@@ -70,15 +71,6 @@ def _failures(
         flags = ("--state", state, *resume)
         fix = advice.on_slots("rerun", schedule, to_mend.first, to_mend.last, *flags)
     return Finding(state, text, fix, run.id if run else None, to_mend.slots)
-
-
-def _if_it_took_effect(tx: Transaction, schedule: Schedule, lost: ToMend) -> Finding:
-    """One slot at a time, since each needs a look of its own."""
-    run = latest_run(tx, schedule, lost)
-    text = f"If the work of {format_utc(lost.last)} is there, mark that slot done instead."
-    return Finding(
-        "mark_done", text, advice.mark_done(schedule, lost.last), run.id if run else None
-    )
 
 
 def _half_done(tx: Transaction, schedule: Schedule, to_mend: ToMend) -> list[Run]:

@@ -34,6 +34,12 @@ def first_line(text: str) -> str:
     return limits.abridged(line, _LINE_CHARS)
 
 
+def if_it_took_effect(code: str, schedule: Schedule, lost: datetime, run_id: int | None) -> Finding:
+    """One slot at a time, since each needs a look of its own."""
+    text = f"If the work of {format_utc(lost)} is there, mark that slot done instead."
+    return Finding(code, text, advice.mark_done(schedule, lost), run_id)
+
+
 def of_unfinished_runs(
     tx: Transaction, caller: Caller, schedule: Schedule, capacity: Capacity
 ) -> Iterator[Finding]:
@@ -168,8 +174,7 @@ def _of_upstream(source: Schedule, unmet: Sequence[upstream.Unmet], run: Run) ->
         text = f"'{source.name}' lost {plural(len(lost), 'slot')}. Check what took effect first."
         fix = advice.on_slots("rerun", source, lost[0], lost[-1], "--state", "lost")
         yield Finding("upstream_lost", text, fix, run.id)
-        text = f"If the work of {format_utc(lost[0])} is there, mark that slot done instead."
-        yield Finding("upstream_mark_done", text, advice.mark_done(source, lost[0]), run.id)
+        yield if_it_took_effect("upstream_mark_done", source, lost[0], run.id)
     if len(unmet) > len(owed) + len(lost):
         standing = "has yet to finish" if source.status == "enabled" else f"is {source.status}"
         yield Finding("upstream", f"'{source.name}' {standing}.", advice.on("why", source), run.id)
