@@ -123,11 +123,12 @@ def calendar(
 def stretch(caller: Caller, schedule: Schedule, start: datetime, end: datetime) -> Stretch:
     """The slots in [start, end)."""
     caller.principal.require(Right.READ, schedule)
-    slots = _read(caller, schedule, start, end).slots_in(start - MICROSECOND, end - MICROSECOND)
+    during = TimeRange(start, end)
+    slots = _read(caller, schedule, start, end).slots_in(*during.stretch)
     wanted = RunFilter(
         namespace=caller.namespace, schedule_id=schedule.id, nominal_from=start, nominal_before=end
     )
-    skips = skipped.search(caller, schedule.id, TimeRange(start, end), limit=_SKIPS_LISTED)
+    skips = skipped.search(caller, schedule.id, during, limit=_SKIPS_LISTED)
     return Stretch(start, end, slots, browsing.page_of_runs(caller, wanted, 0, _RUNS_LISTED), skips)
 
 
