@@ -7,7 +7,7 @@ from dataclasses import replace
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Busy, StatementFailed, Unreachable
 from querybeat.errors import Denied, Invalid
-from querybeat.metastore import Transaction, runs, watching
+from querybeat.metastore import Transaction, runs, slot_runs, watching
 from querybeat.model import rendering, slot_use
 from querybeat.model.definition import Definition
 from querybeat.model.identity import Identity
@@ -99,7 +99,7 @@ class Conditions:
             if earlier and _left_work(earlier):
                 return True
             slot = run.nominal_time
-            return run.is_of_slot and bool(runs.half_done(tx, run.schedule_id, slot, slot))
+            return run.is_of_slot and bool(slot_runs.half_done(tx, run.schedule_id, slot, slot))
 
     def _gives_a_row(self) -> bool:
         query = rendering.substitute(self._job.run_if or "", self._values)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from querybeat.metastore import Transaction, backfills, runs, schedules, spans
+from querybeat.metastore import Transaction, backfills, schedules, slot_runs, spans
 from querybeat.model.backfill import PastSlot
 from querybeat.model.ledger import SlotState, span_holding
 from querybeat.model.run import Run
@@ -25,7 +25,7 @@ def slots(tx: Transaction, schedule: Schedule, after: datetime, last: datetime) 
     """Those in (after, last], oldest first. Each follows the trigger that was in force."""
     following = backfills.first_run_slot_after(tx, schedule.id, last)
     # Runs first: one that ends between the two reads is then in the ledger.
-    latest = runs.latest_of_slots(tx, schedule.id, after + MICROSECOND, following or last)
+    latest = slot_runs.latest_of_slots(tx, schedule.id, after + MICROSECOND, following or last)
     recorded = spans.between(tx, schedule.id, after, last)
     ran = [latest[time] for time in sorted(latest)]
     triggers = schedules.trigger_history(tx, schedule.id)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from querybeat.alerts import outbox
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, planning, runs, schedules, spans, waiting
+from querybeat.metastore import Transaction, planning, runs, schedules, slot_runs, spans, waiting
 from querybeat.model import advice, ledger, slot_use
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.definition import CatchUp, Definition
@@ -143,7 +143,7 @@ def unmet(tx: Transaction, upstream: Schedule, window: Window) -> list[Unmet]:
     after, last = stretch
     through = upstream.definition.timetable.last_ending_by(window.end)
     # Read first: a run that ends between the two reads is then in the ledger.
-    pending = runs.unfinished_slots(tx, upstream.id, after + MICROSECOND, through)
+    pending = slot_runs.unfinished_slots(tx, upstream.id, after + MICROSECOND, through)
     recorded = skips.as_done(spans.between(tx, upstream.id, after, last), skips.ON_REQUEST)
     coverable = _coverable(tx, upstream, recorded)
     if coverable and (success := waiting.newest_success(tx, upstream.id)):
@@ -278,7 +278,7 @@ def _revive(
     """Rerun each slot that gave up waiting, once this upstream no longer holds it back."""
     revived = []
     since = min(upstream.definition.window_of(each).start for each in succeeded)
-    for run in runs.expired_since(tx, dependant.id, since):
+    for run in slot_runs.expired_since(tx, dependant.id, since):
         after, last = _stretch(tx, upstream, run.window) or (now, now)
         waited = any(each.window_start < last and each.nominal_time > after for each in succeeded)
         if waited and not unmet(tx, upstream, run.window):

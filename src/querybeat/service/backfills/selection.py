@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 
 from querybeat import limits
 from querybeat.access import Right
-from querybeat.metastore import Transaction, backfills, runs, schedules
+from querybeat.metastore import Transaction, backfills, schedules, slot_runs
 from querybeat.metastore.schedules import name_key
 from querybeat.model.backfill import PastSlot
 from querybeat.model.definition import EMPTY_WINDOW_ADVICE
@@ -165,7 +165,7 @@ def choose(
         without_window=len(wanted) - len(slots),
         under_way=[each for each in found if each.state is SlotState.UNDER_WAY],
         seen_run_id=seen_run_id,
-        first_rerun_number=runs.highest_pruned_rerun(tx, schedule.id) + 1,
+        first_rerun_number=slot_runs.highest_pruned_rerun(tx, schedule.id) + 1,
         pasts=earlier_work.pasts_of(tx, schedule, slots),
         resume=resume,
     )

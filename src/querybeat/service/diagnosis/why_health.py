@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from querybeat.metastore import Transaction, overview, runs, spans
+from querybeat.metastore import Transaction, overview, runs, slot_runs, spans
 from querybeat.metastore.health import windows_done_by_hand
 from querybeat.model import advice
 from querybeat.model.advice import Finding
@@ -76,7 +76,7 @@ def _failures(
 def _half_done(tx: Transaction, schedule: Schedule, to_mend: ToMend) -> list[Run]:
     if len(schedule.definition.steps) == 1:
         return []
-    by_slot = runs.half_done(tx, schedule.id, to_mend.first, to_mend.last)
+    by_slot = slot_runs.half_done(tx, schedule.id, to_mend.first, to_mend.last)
     return [by_slot[slot] for slot in to_mend.among(by_slot)]
 
 

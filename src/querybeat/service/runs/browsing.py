@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from querybeat.access import Right
-from querybeat.metastore import history, listing, schedules
-from querybeat.metastore import runs as run_rows
+from querybeat.metastore import history, listing, schedules, slot_runs
 from querybeat.model.filters import JobTest, RunFilter
 from querybeat.model.run import Run
 from querybeat.model.schedule import Schedule
@@ -68,7 +67,7 @@ def later_run(caller: Caller, run: Run) -> Run | None:
         return None
     with caller.store.read() as tx:
         lookup.run(tx, caller, run.id, Right.READ)
-        latest = run_rows.latest_of_slots(tx, run.schedule_id, run.nominal_time, run.nominal_time)
+        latest = slot_runs.latest_of_slots(tx, run.schedule_id, run.nominal_time, run.nominal_time)
     return next((other for other in latest.values() if other.id != run.id), None)
 
 

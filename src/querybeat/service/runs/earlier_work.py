@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, runs, spans
+from querybeat.metastore import Transaction, runs, slot_runs, spans
 from querybeat.model.backfill import PastSlot
 from querybeat.model.filters import RunFilter
 from querybeat.model.ledger import SlotState, span_holding
@@ -23,7 +23,7 @@ def past_of(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> re
         return repeats.Past(_tries(tx, schedule, run), run)
     latest, time = _latest_to_rerun(tx, caller, schedule, run), run.nominal_time
     older = [each for each in _tries(tx, schedule, run) if each.id < latest.id]
-    furthest = runs.half_done(tx, schedule.id, time, time).get(time, latest)
+    furthest = slot_runs.half_done(tx, schedule.id, time, time).get(time, latest)
     return repeats.Past([latest, *older], furthest, state_of_slot(tx, schedule, time))
 
 
@@ -34,9 +34,9 @@ def pasts_of(
     if not slots:
         return {}
     first, last = slots[0].slot.nominal_time, slots[-1].slot.nominal_time
-    half_done = runs.half_done(tx, schedule.id, first, last)
+    half_done = slot_runs.half_done(tx, schedule.id, first, last)
     older = defaultdict(list)
-    for run in runs.superseded_work(tx, schedule.id, first, last):
+    for run in slot_runs.superseded_work(tx, schedule.id, first, last):
         older[run.nominal_time].append(run)
     pasts = {}
     for each in slots:
@@ -59,7 +59,7 @@ def _tries(tx: Transaction, schedule: Schedule, run: Run) -> list[Run]:
 
 def _latest_to_rerun(tx: Transaction, caller: Caller, schedule: Schedule, run: Run) -> Run:
     time = run.nominal_time
-    latest = runs.latest_of_slots(tx, schedule.id, time, time).get(time, run)
+    latest = slot_runs.latest_of_slots(tx, schedule.id, time, time).get(time, run)
     if not latest.finished:
         raise Invalid(
             f"The slot {format_utc(time)} is being run again already, by run {latest.id}. "

@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, backfills, health, planning, runs, schedules, spans
+from querybeat.metastore import (
+    Transaction,
+    backfills,
+    health,
+    planning,
+    schedules,
+    slot_runs,
+    spans,
+)
 from querybeat.model import advice
 from querybeat.model.ledger import MARKABLE, SlotState, Span, span_holding
 from querybeat.model.run import FAILURES, DoneMark, Run
@@ -86,7 +94,7 @@ def _mark(
 
     done = [span.marked_done() for span in bad]
     spans.record(tx, [(schedule.id, span) for span in done])
-    runs.mark_done(tx, schedule.id, bad, mark)
+    slot_runs.mark_done(tx, schedule.id, bad, mark)
     upstream.release_after_marking(tx, schedule, done, mark.at)
     if schedule.failure_streak and not health.failing(tx, [schedule.id]):
         schedule = replace(schedule, failure_streak=0, skips_left=0)
@@ -128,7 +136,7 @@ def _nothing_to_mark(schedule: Schedule, recorded: Sequence[Span]) -> Marked:
 
 def _refuse_if_under_way(tx: Transaction, schedule: Schedule, bad: Sequence[Span]) -> None:
     """That run would repeat the work, and its outcome would replace the mark."""
-    with_a_run = runs.unfinished_slots(tx, schedule.id, bad[0].after, bad[-1].last)
+    with_a_run = slot_runs.unfinished_slots(tx, schedule.id, bad[0].after, bad[-1].last)
     for slot in sorted({*with_a_run, *backfills.slots_in_parts(tx, schedule.id)}):
         if span_holding(bad, slot):
             raise Invalid(
