@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Text, case, cast, func, select, text
 
-from querybeat.metastore import health, runs_by_time
+from querybeat.metastore import health
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore.db.batch import among
@@ -86,10 +86,7 @@ def count_runs(tx: Connection, wanted: RunFilter, name_contains: str, most: int)
 
 
 def _runs(tx: Connection, wanted: RunFilter, name_contains: str) -> Select[int]:
-    ids = run_rows.filtered(select(runs.c.id), wanted)
-    few = runs_by_time.candidates(tx, wanted.namespace, wanted.during) if wanted.during else None
-    if few is not None:
-        ids = ids.where(among(runs.c.id, few))
+    ids = run_rows.filtered_by_index(tx, select(runs.c.id), wanted)
     if not name_contains:
         return ids
     named = ScheduleFilter(

@@ -81,15 +81,17 @@ def matching(
     tx: Connection, wanted: RunFilter, *, offset: int = 0, limit: int | None = None
 ) -> list[Run]:
     """Newest first."""
-    page = _by_index(tx, select(runs.c.id), wanted).order_by(runs.c.id.desc())
+    page = filtered_by_index(tx, select(runs.c.id), wanted).order_by(runs.c.id.desc())
     return several(tx, tx.scalars(page.offset(min(offset, MAX_ID)).limit(limit)))
 
 
 def count(tx: Connection, wanted: RunFilter) -> int:
-    return tx.execute(_by_index(tx, select(func.count()).select_from(runs), wanted)).scalar_one()
+    return tx.execute(
+        filtered_by_index(tx, select(func.count()).select_from(runs), wanted)
+    ).scalar_one()
 
 
-def _by_index(tx: Connection, query: Select[int], wanted: RunFilter) -> Select[int]:
+def filtered_by_index(tx: Connection, query: Select[int], wanted: RunFilter) -> Select[int]:
     """Like `filtered`, but a range of time is not found by reading the whole history."""
     if wanted.during:
         ids = runs_by_time.candidates(tx, wanted.namespace, wanted.during)
