@@ -24,15 +24,15 @@ LOCK_WAIT = Codec(LockWait)
 REPORT = Codec(RunReport)
 RESULT = Codec(Result)
 NAMES = Codec(tuple[str, ...])
+ROWS = Codec(tuple[Row, ...])
 
-_ROWS = Codec(tuple[Row, ...])
 _ROWS_AT_A_TIME = 1000
 
 
 def dump_result(result: Result) -> str:
     """In pieces, since no other thread runs during one. It must have columns."""
     rows, size = result.rows, _ROWS_AT_A_TIME
-    pieces = (_ROWS.dump(rows[start : start + size])[1:-1] for start in range(0, len(rows), size))
+    pieces = (ROWS.dump(rows[start : start + size])[1:-1] for start in range(0, len(rows), size))
     the_rest = RESULT.dump(replace(result, rows=()))[1:-1]
     return f'{{{the_rest},"rows":[{",".join(pieces)}]}}'
 

@@ -8,14 +8,13 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, delete, func, insert, select, tuple_
 
 from querybeat import limits
-from querybeat.metastore.db.columns import Codec
+from querybeat.metastore import codecs
 from querybeat.metastore.tables import sheet_rows, sheets
 from querybeat.model.result import Row
 
 LIFETIME = timedelta(days=1)
 
 _COLUMN = sheet_rows.c
-_ROWS = Codec(tuple[Row, ...])
 _BATCH_ROWS = 5000
 _PRUNE_BATCH = 20
 
@@ -29,7 +28,7 @@ class Batch:
 def packed(rows: Sequence[Row]) -> Iterator[Batch]:
     """Call outside a transaction, which would hold up the scheduler meanwhile."""
     for start in range(0, len(rows), _BATCH_ROWS):
-        text = _ROWS.dump(tuple(rows[start : start + _BATCH_ROWS]))
+        text = codecs.ROWS.dump(tuple(rows[start : start + _BATCH_ROWS]))
         yield Batch(start // _BATCH_ROWS, zlib.compress(text.encode(), level=1))
 
 
@@ -57,7 +56,9 @@ def read(
     contents = tx.scalars(query.order_by(_COLUMN.batch)).all()
     if len(contents) <= last - first:
         return None
-    rows = [row for content in contents for row in _ROWS.load(zlib.decompress(content).decode())]
+    rows = [
+        row for content in contents for row in codecs.ROWS.load(zlib.decompress(content).decode())
+    ]
     skipped = wanted.start - first * _BATCH_ROWS
     return tuple(rows[skipped : skipped + len(wanted)])
 
