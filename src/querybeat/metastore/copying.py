@@ -18,6 +18,7 @@ from querybeat.errors import Invalid
 from querybeat.limits import storable
 from querybeat.metastore import tables
 from querybeat.metastore.db.columns import metadata
+from querybeat.metastore.db.connecting import cause_of
 
 Row = tuple[Any, ...]
 
@@ -115,7 +116,7 @@ def copy(source: Source, expected: dict[Table, Tally], tx: Connection) -> None:
                 _number_from(target, table, serial.name, source.highest_id(table, serial.name) + 1)
             target.execute(f"ANALYZE {table.name}")
         except (psycopg.Error, UnicodeError) as error:
-            cause = str(error).strip().partition("\n")[0]
+            cause = cause_of(error)
             raise Invalid(f"PostgreSQL did not take the table {table.name}: {cause}") from None
         if arrived != tally:
             raise Invalid(

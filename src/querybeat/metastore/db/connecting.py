@@ -106,9 +106,14 @@ def change_password(engine: Engine, text: str) -> None:
     try:
         psycopg.connect(**engine.dialect.create_connect_args(url)[1]).close()
     except psycopg.Error as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = cause_of(error)
         raise Invalid(f"The metastore does not take its new password: {cause}") from None
     engine.url = url
+
+
+def cause_of(error: Exception) -> str:
+    """The driver's first line, without the statement and its parameters."""
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0]
 
 
 def connect_directly(engine: Engine) -> psycopg.Connection:

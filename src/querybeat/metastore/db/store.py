@@ -14,7 +14,12 @@ from sqlalchemy import Connection, exc
 
 from querybeat.errors import CommitInDoubt, QuerybeatError, Unavailable
 from querybeat.metastore.db.clock import Clock, FollowingClock, SystemClock
-from querybeat.metastore.db.connecting import change_password, connect_directly, create_engine
+from querybeat.metastore.db.connecting import (
+    cause_of,
+    change_password,
+    connect_directly,
+    create_engine,
+)
 
 CHANGES_CHANNEL = "querybeat"
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
@@ -49,7 +54,7 @@ class Metastore:
         except _OUTAGES as error:
             if getattr(getattr(error, "orig", None), "sqlstate", None) in _LOCK_STATES:
                 raise Contended("The metastore is busy with another change. Try again.") from error
-            raise Unavailable(f"The metastore is unavailable: {_cause(error)}") from error
+            raise Unavailable(f"The metastore is unavailable: {cause_of(error)}") from error
 
     @contextmanager
     def write(self, *, wake: bool = False) -> Iterator[Connection]:
@@ -104,11 +109,6 @@ def _commit(tx: Connection) -> None:
             "The metastore went away while saving. Check whether the change was made "
             "before you repeat it."
         ) from error
-
-
-def _cause(error: exc.SQLAlchemyError) -> str:
-    """The driver's first line, without the statement and its parameters."""
-    return str(getattr(error, "orig", error)).strip().partition("\n")[0]
 
 
 def listen(store: Metastore, stop: threading.Event) -> None:
