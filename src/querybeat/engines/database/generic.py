@@ -10,7 +10,8 @@ from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
 from querybeat.engines import urls
 from querybeat.engines.database import dialects, mysql
-from querybeat.engines.database.session import GenericSession, read_at_once, translated
+from querybeat.engines.database.errors import translated
+from querybeat.engines.database.session import GenericSession, read_at_once
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import (
     EngineSetup,

@@ -1,6 +1,5 @@
 """A session through SQLAlchemy. Each has a new connection, so nothing leaks."""
 
-import re
 import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,21 +11,16 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.engine.interfaces import DBAPICursor
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 
 from querybeat.engines import scripts
 from querybeat.engines.asking import one_query
 from querybeat.engines.database import checked, dialects, mysql
+from querybeat.engines.database.errors import translated
+from querybeat.engines.database.stopper import Stopper
 from querybeat.engines.execution import Execution
-from querybeat.engines.protocol import (
-    Cancelled,
-    MissingTable,
-    StatementFailed,
-    UnknownOutcome,
-    Unreachable,
-)
+from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome
 from querybeat.engines.results import collect
-from querybeat.engines.stopping import cannot_stop
 from querybeat.errors import QuerybeatError
 from querybeat.model.result import Column, Result
 from querybeat.sql.names import written
@@ -35,12 +29,8 @@ from querybeat.sql.statements import BLOCK, Statement
 
 _RUN = "querybeat_run"  # An execution option: see `read_at_once`.
 _PROCEDURAL = {"CALL", "EXEC", "EXECUTE", BLOCK}
-_NOT_STOPPED = "The statement could not be stopped yet, so it runs on and may commit."
 _COMPILABLE = {"SELECT", "VALUES", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE"}
 _COUNTED = {"INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE", "LOAD"}
-_MISSING = re.compile(r"no such table|(table|relation) .* does(n't| not) exist|object name", re.I)
-# psycopg's plain `cancel` holds up every thread of the node until the server answers.
-_WAYS_TO_STOP = ("interrupt", "cancel_safe", "cancel")
 _TYPES = {bool: "boolean", int: "bigint", float: "double"}
 
 
@@ -53,11 +43,6 @@ def read_at_once(cursor: DBAPICursor, sql: str, context: DefaultExecutionContext
     return bool(run)
 
 
-def _way_to_stop(*holders: object) -> Callable[[], object] | None:
-    ways = (getattr(holder, name, None) for holder in holders for name in _WAYS_TO_STOP)
-    return next(filter(None, ways), None)
-
-
 class Answer(NamedTuple):
     rows: Sequence[Sequence[Any]]
     changed: int
@@ -67,21 +52,18 @@ class GenericSession:
     def __init__(
         self, cluster: str, connect: Callable[[], sa.Connection], traits: dialects.Traits
     ) -> None:
-        self._cluster = cluster
-        self._connect = connect
         self._traits = traits
         self.database: str | None = None  # None is the URL's.
         self._connection = connection = connect()
         self._driver = connection.connection.driver_connection
         self._autocommits = False
-        self._complaint: str | None = None
-        self._killed = False  # We have ended the connection on the server.
         with suppress(SQLAlchemyError, NotImplementedError):
             connection.execution_options(isolation_level="AUTOCOMMIT")
             self._autocommits = True
         self._commits_each = not self._autocommits
         self._is_mysql = traits.quoting is Quoting.MYSQL
         self._mysql_name = mysql.connection_name(connection) if self._is_mysql else None
+        self._stopper = Stopper(cluster, connection, connect, self._mysql_name)
         # Without parameters a driver leaves `%` alone. MySQL's read a whole result unless told.
         connection.execution_options(no_parameters=True, stream_results=self._is_mysql)
 
@@ -97,8 +79,7 @@ class GenericSession:
         self.database = database
 
     def can_stop(self) -> bool:
-        with closing(self._connection.connection.cursor()) as cursor:
-            return bool(self._mysql_name or _way_to_stop(self._driver, cursor))
+        return self._stopper.can_stop()
 
     def execute(self, script: str, execution: Execution) -> Result:
         def run(statement: Statement, is_last: bool) -> Result:
@@ -109,7 +90,7 @@ class GenericSession:
                 if statement.keyword in _PROCEDURAL and self._autocommits:
                     execution.log("A procedure or a block keeps what it wrote before it stopped.")
                     execution.note_committed()
-                if self._killed and isinstance(error, UnknownOutcome):
+                if self._stopper.has_killed and isinstance(error, UnknownOutcome):
                     raise Cancelled("The server ended the statement's connection.") from None
                 raise
 
@@ -117,7 +98,7 @@ class GenericSession:
         if execution.ends_session:
             self._require_commit(statements)
         execution.query_id = self._mysql_name
-        self._complaint = None
+        self._stopper.has_complained = False
         if execution.before_commit and self._autocommits and checked.fits(statements, self._traits):
             return checked.CheckedScript(run, self._traits, execution).run(statements)
         result = scripts.run_in_order(statements, execution, run, self._in_transaction)
@@ -145,10 +126,9 @@ class GenericSession:
         """Lend the cursor to `take`, which must fetch all its rows. The query cannot write."""
         if self._traits.read_only:
             self.send(self._traits.read_only, execution)
-        statement = Statement(query, "", "SELECT")
 
         def run(cursor: DBAPICursor, send: Callable[[], None]) -> None:
-            stop = partial(self._stop, cursor, statement, execution)
+            stop = partial(self._stopper.stop, cursor, execution)
             with execution.stoppable(stop):
                 send()
                 try:
@@ -219,7 +199,7 @@ class GenericSession:
     def _own_statement(self, execution: Execution) -> Iterator[None]:
         if execution.cancelled:
             raise Cancelled("The load was cancelled.")
-        stop = partial(self._stop, None, Statement("", "", ""), execution)
+        stop = partial(self._stopper.stop, None, execution)
         with translated(execution), execution.stoppable(stop):
             yield
 
@@ -240,7 +220,9 @@ class GenericSession:
 
         def run(cursor: DBAPICursor, send: Callable[[], None]) -> None:
             nonlocal result
-            with execution.stoppable(lambda: self._stop(cursor, statement, execution)):
+            is_procedural = statement.keyword in _PROCEDURAL
+            stop = partial(self._stopper.stop, cursor, execution, is_procedural=is_procedural)
+            with execution.stoppable(stop):
                 send()
                 if (
                     statement.keyword in _COUNTED
@@ -277,30 +259,6 @@ class GenericSession:
         dialect = self._connection.dialect
         return Column(dialect.normalize_name(name) if dialect.requires_name_normalize else name)
 
-    def _stop(self, cursor: DBAPICursor | None, statement: Statement, execution: Execution) -> None:
-        """From another thread, and again every so often."""
-        complaint = self._try_to_stop(cursor, statement)
-        if complaint and not self._complaint:
-            self._complaint = complaint
-            execution.log(complaint)
-
-    def _try_to_stop(self, cursor: DBAPICursor | None, statement: Statement) -> str | None:
-        try:
-            if self._mysql_name:
-                with closing(self._connect()) as other:
-                    # A procedure's handler can swallow the kill of a query, and go on.
-                    whole = statement.keyword in _PROCEDURAL
-                    if mysql.kill(other, self._mysql_name, whole_connection=whole):
-                        self._killed = whole
-                        return None
-                return f"{_NOT_STOPPED} A second connection reached another server."
-            if stop := _way_to_stop(self._driver, cursor):
-                stop()
-                return None
-        except (Unreachable, DBAPIError, self._connection.dialect.loaded_dbapi.Error) as error:
-            return f"{_NOT_STOPPED} {getattr(error, 'orig', error)}"
-        return cannot_stop(self._cluster)
-
     def check(self, script: str) -> None:
         statements = scripts.statements(script, self._traits.quoting)
         self._require_commit(statements)
@@ -324,18 +282,3 @@ def _typed(result: Result) -> Result:
         name = _TYPES.get(kinds.pop(), "string") if len(kinds) == 1 else "string"
         columns.append(Column(column.name, name))
     return Result(columns=tuple(columns), rows=result.rows, truncated=result.truncated)
-
-
-@contextmanager
-def translated(execution: Execution) -> Iterator[None]:
-    try:
-        yield
-    except DBAPIError as error:
-        cause = str(error.orig).strip()
-        if error.connection_invalidated:
-            raise UnknownOutcome(f"The connection broke before the answer came: {cause}") from None
-        if execution.cancelled:
-            raise Cancelled(cause) from None
-        raise (MissingTable if _MISSING.search(cause) else StatementFailed)(cause) from None
-    except sa.exc.PendingRollbackError:
-        raise Unreachable("The connection to the cluster broke earlier. Connect again.") from None
