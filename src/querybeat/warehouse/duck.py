@@ -55,6 +55,15 @@ def cancelled() -> Cancelled:
     return Cancelled("The query was cancelled.")
 
 
+def is_aborted(cursor: Cursor) -> bool:
+    """Whether an error has taken the whole transaction with it. DuckDB has no savepoints."""
+    try:
+        cursor.execute("SELECT 1").fetchall()
+    except duckdb.Error:
+        return True
+    return False
+
+
 def _is_commit_without_memory(error: duckdb.Error) -> bool:
     return isinstance(error, duckdb.TransactionException) and bool(_NO_MEMORY.search(str(error)))
 

@@ -37,8 +37,6 @@ from querybeat.warehouse.statements.grammar import Control
 from querybeat.warehouse.warehouse import Warehouse
 from querybeat.warehouse.work import NeedsLocks, SessionState, Work
 
-# DuckDB numbers a transaction's own rows from here, until it commits.
-_FIRST_UNCOMMITTED_ROW = 36_028_797_018_960_000
 _LASTING = "writes or moves files, or does something else that no transaction covers"
 _TEMPORARY_OBJECTS = """
     SELECT 'TABLE', table_name FROM duckdb_tables() WHERE database_name = 'temp'
@@ -96,9 +94,7 @@ class EmbeddedSandbox(EmbeddedSession):
         try:
             return self._run(self._read_query(query), execution)
         except (StatementFailed, Denied) as error:
-            try:
-                self._link.cursor.execute("SELECT 1").fetchall()
-            except duckdb.Error:  # DuckDB has no savepoints.
+            if duck.is_aborted(self._link.cursor):
                 raise TransactionEnded(str(error)) from None
             raise
 
@@ -145,7 +141,7 @@ class EmbeddedSandbox(EmbeddedSession):
         if some.rows and "rowid" not in table.fields:
             name = f"{duck.quoted(table.name.database)}.{duck.quoted(table.name.table)}"
             with suppress(Invalid, Denied):
-                new = query(f"{name} WHERE rowid >= {_FIRST_UNCOMMITTED_ROW}", Dialect.DUCKDB)
+                new = query(f"{name} WHERE rowid >= {duck.FIRST_UNCOMMITTED_ROW}", Dialect.DUCKDB)
                 if new.rows:
                     return Sample(str(table.name), new, is_of_written=True)
         return Sample(str(table.name), some, is_of_written=False)

@@ -271,9 +271,7 @@ class Transaction:
                 raise _Stopped(str(error)) from None
             if isinstance(error, duck.OutOfMemory):
                 self._leave_if_crowded_out()
-            try:
-                work.cursor.execute("SELECT 1").fetchall()
-            except duckdb.Error:
+            if duck.is_aborted(work.cursor):
                 self._broken[query] = str(error)
                 raise TransactionEnded(str(error)) from None
             raise
