@@ -336,11 +336,18 @@ class Catalog:
                 del entries[entry.name]
         return Catalog(databases, tables, temporaries)
 
-    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Work out once what depends on nothing but the key and this catalog."""
+    def remember(
+        self, key: Hashable, make: Callable[[], T], *, keep: Callable[[T], bool] = lambda _: True
+    ) -> T:
+        """Work out once what depends on nothing but the key and this catalog.
+
+        `keep` is for what shows only once it is made whether it depends on more.
+        """
         plan: T | None = self._plans.get(key)
         if plan is None:
-            if len(self._plans) >= _KEPT_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = make()
+            plan = make()
+            if keep(plan):
+                if len(self._plans) >= _KEPT_PLANS:
+                    self._plans.clear()
+                self._plans[key] = plan
         return plan

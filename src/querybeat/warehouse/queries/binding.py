@@ -45,8 +45,7 @@ def bind_definition(view: Table, scope: Scope) -> Plan:
 
 def remembered(scope: Scope, key: Hashable, make: Callable[[], Plan]) -> Plan:
     """But for a plan that names files, since a link to them may have been repointed."""
-    plan = scope.catalog.remember(key, make)
-    return make() if plan.files else plan
+    return scope.catalog.remember(key, make, keep=lambda plan: not plan.files)
 
 
 class Binder:
