@@ -2,12 +2,11 @@
 
 from datetime import datetime
 
-from querybeat.engines.protocol import MissingTable
 from querybeat.importing.entry import Entry, Import, give_names
 from querybeat.metastore import schedules
 from querybeat.model.definition import Draft
 from querybeat.service.caller import Caller
-from querybeat.service.schedules.proposing import propose
+from querybeat.service.schedules.proposing import propose_declared
 from querybeat.timing.zones import format_utc
 
 
@@ -22,10 +21,7 @@ def vet(caller: Caller, imported: Import, prefix: str) -> Import:
 def _propose(caller: Caller, entry: Entry) -> None:
     assert entry.definition
     draft = Draft(name=entry.name, definition=entry.definition, owner=entry.owner, enabled=False)
-    try:
-        propose(caller, draft, None, strict=True)
-    except MissingTable:  # A plan takes it, with a notice.
-        propose(caller, draft, None, strict=False)
+    propose_declared(caller, draft, None)
 
 
 def names_in_use(caller: Caller, imported: Import) -> list[str]:

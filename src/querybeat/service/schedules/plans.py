@@ -7,7 +7,6 @@ from graphlib import CycleError, TopologicalSorter
 
 from querybeat.access import Right
 from querybeat.access.principal import Refusal
-from querybeat.engines.protocol import MissingTable
 from querybeat.errors import Invalid, NotFound, QuerybeatError
 from querybeat.metastore import Transaction, planning, schedules
 from querybeat.metastore.schedules import name_key
@@ -27,7 +26,6 @@ from querybeat.service.backfills.selection import upstream_first
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import is_id
 from querybeat.service.schedules import links, proposing, saving
-from querybeat.service.schedules.proposing import propose
 from querybeat.service.schedules.saving import Proposal
 from querybeat.service.schedules.schedules import get, search
 from querybeat.service.schedules.script_files import (
@@ -233,11 +231,7 @@ def _compare(
             made.unchanged.append(before)
             made.scripts_gone.extend(scripts.gone(before.definition))
             return
-    try:
-        proposal = propose(caller, draft, before, strict=True)
-    except MissingTable:
-        # Schedules may reach a new server before their tables do, so this is only a notice.
-        proposal = propose(caller, draft, before, strict=False)
+    proposal = proposing.propose_declared(caller, draft, before)
     after = proposal.applied_to(before, caller.namespace, now)
     awaited_start = before is not None and before.awaits_start
     progress = skip_before_start(after.paused() if awaited_start else after, now)

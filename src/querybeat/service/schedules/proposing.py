@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from querybeat.access import Principal, Right
+from querybeat.engines.protocol import MissingTable
 from querybeat.errors import Denied, Invalid, NotFound, QuerybeatError
 from querybeat.model import rendering, slot_use
 from querybeat.model.definition import CatchUpSource, Definition, Draft
@@ -66,6 +67,14 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
         notices += rehearsal.notices
     complete = Draft(name=name, definition=definition, owner=owner_name, enabled=draft.enabled)
     return Proposal(before, complete, tuple(notices))
+
+
+def propose_declared(caller: Caller, draft: Draft, before: Schedule | None) -> Proposal:
+    """Files may reach a new server before their tables do, so a missing table is only a notice."""
+    try:
+        return propose(caller, draft, before, strict=True)
+    except MissingTable:
+        return propose(caller, draft, before, strict=False)
 
 
 def with_catch_up(caller: Caller, definition: Definition, before: Schedule | None) -> Definition:
