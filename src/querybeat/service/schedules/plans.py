@@ -80,6 +80,10 @@ class PlannedChange:
     def before(self) -> Schedule | None:
         return self.proposal.before
 
+    def with_notices(self, more: Iterable[str]) -> "PlannedChange":
+        notices = (*self.proposal.notices, *more)
+        return replace(self, proposal=replace(self.proposal, notices=notices))
+
 
 @dataclass(frozen=True, slots=True)
 class Plan:
@@ -155,13 +159,8 @@ def _with_next_slot(caller: Caller, change: PlannedChange) -> PlannedChange:
     try:
         steps = preparing.render(run, caller.node.scripts).steps
     except QuerybeatError as error:
-        return _with_notices(change, [f"Its next slot cannot be rendered now: {error}"])
+        return change.with_notices([f"Its next slot cannot be rendered now: {error}"])
     return replace(change, next_slot=NextSlot(run.nominal_time, steps))
-
-
-def _with_notices(change: PlannedChange, more: Iterable[str]) -> PlannedChange:
-    notices = (*change.proposal.notices, *more)
-    return replace(change, proposal=replace(change.proposal, notices=notices))
 
 
 def _compared(caller: Caller, request: Request) -> Plan:
@@ -240,7 +239,7 @@ def _compare(
     ahead = forecast(after.definition, progress.next_slot, now)
     notices = [f"{file} has changed since it was saved. Runs read it as it is." for file in edited]
     notices += scripts.notices(after.definition)
-    made.changes.append(_with_notices(PlannedChange(proposal, after, ahead), notices))
+    made.changes.append(PlannedChange(proposal, after, ahead).with_notices(notices))
 
 
 def _against(caller: Caller, draft: Draft, before: Schedule) -> Draft:
@@ -282,14 +281,15 @@ def _with_rename_notices(caller: Caller, made: Plan) -> list[PlannedChange]:
         former = schedules.former_names(tx, left_out.keys())
     noted = []
     for change in made.changes:
-        name, notices = change.after.name, change.proposal.notices
+        name = change.after.name
         if change.before is None and name_key(name) in former:
             new_name = left_out[former[name_key(name)]].name
-            notices += (
+            notice = (
                 f"'{name}' was renamed to '{new_name}', so this makes another schedule, with no "
-                f"history. To go on with that one, call it '{new_name}' in the files.",
+                f"history. To go on with that one, call it '{new_name}' in the files."
             )
-        noted.append(replace(change, proposal=replace(change.proposal, notices=notices)))
+            change = change.with_notices([notice])
+        noted.append(change)
     return noted
 
 
@@ -304,7 +304,7 @@ def _with_upstream_notices(
         more = links.notices_about_upstreams(
             change.after, change.before, lambda name: future.get(name_key(name))
         )
-        noted.append(_with_notices(change, more))
+        noted.append(change.with_notices(more))
     return noted
 
 
