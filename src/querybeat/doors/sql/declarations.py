@@ -9,8 +9,8 @@ from querybeat.errors import Invalid
 from querybeat.model.definition import DEFAULT_CLUSTER
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import plans
-from querybeat.service.schedules.plans import Declared
+from querybeat.service.schedules.declared import Declared, refuse
+from querybeat.service.schedules.exporting import with_names
 from querybeat.sql import grammar, splitter, variables
 from querybeat.sql.grammar.filling import Filling
 from querybeat.sql.quoting import Quoting
@@ -36,7 +36,7 @@ def _statement(schedule: Schedule) -> str:
 def difference(before: Schedule | None, after: Schedule | None) -> list[str]:
     """The lines of a unified diff of their statements, without its headers."""
     old, new = (
-        _statement(plans.with_names(each)).split("\n") if each else [] for each in (before, after)
+        _statement(with_names(each)).split("\n") if each else [] for each in (before, after)
     )
     lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
     return [" ..." if line.startswith("@@") else line for line in lines]
@@ -61,7 +61,7 @@ def read(
         except Invalid as error:
             problems.append(f"{name}: {error}")
         problems += (f"{name}, line {line}: {what}" for line, what in sorted(file.problems))
-    plans.refuse(problems)
+    refuse(problems)
     return declared
 
 

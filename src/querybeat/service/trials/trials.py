@@ -25,8 +25,7 @@ from querybeat.service.audit import audited
 from querybeat.service.backfills.selection import upstream_first
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
-from querybeat.service.schedules import plans
-from querybeat.service.schedules.plans import Declared
+from querybeat.service.schedules.declared import Declared, refuse
 from querybeat.service.schedules.proposing import owner_principal, propose
 from querybeat.service.schedules.question_rehearsal import QuestionRehearsal
 from querybeat.service.schedules.rehearsal import Rehearsal, about_undeclared
@@ -103,7 +102,7 @@ def _as_applied(caller: Caller, declared: Sequence[Declared]) -> list[Schedule]:
             problems.append(f"{each.place} ({each.name}): {error}")
         except Refusal as error:
             raise Refusal(f"{each.place} ({each.name}): {error}", error.target) from None
-    plans.refuse(problems)
+    refuse(problems)
     try:
         return upstream_first(found.values())
     except CycleError:

@@ -15,8 +15,9 @@ from querybeat.engines.execution import Execution
 from querybeat.errors import Invalid
 from querybeat.model.schedule import Schedule
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import plans
-from querybeat.service.schedules.plans import Declared, NextSlot, Plan, PlannedChange
+from querybeat.service.schedules import comparing, exporting, plans
+from querybeat.service.schedules.comparing import NextSlot, Plan, PlannedChange
+from querybeat.service.schedules.declared import Declared
 from querybeat.service.schedules.schedules import next_times
 from querybeat.service.trials import trials
 
@@ -47,8 +48,8 @@ class Files(WithFiles):
         description="Schedules that are new, or are first enabled, skip their slots before now.",
     )
 
-    def request(self, caller: Caller) -> plans.Request:
-        return plans.Request(
+    def request(self, caller: Caller) -> comparing.Request:
+        return comparing.Request(
             declared=self.declared(caller),
             prune=self.prune,
             owner=self.owner,
@@ -69,7 +70,7 @@ def export(
     caller: Me, name: Annotated[list[str] | None, Query()] = None, owner: str | None = None
 ) -> Json:
     """Every schedule that you may read, or those named, as CREATE statements."""
-    exported = plans.export(caller, name or (), owner or None)
+    exported = exporting.export(caller, name or (), owner or None)
     return {"sql": declarations.write(exported), "count": len(exported)}
 
 
