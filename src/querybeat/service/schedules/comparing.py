@@ -6,8 +6,7 @@ from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 
 from querybeat.access import Right
-from querybeat.access.principal import Refusal
-from querybeat.errors import Invalid, NotFound
+from querybeat.errors import Invalid
 from querybeat.metastore import schedules
 from querybeat.metastore.schedules import name_key
 from querybeat.model import slot_use
@@ -93,19 +92,15 @@ def compare_all(caller: Caller, request: Request) -> Plan:
     stored = {name_key(schedule.name): schedule for schedule in every}
     made, scripts = Plan(), ScriptFiles(caller.node.scripts)
     declared: dict[str, Declared] = {}
-    problems = []
+    problems: list[str] = []
     for each in (_as_stored(each, stored) for each in request.declared):
         first = declared.setdefault(name_key(each.name), each)
-        try:
+        with each.noting(problems):
             if first is not each:
                 raise Invalid(f"It is declared already, at {first.place}. Keep one.")
             _compare(caller, each.draft, stored.get(name_key(each.name)), request, made, scripts)
             unread = scripts.problems(each.draft.definition)
             made.script_problems.extend(f"{each.name}: {problem}" for problem in unread)
-        except (Invalid, NotFound) as error:
-            problems.append(f"{each.place} ({each.name}): {error}")
-        except Refusal as error:
-            raise Refusal(f"{each.place} ({each.name}): {error}", error.target) from None
 
     others = [schedule for key, schedule in stored.items() if key not in declared]
     _sort_out(caller, others, request, made)
@@ -247,7 +242,7 @@ def _link_problems(
     waits_for = {key: each.definition.after for key, each in stored.items() if key not in dropped}
     waits_for |= {key: each.draft.definition.after for key, each in declared.items()}
     for key, names in waits_for.items():
-        who = f"{declared[key].place} ({declared[key].name})" if key in declared else None
+        who = declared[key].label if key in declared else None
         for name in names:
             if name_key(name) in dropped:
                 yield f"{who or 'Another schedule'}: It waits on '{name}', which would be pruned."

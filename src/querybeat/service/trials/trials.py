@@ -12,7 +12,7 @@ from querybeat.access.principal import Refusal
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled
 from querybeat.engines.sandbox import CannotUndo
-from querybeat.errors import Invalid, NotFound, QuerybeatError, suggest
+from querybeat.errors import Invalid, QuerybeatError, suggest
 from querybeat.metastore import schedules
 from querybeat.metastore.schedules import name_key
 from querybeat.model.command import Step
@@ -87,9 +87,9 @@ def _chosen(declared: Sequence[Declared], only: Sequence[str]) -> Sequence[Decla
 def _as_applied(caller: Caller, declared: Sequence[Declared]) -> list[Schedule]:
     """With the rights that `apply` needs. A stored namesake lends its owner and its watermark."""
     found: dict[str, Schedule] = {}
-    problems = []
+    problems: list[str] = []
     for each in declared:
-        try:
+        with each.noting(problems):
             if name_key(each.name) in found:
                 raise Invalid("It is declared twice. Keep one.")
             with caller.store.read() as tx:
@@ -98,10 +98,6 @@ def _as_applied(caller: Caller, declared: Sequence[Declared]) -> list[Schedule]:
             schedule = proposal.applied_to(before, caller.namespace, caller.now())
             _require_owners_rights(caller, schedule)
             found[name_key(each.name)] = schedule
-        except (Invalid, NotFound) as error:
-            problems.append(f"{each.place} ({each.name}): {error}")
-        except Refusal as error:
-            raise Refusal(f"{each.place} ({each.name}): {error}", error.target) from None
     refuse(problems)
     try:
         return upstream_first(found.values())
