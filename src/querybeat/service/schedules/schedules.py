@@ -109,10 +109,11 @@ def edit(
         with caller.store.read() as tx:
             before = lookup.schedule(tx, caller, reference, Right.ALTER)
         proposal = propose(caller, change(before), before, strict=strict)
-        seam = window_notices.about_the_seam(before, proposal.draft.definition, caller.now())
-        statement = " ".join(seam)
-        if seam and agreed is not None and consent.token(statement) not in agreed:
-            raise RowsAtStake(statement)
+        if agreed is not None:
+            seam = window_notices.about_the_seam(before, proposal.draft.definition, caller.now())
+            statement = " ".join(seam)
+            if seam and consent.token(statement) not in agreed:
+                raise RowsAtStake(statement)
         return _store(caller, _with_stored_digests(proposal, before))
 
     return _despite_races(attempt)
