@@ -20,9 +20,7 @@ from querybeat.service.schedules.comparing import (
     Request,
     compare_all,
 )
-from querybeat.service.schedules.script_files import (
-    record_new_digests,
-)
+from querybeat.service.schedules.script_files import record_new_digests
 from querybeat.service.trials.slots import run_for
 
 
