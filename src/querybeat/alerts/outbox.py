@@ -15,7 +15,7 @@ from querybeat.metastore.outbox import OutageKey, Posting
 from querybeat.model.alert import ABOUT_RESULTS, Alert, AlertKind
 from querybeat.model.channel import Channel, name_key
 from querybeat.model.definition import Notification
-from querybeat.timing.zones import to_instant
+from querybeat.timing.zones import to_instant, zone_or_utc
 
 _UNCONDITIONAL = {
     AlertKind.BROKEN,
@@ -96,7 +96,7 @@ def _address(alert: Alert, known: dict[str, Channel], now: datetime) -> list[Pos
 
 
 def _next_digest(clock: time, zone_name: str, now: datetime) -> datetime:
-    zone = wording.zone_or_utc(zone_name)
+    zone = zone_or_utc(zone_name)
     local = datetime.combine(now.astimezone(zone).date(), clock)
     while (instant := to_instant(local, zone)) <= now:
         local += timedelta(days=1)

@@ -10,6 +10,7 @@ from querybeat.errors import Invalid
 from querybeat.model.alert import Alert, ResultSummary
 from querybeat.model.result import FileFormat, Result
 from querybeat.spreadsheet import File
+from querybeat.timing.zones import zone_or_utc
 
 TABLE_ROWS = 10
 TABLE_COLUMNS = 8
@@ -67,7 +68,7 @@ class Report:
         alert = self._alert
         parts = [(alert.schedule_name or "result")[:_NAME_CHARS]]
         if alert.nominal_time:
-            slot = alert.nominal_time.astimezone(wording.zone_or_utc(alert.time_zone))
+            slot = alert.nominal_time.astimezone(zone_or_utc(alert.time_zone))
             parts.append(f"{slot:%Y-%m-%d}")
         return "-".join([*parts, f"run-{alert.run_id}"])
 

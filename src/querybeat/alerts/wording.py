@@ -4,15 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from querybeat.alerts.fitting import shorten
 from querybeat.alerts.sending import Message, Tone
-from querybeat.errors import Invalid
 from querybeat.metastore.outbox import Tally
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.sql.quoting import quote_name
-from querybeat.timing.zones import load_zone
+from querybeat.timing.zones import zone_or_utc
 
 DIGEST_TROUBLES = 20
 DIGEST_SCHEDULES = 50
@@ -119,14 +117,6 @@ def _found(alert: Alert) -> str:
     if alert.summary.cut:
         return f"more than {alert.summary.rows:,} rows (cut)"
     return rows(alert.summary.rows)
-
-
-def zone_or_utc(name: str) -> ZoneInfo:
-    """A zone that no longer loads is one of the things that an alert reports."""
-    try:
-        return load_zone(name)
-    except Invalid:
-        return load_zone("UTC")
 
 
 def _message(headline: str, paragraphs: Sequence[str], tone: Tone) -> Message:

@@ -32,6 +32,14 @@ def load_zone(name: str) -> ZoneInfo:
     return _zone(known)
 
 
+def zone_or_utc(name: str) -> ZoneInfo:
+    """For a stored name. A schedule whose zone no longer loads must still be shown and reported."""
+    try:
+        return load_zone(name)
+    except Invalid:
+        return load_zone("UTC")
+
+
 @cache
 def _zone(name: str) -> ZoneInfo:
     # ZoneInfo itself keeps only a few zones alive, and reads the others from disk again.

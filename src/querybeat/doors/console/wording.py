@@ -2,15 +2,14 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 
 from markupsafe import Markup, escape
 
-from querybeat.errors import Invalid
 from querybeat.model.run import Run
 from querybeat.sql import splitter
 from querybeat.sql.quoting import Quoting
-from querybeat.timing.zones import load_zone
+from querybeat.timing.zones import zone_or_utc
 
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _LONGEST = 50_000
@@ -28,14 +27,7 @@ _COLOURED = Markup('<span class="sql-{}">{}</span>')
 
 
 def local(instant: datetime, zone_name: str, layout: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
-    return instant.astimezone(_zone(zone_name)).strftime(layout)
-
-
-def _zone(name: str) -> tzinfo:
-    try:
-        return load_zone(name)
-    except Invalid:
-        return UTC  # Whoever mends a broken zone needs to see the schedule.
+    return instant.astimezone(zone_or_utc(zone_name)).strftime(layout)
 
 
 def to_the_minute(instant: datetime, zone_name: str) -> str:
@@ -45,7 +37,7 @@ def to_the_minute(instant: datetime, zone_name: str) -> str:
 
 def as_typed(instant: datetime, zone_name: str) -> str:
     """For a field. Without its offset, an hour that the clock repeats would mean the first."""
-    is_repeated = instant.astimezone(_zone(zone_name)).fold
+    is_repeated = instant.astimezone(zone_or_utc(zone_name)).fold
     return local(instant, zone_name, _layout(instant) + ("%z" if is_repeated else ""))
 
 

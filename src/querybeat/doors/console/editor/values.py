@@ -4,9 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from querybeat.errors import Invalid
@@ -14,7 +13,7 @@ from querybeat.model.inputs import PartitionColumn
 from querybeat.sql.grammar.reader import Reader
 from querybeat.sql.grammar.shapes import Shape, Text
 from querybeat.sql.quoting import quote_string
-from querybeat.timing.zones import load_zone
+from querybeat.timing.zones import zone_or_utc
 
 Texts = Mapping[str, str]  # By the field's name.
 
@@ -55,9 +54,7 @@ def instant_text(instant: datetime | None, zone_name: str) -> str:
     """With its offset, so that the text still means this instant in another zone."""
     if instant is None:
         return ""
-    local = instant.astimezone(UTC)
-    with suppress(Invalid):  # Whoever mends a broken zone needs the form.
-        local = instant.astimezone(load_zone(zone_name))
+    local = instant.astimezone(zone_or_utc(zone_name))
     clock = f"{local:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
     offset = local.isoformat(timespec="seconds")[len("2000-01-01T00:00:00") :]
     return f"{clock} {'UTC' if offset == '+00:00' else offset}"

@@ -18,7 +18,7 @@ from querybeat.model.time_range import TimeRange
 from querybeat.service.runs import browsing
 from querybeat.service.schedules import browsing as schedule_browsing
 from querybeat.service.schedules import schedules
-from querybeat.timing.zones import load_zone
+from querybeat.timing.zones import load_zone, zone_or_utc
 
 router = APIRouter()
 
@@ -65,6 +65,7 @@ def listing(
     page: PageNumber = 1,
 ) -> Response:
     of = schedules.get(caller, schedule) if schedule else None
+    default_zone = zone_or_utc(of.definition.time_zone).key if of else "UTC"
     owners = schedule_browsing.choices(caller).owners
     controls = Controls(
         name=list_controls.typed(q),
@@ -72,7 +73,7 @@ def listing(
         state=list_controls.word_among(_STATES, state, "state"),
         start=list_controls.typed(start),
         end=list_controls.typed(end),
-        zone=list_controls.typed(zone) or _usable(of.definition.time_zone if of else "UTC"),
+        zone=list_controls.typed(zone) or default_zone,
         # A schedule's calendar links here for the runs of its slots.
         by=list_controls.word_among(_TIMES, by, "time") or (_NOMINAL if of else _ANY),
     )
@@ -118,16 +119,8 @@ def listing(
 
 def _backfill_link(schedule: Schedule, controls: Controls, during: TimeRange | None) -> str:
     """That form reads times in the schedule's zone, which need not be this page's."""
-    asked = _in_zone(controls, during, _usable(schedule.definition.time_zone))
+    asked = _in_zone(controls, during, zone_or_utc(schedule.definition.time_zone).key)
     return replies.link(f"/schedules/{schedule.id}/backfill", from_=asked.start, to=asked.end)
-
-
-def _usable(zone: str) -> str:
-    """Whoever mends a schedule's broken zone needs to see its runs."""
-    try:
-        return load_zone(zone).key
-    except Invalid:
-        return "UTC"
 
 
 def _filter(namespace: str, schedule_id: int | None, controls: Controls) -> RunFilter:

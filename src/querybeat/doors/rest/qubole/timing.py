@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from querybeat.alerts.wording import zone_or_utc
 from querybeat.doors.rest.qubole.schedule_bodies import ScheduleBody
 from querybeat.doors.rest.shapes import Json
 from querybeat.errors import Invalid
@@ -13,7 +12,7 @@ from querybeat.model.schedule import Schedule
 from querybeat.sql.grammar import parse_trigger
 from querybeat.timing.trigger import Cron, Interval, Trigger, Unit
 from querybeat.timing.words import trigger_text
-from querybeat.timing.zones import load_zone, parse_instant, to_instant
+from querybeat.timing.zones import load_zone, parse_instant, to_instant, zone_or_utc
 
 _UNITS = {f"{unit}s": unit for unit in Unit if unit not in (Unit.SECOND, Unit.YEAR)}
 
