@@ -54,7 +54,7 @@ def test_every_link_leads_to_a_page(rig, admin, troubled):
             seen.add(kind)
             page = admin.get(link)
             assert page.status == 200, link
-            ahead += [link for link in page.links if link != "/graph"]  # Not built yet.
+            ahead += page.links
     assert {"/backfills/1", "/schedules/1/clone", "/runs/1/log", "/worksheet"} <= seen
 
 
@@ -106,8 +106,7 @@ def test_a_reader_sees_no_button_that_would_be_refused(rig, troubled):
     for path in ("/", "/schedules", "/schedules/a", f"/runs/{run.id}"):
         page = reader.get(path)
         assert "<button" not in page.html.partition("<main")[2].replace("<button>Filter", "")
-        built = set(page.links) - {"/graph"}
-        assert {reader.get(link).status for link in built if link[0] == "/"} == {200}
+        assert {reader.get(link).status for link in page.links if link[0] == "/"} == {200}
     assert "Download" not in reader.get(f"/runs/{run.id}").text
     assert reader.get(f"/runs/{run.id}/result.csv").status == 403
 
