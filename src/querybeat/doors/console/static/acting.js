@@ -1,5 +1,4 @@
 // The browser's half of acting once (see once.py), and buttons that show that they are busy.
-// A button or form with `data-download` answers with a file, so its page never waits for it.
 
 (() => {
   const busy = new Map(); // Each form that is on its way, with its button.
@@ -80,7 +79,7 @@
     const button = buttonOf(form, event);
     if (busy.has(form) && busy.get(form) === button) return event.preventDefault();
     if (keyOf(form) && !form.matches(".kept")) describe(form, button);
-    if (!(button ?? form).closest("[data-download]")) begin(form, button);
+    begin(form, button);
   });
 
   // The user stopped the loading, or wants to send something else.
