@@ -65,6 +65,14 @@ def fill(folder, install):
     return folder
 
 
+def unpack(folder, *packages):
+    """Debian's files alone, for a package that would start a server. Call `apt` first."""
+    folder.mkdir()
+    run("env", "--chdir", folder, "apt-get", "download", "-qq", *packages)
+    for package in folder.glob("*.deb"):
+        run("dpkg-deb", "--extract", package, folder)
+
+
 def postgres_versions():
     return sorted(path.parents[1].name for path in Path("/usr/lib/postgresql").glob("*/bin/initdb"))
 
@@ -103,15 +111,11 @@ def chromium():
 
 
 def nginx():
-    """Unpacked, since its package would start a server on port 80."""
     folder = SERVICES / "nginx"
 
     def install():
         apt("libpcre2-8-0")
-        folder.mkdir()
-        subprocess.run(["apt-get", "download", "nginx", "nginx-light"], cwd=folder, check=True)
-        for package in folder.glob("*.deb"):
-            run("dpkg", "--extract", package, folder)
+        unpack(folder, "nginx", "nginx-light")
 
     return fill(folder, install)
 
@@ -150,13 +154,11 @@ def newest_python():
 
 
 def prometheus():
-    """The folder of its programs. The package is only unpacked, or it would start a server."""
+    """The folder of its programs."""
 
     def install():
         apt()  # For fresh lists of packages.
-        PROMETHEUS.mkdir()
-        run("env", "--chdir", PROMETHEUS, "apt-get", "download", "-qq", "prometheus")
-        run("dpkg-deb", "--extract", *PROMETHEUS.glob("*.deb"), PROMETHEUS)
+        unpack(PROMETHEUS, "prometheus")
 
     return fill(PROMETHEUS, install) / "usr/bin"
 
