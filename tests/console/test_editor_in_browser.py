@@ -141,7 +141,7 @@ def test_a_second_tab_that_saved_first_shows_beside_what_was_typed(node, page):
 
 
 def test_back_shows_the_next_user_nothing_that_was_typed(node, page):
-    token = node.api.post("users/invite_new", json={"name": "next"}).json()["auth_token"]
+    token = node.add_user("next")
     page.goto("/schedules/new")
     field(page, "Name").fill("private")
     page.get_by_role("link", name="Cancel").click()

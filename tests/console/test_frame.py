@@ -198,7 +198,7 @@ def test_two_tabs_sign_in_and_either_signs_both_out(browser, node):
 
 
 def test_a_page_takes_no_updates_that_are_meant_for_another_user(node, page):
-    token = node.api.post("users/invite_new", json={"name": "bo"}).json()["auth_token"]
+    token = node.add_user("bo")
     page.goto("/statements")
     tab = page.context.new_page()
     tab.goto("/sign-in")

@@ -27,8 +27,7 @@ TOO_WIDE = """width => {
 
 def fill(node):
     """Answers the token of an admin with a long name."""
-    user = {"name": f"u{LONG}", "groups": ["system-admin"]}
-    token = node.api.post("users/invite_new", json=user).json()["auth_token"]
+    token = node.add_user(f"u{LONG}", "system-admin")
     script = f"""
         CREATE SCHEDULED QUERY fails_{LONG} EVERY DAY
         AS SELECT CAST(assert_true(false) AS INT) AS {LONG};

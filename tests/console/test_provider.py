@@ -102,7 +102,7 @@ def test_an_account_stays_its_user_and_its_groups_follow_the_claim(site, page):
 
 
 def test_a_taken_name_needs_an_admins_link_and_a_disabled_user_stays_out(site, page):
-    token = site.node.api.post("users/invite_new", json={"name": "bo"}).json()["auth_token"]
+    token = site.node.add_user("bo")
     site.provider.set_account("s-2", preferred_username="Bo", groups=["staff"])
     sign_in(page, "s-2")
     expect_refusal(page, "Your subject is s-2")

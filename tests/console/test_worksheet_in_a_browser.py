@@ -121,7 +121,7 @@ def test_a_slow_script_shows_its_database_when_it_ends(page):
 
 
 def test_the_next_user_of_a_browser_sees_no_history(node, browser):
-    token = node.api.post("users/invite_new", json={"name": "next"}).json()["auth_token"]
+    token = node.add_user("next")
     with signed_in(browser, node) as page:
         page.goto("/worksheet")
         run(page, "SELECT 'salary'")

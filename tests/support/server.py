@@ -87,6 +87,11 @@ class Server:
             trust_env=False,
         )
 
+    def add_user(self, name, *groups):
+        """Answers their token."""
+        user = {"name": name, "groups": groups}
+        return self.api.post("users/invite_new", json=user).json()["auth_token"]
+
     def sql(self, script, cluster=None):
         response = self.api.post("sql", json={"sql": script, "cluster": cluster})
         assert response.is_success, response.text
