@@ -113,3 +113,10 @@ def test_no_page_tells_how_a_hidden_upstream_fares(rig, admin):
     for path in ("/runs/1", "/schedules/q", "/schedules/q/slots?from=2027-01-04&to=2027-01-05"):
         assert "secret, slot" in admin.get(path).text
         assert "secret, slot" not in reader.get(path).text
+
+
+def test_versions_that_differ_only_far_down_are_not_called_the_same(rig, admin):
+    long = "SELECT 0" + "\n-- A line." * 2100
+    rig.sql(f"CREATE SCHEDULED QUERY q EVERY DAY DISABLED AS {long}\n+ 1")
+    rig.sql(f"ALTER SCHEDULED QUERY q AS {long}\n+ 2")
+    assert "They differ past line 2,000" in admin.get("/schedules/1/versions").text

@@ -17,8 +17,10 @@ class Line:
 
 def difference(old: Definition, new: Definition) -> list[Line]:
     before, after = (
-        render_create("it", each, owner=None, enabled=None).splitlines()[1:_MOST_LINES]
-        for each in (old, new)
+        render_create("it", each, owner=None, enabled=None).splitlines() for each in (old, new)
     )
-    lines = list(difflib.unified_diff(before, after, n=2))[3:]
-    return [Line(line[0], "" if line[0] == "@" else line[1:]) for line in lines]
+    compared = list(difflib.unified_diff(before[1:_MOST_LINES], after[1:_MOST_LINES], n=2))[3:]
+    lines = [Line(line[0], "" if line[0] == "@" else line[1:]) for line in compared]
+    if before[_MOST_LINES:] != after[_MOST_LINES:]:
+        lines.append(Line(" ", f"They differ past line {_MOST_LINES:,}, which is not shown here."))
+    return lines
