@@ -7,6 +7,7 @@ import pytest
 from querybeat.engines.execution import Execution
 from querybeat.warehouse import sandbox
 from querybeat.warehouse.locks import on_warehouse
+from tests.support import qubole
 from tests.support.gates import ENDLESS, shell
 from tests.support.network import eventually
 from tests.support.operations import post
@@ -129,6 +130,14 @@ def test_a_load_starts_at_the_stored_watermark_and_leaves_it(node):
         assert "from 2 to 3" in trial["steps"][0]["log"]
     node.advance(days=1)
     assert node.rows("SELECT count(*) FROM kept") == [(3,)]
+
+
+def test_the_export_of_an_unnamed_schedule_is_tried_as_that_schedule(node):
+    made = qubole.create(node, qubole.hive())
+    files = [{"sql": node.api.get("definitions").json()["sql"]}]
+    assert f"unnamed_{made['id']}" in files[0]["sql"]
+    (trial,) = post(node, "definitions/try", files=files)["trials"]
+    assert (trial["schedule"], trial["outcome"]) == (str(made["id"]), "succeeded")
 
 
 def test_conditions_and_inputs_are_told(node):

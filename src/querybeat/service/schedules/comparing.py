@@ -21,7 +21,7 @@ from querybeat.scheduler.slots.catch_up import forecast, skip_before_start
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import links, proposing
 from querybeat.service.schedules.declared import Declared, refuse
-from querybeat.service.schedules.exporting import stored_name
+from querybeat.service.schedules.exporting import as_stored
 from querybeat.service.schedules.saving import Proposal
 from querybeat.service.schedules.script_files import (
     ScriptFiles,
@@ -93,7 +93,7 @@ def compare_all(caller: Caller, request: Request) -> Plan:
     made, scripts = Plan(), ScriptFiles(caller.node.scripts)
     declared: dict[str, Declared] = {}
     problems: list[str] = []
-    for each in (_as_stored(each, stored) for each in request.declared):
+    for each in (as_stored(each, stored) for each in request.declared):
         first = declared.setdefault(name_key(each.name), each)
         with each.noting(problems):
             if first is not each:
@@ -109,14 +109,6 @@ def compare_all(caller: Caller, request: Request) -> Plan:
     readable = {key: s for key, s in stored.items() if caller.principal.may(Right.READ, s)}
     changes = _with_rename_notices(caller, made)
     return replace(made, changes=_with_upstream_notices(changes, readable))
-
-
-def _as_stored(declared: Declared, stored: Mapping[str, Schedule]) -> Declared:
-    name = stored_name(declared.name, stored)
-    definition = declared.draft.definition
-    after = tuple(stored_name(upstream, stored) for upstream in definition.after)
-    draft = replace(declared.draft, name=name, definition=replace(definition, after=after))
-    return Declared(draft, name, declared.place)
 
 
 def _compare(

@@ -10,6 +10,7 @@ from querybeat.service.audit import audited
 from querybeat.service.backfills.selection import upstream_first
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import is_id
+from querybeat.service.schedules.declared import Declared
 from querybeat.service.schedules.schedules import get, search
 
 _PREFIX = "unnamed_"
@@ -39,7 +40,16 @@ def _portable_name(name: str) -> str:
     return _PREFIX + name if is_id(name) else name
 
 
-def stored_name(name: str, stored_keys: Container[str]) -> str:
+def as_stored(declared: Declared, stored_keys: Container[str]) -> Declared:
+    """With the names that an export's stand in for."""
+    name = _stored_name(declared.name, stored_keys)
+    definition = declared.draft.definition
+    after = tuple(_stored_name(upstream, stored_keys) for upstream in definition.after)
+    draft = replace(declared.draft, name=name, definition=replace(definition, after=after))
+    return Declared(draft, name, declared.place)
+
+
+def _stored_name(name: str, stored_keys: Container[str]) -> str:
     digits = name.removeprefix(_PREFIX)
     stands_in = is_id(digits) and digits in stored_keys and name_key(name) not in stored_keys
     return digits if stands_in else name

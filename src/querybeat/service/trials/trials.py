@@ -1,7 +1,7 @@
 """Tries schedules: who may, in which order, and what is done where nothing can be undone."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -17,6 +17,7 @@ from querybeat.metastore import schedules
 from querybeat.metastore.schedules import name_key
 from querybeat.model.command import Step
 from querybeat.model.definition import Definition
+from querybeat.model.filters import ScheduleFilter
 from querybeat.model.inputs import InputReport
 from querybeat.model.schedule import Schedule, ScheduleRef
 from querybeat.scheduler.runs import preparing
@@ -26,6 +27,7 @@ from querybeat.service.backfills.selection import upstream_first
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
 from querybeat.service.schedules.declared import Declared, refuse
+from querybeat.service.schedules.exporting import as_stored
 from querybeat.service.schedules.proposing import owner_principal, propose
 from querybeat.service.schedules.question_rehearsal import QuestionRehearsal
 from querybeat.service.schedules.rehearsal import Rehearsal, about_undeclared
@@ -63,9 +65,13 @@ def of_declared(
     execution: Execution,
 ) -> list[Trial]:
     """Upstream ones first, and each by itself. One that fails does not stop the others."""
-    as_applied = _as_applied(caller, _chosen(declared, only))
+    with caller.store.read() as tx:
+        every = schedules.matching(tx, ScheduleFilter(namespace=caller.namespace))
+    stored = {name_key(schedule.name): schedule for schedule in every}
+    chosen = [as_stored(each, stored) for each in _chosen(declared, only)]
+    as_applied = _as_applied(caller, chosen, stored)
     trials = [_trial_of(caller, schedule, options) for schedule in as_applied]
-    names = {name_key(each.name) for each in declared}
+    names = {name_key(as_stored(each, stored).name) for each in declared}
     for schedule, trial in zip(as_applied, trials, strict=True):
         if beside := [name for name in schedule.definition.after if name_key(name) in names]:
             trial.notices.append(f"It does not see what a trial of {', '.join(beside)} writes.")
@@ -84,7 +90,9 @@ def _chosen(declared: Sequence[Declared], only: Sequence[str]) -> Sequence[Decla
     return [each for each in declared if name_key(each.name) in wanted]
 
 
-def _as_applied(caller: Caller, declared: Sequence[Declared]) -> list[Schedule]:
+def _as_applied(
+    caller: Caller, declared: Sequence[Declared], stored: Mapping[str, Schedule]
+) -> list[Schedule]:
     """With the rights that `apply` needs. A stored namesake lends its owner and its watermark."""
     found: dict[str, Schedule] = {}
     problems: list[str] = []
@@ -92,8 +100,7 @@ def _as_applied(caller: Caller, declared: Sequence[Declared]) -> list[Schedule]:
         with each.noting(problems):
             if name_key(each.name) in found:
                 raise Invalid("It is declared twice. Keep one.")
-            with caller.store.read() as tx:
-                before = schedules.named(tx, caller.namespace, each.name)
+            before = stored.get(name_key(each.name))
             proposal = propose(caller, each.draft, before, strict=False)
             schedule = proposal.applied_to(before, caller.namespace, caller.now())
             _require_owners_rights(caller, schedule)
