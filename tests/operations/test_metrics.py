@@ -3,6 +3,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from querybeat.model.rights import Right, Rule
 from querybeat.service.admin import roles
+from tests.support.network import free_port
 from tests.support.operations import post
 from tests.support.rig import at
 
@@ -23,7 +24,7 @@ def scrape(rig, token=None):
 @pytest.mark.slow
 def test_the_figures_follow_what_happens(any_rig):
     rig = any_rig
-    nowhere = "json://127.0.0.1:9/"
+    nowhere = f"json://127.0.0.1:{free_port()}/"
     post(rig, "notification_channels", name="ops", url=nowhere)
     rig.sql("""CREATE SCHEDULED QUERY good EVERY HOUR AS SELECT 1;
         CREATE SCHEDULED QUERY bad EVERY HOUR WITH (notify = ('ops'))

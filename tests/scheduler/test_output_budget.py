@@ -8,6 +8,7 @@ from querybeat.scheduler.output_keeper import fair_share
 from querybeat.service.admin import channels
 from querybeat.service.runs import outputs
 from tests.support.console import Visitor
+from tests.support.network import free_port
 from tests.support.rig import START, at
 
 BIG = "SELECT repeat('x', 300000)"
@@ -98,7 +99,7 @@ def test_retention_takes_large_outputs_a_few_at_a_time(make_rig, monkeypatch):
 def test_a_result_that_a_message_needs_goes_last(make_rig, monkeypatch):
     rig = make_rig(max_output_mb=1)
     monkeypatch.setattr(rig.node.scheduler.courier, "step", lambda: 1)
-    channels.add(rig.caller(), "team", "json://127.0.0.1:9/")
+    channels.add(rig.caller(), "team", f"json://127.0.0.1:{free_port()}/")
     run_times(rig, "report", 1, options="WITH (notify = ('team'), attach = 'csv')")
     run_times(rig, "flood", 3)
 

@@ -8,6 +8,7 @@ from querybeat.metastore import outbox, tables
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.definition import Notification
 from querybeat.service.runs import outputs, runs
+from tests.support.network import free_port
 from tests.support.rig import at
 
 
@@ -96,7 +97,7 @@ def count(rig, table):
 @pytest.mark.slow
 def test_one_round_prunes_a_backlog_of_audit_entries_and_alerts(any_rig):
     rig = any_rig
-    channel = {"name": "ops", "url": "json://127.0.0.1:9"}
+    channel = {"name": "ops", "url": f"json://127.0.0.1:{free_port()}"}
     channel_id = rig.api.post("notification_channels", json=channel).json()["id"]
     recent_entries = count(rig, tables.audit_log)
     old = at("2020-01-01")

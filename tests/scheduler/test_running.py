@@ -4,7 +4,7 @@ import pytest
 
 from querybeat.service.runs import outputs, runs
 from tests.support.gates import ENDLESS, shell
-from tests.support.network import eventually
+from tests.support.network import eventually, free_port
 from tests.support.rig import at
 
 ENDLESS_JOB = f"WITH (dialect = 'duckdb', timeout = '1 minute') AS {ENDLESS}"
@@ -185,7 +185,9 @@ def test_a_rerun_has_the_same_window_and_the_new_definition(any_rig):
 
 def test_a_dead_cluster_holds_no_worker_and_costs_no_retry(make_rig, metastore):
     rig = make_rig(
-        '[clusters.dead]\nurl = "postgresql://u@127.0.0.1:9/db"', metastore=metastore, workers=1
+        f'[clusters.dead]\nurl = "postgresql://u@127.0.0.1:{free_port()}/db"',
+        metastore=metastore,
+        workers=1,
     )
     reply = rig.sql("CREATE SCHEDULED QUERY stuck EVERY HOUR AS SELECT 1", cluster="dead")
     assert reply.notices[0].startswith("The command was not checked.")

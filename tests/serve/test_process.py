@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from tests.support.gates import ENDLESS, Gate
-from tests.support.network import eventually
+from tests.support.network import eventually, free_port
 from tests.support.postgres import Postgres, query
 from tests.support.server import COMMAND, Server
 
@@ -89,7 +89,9 @@ def test_what_keeps_a_node_from_starting_is_one_clear_line(server, tmp_path):
     (tmp_path / "querybeat.toml").write_text("wokers = 4")
     assert "Did you mean 'workers'?" in refusal(tmp_path)
 
-    (tmp_path / "querybeat.toml").write_text('metastore = "postgresql://u:hunter2@127.0.0.1:9/db"')
+    (tmp_path / "querybeat.toml").write_text(
+        f'metastore = "postgresql://u:hunter2@127.0.0.1:{free_port()}/db"'
+    )
     line = refusal(tmp_path)
     assert "metastore is unavailable" in line
     assert "hunter2" not in line
