@@ -118,6 +118,18 @@ def test_the_focus_does_not_pass_from_cancel_to_rerun_and_polls_end(node, page, 
     assert not page.evaluate("window.hasPolled")
 
 
+def test_on_a_slow_network_a_double_click_on_cancel_lands_among_the_polls(node, page, tmp_path):
+    open_new(node, page, "polled", Gate(tmp_path).command)
+    press(page, "Run now")
+    expect_state(page, "running")
+    slow_down(page)
+    with page.expect_request(lambda request: "hx-request" in request.headers):
+        pass
+    button(page, "Cancel").dblclick(delay=50)
+    expect_state(page, "cancelled")
+    assert [run["state"] for run in node.runs("polled")] == ["cancelled"]
+
+
 def test_ticks_typing_and_a_selection_stay_with_what_they_were_on(page):
     def show(rows, log):
         boxes = "".join(f"<input type=checkbox name=id value={row} id=box{row}>" for row in rows)
@@ -195,6 +207,20 @@ def test_two_tabs_sign_in_and_either_signs_both_out(browser, node):
             second.get_by_text("Sign in, in a new tab").click()
         enter_token(opened.value, node.token)
         expect(second.locator("#stale")).to_be_hidden()
+
+
+def test_double_clicks_on_a_slow_network_sign_in_and_out(browser, node):
+    with browser.new_context(base_url=node.url) as context:
+        page = context.new_page()
+        page.goto("/statements")
+        slow_down(page)
+        page.get_by_label("Token").fill(node.token)
+        button(page, "Sign in").dblclick(delay=50)
+        page.wait_for_url("/statements")
+        button(page, "Sign out").dblclick(delay=50)
+        expect(page.locator(".notice.success:visible")).to_have_text("You are signed out.")
+        page.goto("/statements")
+        page.wait_for_url("/sign-in?next=*")
 
 
 def test_a_page_takes_no_updates_that_are_meant_for_another_user(node, page):

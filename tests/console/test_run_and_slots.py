@@ -120,3 +120,12 @@ def test_versions_that_differ_only_far_down_are_not_called_the_same(rig, admin):
     rig.sql(f"CREATE SCHEDULED QUERY q EVERY DAY DISABLED AS {long}\n+ 1")
     rig.sql(f"ALTER SCHEDULED QUERY q AS {long}\n+ 2")
     assert "They differ past line 2,000" in admin.get("/schedules/1/versions").text
+
+
+def test_a_run_shows_each_check_with_its_outcome(rig, admin):
+    rig.sql("""CREATE SCHEDULED QUERY q EVERY HOUR
+        WITH (checks = (empty = 'SELECT 1 WHERE false', full = 'SELECT 1')) AS SELECT 1""")
+    rig.advance(hours=1)
+    text = admin.get("/runs/1").text
+    assert "passed Check 'empty' passed." in text
+    assert "failed Check 'full' found 1 bad row." in text
