@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import press
+from tests.support.browser import press, signed_in
 from tests.support.sql_editor import editor_of, sql_field, type_sql
 
 pytestmark = pytest.mark.services
@@ -67,3 +67,15 @@ def test_a_schedules_own_macros_are_completed(page):
     type_sql(page, "SELECT ", "step0")
     complete(page, "$regi", "$region$")
     expect(sql_field(page, "step0")).to_have_value("SELECT $region$")
+
+
+def test_a_loads_query_is_completed_from_its_source(browser, make_server):
+    node = make_server('[clusters.shop]\nurl = "duckdb:///shop.duckdb"')
+    node.sql("CREATE TABLE only_at_the_shop (n INT)", "shop")
+    with signed_in(browser, node) as page:
+        page.goto("/schedules/new")
+        page.locator("summary", has_text="Load").click()
+        page.get_by_label("Source", exact=True).select_option("shop")
+        type_sql(page, "SELECT * FROM ", "step0")
+        page.keyboard.type("only_at")
+        expect(page.get_by_role("option", name="only_at_the_shop")).to_be_visible()
