@@ -3,9 +3,14 @@
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+TURNS = 3
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,39 @@ class Figure:
     def __str__(self) -> str:
         verdict = {True: "ok", False: "SHORT", None: ""}[self.met]
         return f"  {verdict:5}  {self.work:58}  {self.measured}"
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A figure that varies, as its median and range."""
+
+    median: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Iterable[float]) -> "Spread":
+        ordered = sorted(values)
+        return cls(statistics.median(ordered), ordered[0], ordered[-1])
+
+    def shown(self, unit: str, form: str = ",.2f", scale: float = 1) -> str:
+        median, low, high = (each * scale for each in (self.median, self.low, self.high))
+        return f"{median:{form}} {unit} ({low:{form}} to {high:{form}})"
+
+    @property
+    def in_ms(self) -> str:
+        return self.shown("ms", scale=1000)
+
+
+def in_turns(*trials: Callable[[], Result], turns: int = TURNS) -> list[list[Result]]:
+    """Each trial's results. They take turns, so a change in the machine's speed falls on all."""
+    rounds = [[trial() for trial in trials] for _ in range(turns)]
+    return [list(results) for results in zip(*rounds, strict=True)]
+
+
+def at_most(times: float, work: str, seconds: Spread, base: Spread, base_name: str) -> Figure:
+    ratio = seconds.median / base.median
+    return Figure(work, f"{seconds.in_ms}, {ratio:.2f} x {base_name}: {base.in_ms}", ratio <= times)
 
 
 def within(times: float, work: str, seconds: float, base: float, base_name: str) -> Figure:
