@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -46,10 +47,26 @@ class Spread:
         return self.shown("ms", scale=1000)
 
 
+@dataclass(frozen=True)
+class Cost:
+    """Of one piece of work: by the clock, and in a process's CPU time, which comes in ticks."""
+
+    seconds: float
+    cpu: float
+
+
 def in_turns(*trials: Callable[[], Result], turns: int = TURNS) -> list[list[Result]]:
     """Each trial's results. They take turns, so a change in the machine's speed falls on all."""
     rounds = [[trial() for trial in trials] for _ in range(turns)]
     return [list(results) for results in zip(*rounds, strict=True)]
+
+
+def seconds_in_turns(*works: Callable[[], object], turns: int = 15) -> list[Spread]:
+    """For quick work. Each is first done once untimed, to warm caches."""
+    for work in works:
+        work()
+    times = in_turns(*(partial(seconds_of, work) for work in works), turns=turns)
+    return [Spread.of(each) for each in times]
 
 
 def at_most(times: float, work: str, seconds: Spread, base: Spread, base_name: str) -> Figure:
@@ -75,6 +92,28 @@ def seconds_of(work: Callable[[], object]) -> float:
 def cpu_seconds(pid: int) -> float:
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def cost_of(work: Callable[[], object], pid: int) -> Cost:
+    before = cpu_seconds(pid)
+    seconds = seconds_of(work)
+    return Cost(seconds, cpu_seconds(pid) - before)
+
+
+def elapsed(costs: Iterable[Cost]) -> Spread:
+    return Spread.of(cost.seconds for cost in costs)
+
+
+def mean_cpu(costs: Iterable[Cost]) -> float:
+    """Not the median, which is 0 where a piece of work is shorter than a tick."""
+    return statistics.mean(cost.cpu for cost in costs)
+
+
+def memory_mb(pid: int, *, peak: bool = False) -> float:
+    """What is resident now, or the most that ever was."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    kibibytes = status.partition("VmHWM:" if peak else "VmRSS:")[2].split()[0]
+    return int(kibibytes) * 1024 / 1e6
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 15) -> float:
