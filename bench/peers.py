@@ -1,10 +1,12 @@
 """The same job on APScheduler, on pg_cron, and with no scheduler at all."""
 
+import pickle
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psycopg
@@ -36,6 +38,23 @@ def apscheduler(store_url: str) -> Iterator[BackgroundScheduler]:
         yield scheduler
     finally:
         scheduler.shutdown()
+
+
+def add_due_jobs(scheduler: BackgroundScheduler, target: Target, count: int, due: float) -> None:
+    """One through `add_job`, and the rest as copies of its row."""
+    start = datetime.fromtimestamp(due, UTC)
+    first = scheduler.add_job(insert, "interval", (target.url, 0), days=2, start_date=start)
+    store = scheduler._lookup_jobstore("default")
+    states = (
+        first.__getstate__() | {"id": f"{job:032}", "args": (target.url, job)}
+        for job in range(1, count)
+    )
+    rows = [
+        {"id": state["id"], "next_run_time": due, "job_state": pickle.dumps(state)}
+        for state in states
+    ]
+    with store.engine.begin() as tx:
+        tx.execute(store.jobs_t.insert(), rows)
 
 
 def bare_rate(target: Target, count: int, threads: int = 16) -> float:
