@@ -9,6 +9,7 @@ from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore import waits
 from querybeat.metastore.db.batch import Batch, among
+from querybeat.metastore.db.store import wake_on_commit
 from querybeat.metastore.tables import TROUBLED, UNPLACED, runs, spans, versions
 from querybeat.model.inputs import InputReport
 from querybeat.model.ledger import SlotState
@@ -56,7 +57,9 @@ def postpone(tx: Connection, probe_times: Sequence[tuple[int, datetime]]) -> Non
 def probe_now(tx: Connection, schedule_id: int, since: datetime, now: datetime) -> None:
     """Have a schedule's runs from the nominal time `since` on look at their inputs again."""
     waiting = (runs.c.schedule_id == schedule_id) & runs.c.probe_at.is_not(None)
-    tx.execute(update(runs).where(waiting, runs.c.nominal_time >= since).values(probe_at=now))
+    change = update(runs).where(waiting, runs.c.nominal_time >= since).values(probe_at=now)
+    if tx.execute(change).rowcount:
+        wake_on_commit(tx)
 
 
 def rename_upstream(tx: Connection, namespace: str, old: str, new: str) -> None:

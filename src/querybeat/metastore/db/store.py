@@ -24,6 +24,7 @@ from querybeat.metastore.db.connecting import (
 CHANGES_CHANNEL = "querybeat"
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 _LOCK_STATES = ("55P03", "40P01")  # A lock timeout, and a deadlock.
+_WAKES = "wakes"  # In a connection's `info`: whether its transaction's commit wakes the nodes.
 log = logging.getLogger(__name__)
 
 
@@ -61,7 +62,9 @@ class Metastore:
         """One transaction. With `wake`, every node's scheduler looks again once it commits."""
         with self._writer, self.read() as tx:
             tx.exec_driver_sql("BEGIN" if self.is_postgres else "BEGIN IMMEDIATE")
+            tx.info[_WAKES] = wake
             yield tx
+            wake = tx.info[_WAKES]
             if wake and self.is_postgres:
                 tx.exec_driver_sql(f"NOTIFY {CHANGES_CHANNEL}")
             _commit(tx)
@@ -97,6 +100,11 @@ class Metastore:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def wake_on_commit(tx: Connection) -> None:
+    """Like `write(wake=True)`, for a change that learns only on its way that others must hear."""
+    tx.info[_WAKES] = True
 
 
 def _commit(tx: Connection) -> None:
