@@ -5,7 +5,18 @@ import sys
 import time
 import traceback
 
-from bench import burst, catch_up, command_line, embedded, lateness, loads, scale, sharing, views
+from bench import (
+    burst,
+    catch_up,
+    command_line,
+    embedded,
+    lateness,
+    loads,
+    scale,
+    sharing,
+    soak,
+    views,
+)
 from bench.site import Site
 
 PARTS = {
@@ -18,6 +29,7 @@ PARTS = {
     "embedded": embedded.measure,
     "views": views.measure,
     "loads": loads.measure,
+    "soak": soak.measure,
     "cli": command_line.measure,
 }
 

@@ -15,7 +15,7 @@ pytest_plugins = [
 if sys.version_info >= (3, 13):  # qds-sdk does not run there.
     collect_ignore_glob = ["*/test_sdk.py"]
 
-gc.set_threshold(50_000, 20, 20)  # As in a node.
+gc.set_threshold(50_000, 20, 1)  # As in a node.
 
 # No client may fall back to a public endpoint, real keys or a cloud's metadata address.
 os.environ.update(

@@ -5,7 +5,7 @@ import shlex
 import pytest
 from sqlalchemy import text
 
-from querybeat.metastore import schedules, spans
+from querybeat.metastore import spans
 from querybeat.model.ledger import Skip
 from tests.support.operations import TABLES, create, post, spoil
 from tests.support.rig import at
@@ -53,7 +53,6 @@ def store_as_released(rig):
         tx.execute(
             text(f"UPDATE schedule_versions SET definition = json_remove(definition, {keys})")
         )
-    schedules.definition_from.cache_clear()
 
 
 @pytest.mark.parametrize("rest", [FROM_SCRIPT, BY_MACRO])

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TypeVar
 
 from querybeat import limits
+from querybeat.caching import MEGABYTE, Cache, cached
 from querybeat.errors import Invalid
 from querybeat.macros.patterns import compile_pattern
 from querybeat.macros.tokenizer import Kind, Token, tokenize, unquote
@@ -87,7 +87,7 @@ class Chain:
 Node = Literal | Name | ArrayLiteral | ObjectLiteral | Unary | Operations | Conditional | Chain
 
 
-@lru_cache(maxsize=256)
+@cached(Cache(4 * MEGABYTE))
 def parse(source: str) -> Node:
     """Raises Invalid, with the place of the fault."""
     limits.check(len(source), limits.MACRO_CHARS, "characters")

@@ -1,5 +1,6 @@
 """The model values that the metastore keeps as JSON."""
 
+import sys
 from dataclasses import replace
 from typing import TypeVar
 
@@ -27,6 +28,7 @@ NAMES = Codec(tuple[str, ...])
 ROWS = Codec(tuple[Row, ...])
 
 _ROWS_AT_A_TIME = 1000
+_BYTES_OF_A_BARE_JOB = 1200
 
 
 def dump_result(result: Result) -> str:
@@ -35,6 +37,12 @@ def dump_result(result: Result) -> str:
     pieces = (ROWS.dump(rows[start : start + size])[1:-1] for start in range(0, len(rows), size))
     the_rest = RESULT.dump(replace(result, rows=()))[1:-1]
     return f'{{{the_rest},"rows":[{",".join(pieces)}]}}'
+
+
+def weight_of_job(arguments: tuple[str], _job: Job) -> int:
+    """About the bytes of a stored job and its text. Measuring would take longer than loading."""
+    [stored] = arguments
+    return _BYTES_OF_A_BARE_JOB + 4 * sys.getsizeof(stored)
 
 
 def load_or_unreadable(codec: Codec[J], stored: str) -> J | Unreadable:

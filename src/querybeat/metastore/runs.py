@@ -1,6 +1,5 @@
 """Adding runs and reading them back."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
@@ -8,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, func, select, text, update
 
+from querybeat.caching import MEGABYTE, Cache, cached
 from querybeat.limits import MAX_ID
 from querybeat.metastore import codecs, runs_by_time, waits
 from querybeat.metastore.db.batch import Batch, among
@@ -39,7 +39,7 @@ SELECT = select(
 )
 
 
-@functools.lru_cache(maxsize=64)
+@cached(Cache(4 * MEGABYTE, codecs.weight_of_job))
 def job_from(stored: str) -> Job:
     return codecs.load_or_unreadable(codecs.JOB, stored)
 

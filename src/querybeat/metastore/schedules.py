@@ -1,6 +1,5 @@
 """Schedules and their versions, as users read and change them."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import fields
@@ -22,6 +21,7 @@ from sqlalchemy import (
     update,
 )
 
+from querybeat.caching import MEGABYTE, Cache, cached
 from querybeat.errors import Conflict
 from querybeat.limits import MAX_ID
 from querybeat.metastore import codecs, health
@@ -50,7 +50,7 @@ _NO_SLOT = datetime(1970, 1, 1, tzinfo=UTC)  # As `slots_after`, where NULL mean
 _LINKS_LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
 
 
-@functools.lru_cache(maxsize=1024)
+@cached(Cache(32 * MEGABYTE, codecs.weight_of_job))
 def definition_from(stored: str) -> Definition:
     return codecs.load_or_unreadable(codecs.DEFINITION, stored)
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
+from querybeat.caching import MEGABYTE, Cache, cached
 from querybeat.sql.quoting import Quoting, Rules, quoted_pattern
 
 TAG_NAME = r"(?:[A-Za-z_]\w*+)?"
@@ -121,7 +122,7 @@ def _comment_first(script: str, offset: int, command_start: int) -> bool:
     return bool(_COMMENT_OPENING.search(script, offset, command_start))
 
 
-@lru_cache(maxsize=4)
+@cached(Cache(4 * MEGABYTE))
 def _last_tags(script: str) -> dict[str, int]:
     """Where each dollar tag last occurs. One that never closes opens nothing, and costs no scan."""
     return {tag[1]: tag.start() for tag in re.finditer(rf"\$({TAG_NAME})(?=\$)", script)}

@@ -1,6 +1,5 @@
 """Finds the statements of a script without parsing it."""
 
-import fnmatch
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from querybeat.sql.scanning import Span
 from querybeat.sql.scanning import code_of as code_of
 from querybeat.sql.scanning import skip_blank as skip_blank
 from querybeat.sql.scanning import spans as spans
+from querybeat.sql.wildcards import fits
 
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _BEGIN = re.compile("BEGIN", re.IGNORECASE)
@@ -201,4 +201,4 @@ def matches(name: str, pattern: str) -> bool:
     """A SHOW statement's pattern: `*` or `%` is any text, `_` any character, and `|` means or."""
     wildcards = str.maketrans({"%": "*", "_": "?", "[": "[[]", "?": "[?]"})
     choices = pattern.casefold().translate(wildcards).split("|")
-    return any(fnmatch.fnmatchcase(name.casefold(), choice.strip()) for choice in choices)
+    return any(fits(name.casefold(), choice.strip()) for choice in choices)

@@ -10,11 +10,12 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from sqlglot import exp
 
+from querybeat.caching import MEGABYTE, Cache, cached
 from querybeat.engines.protocol import MissingTable
 from querybeat.model.command import Dialect
 from querybeat.warehouse import hiveql
@@ -24,7 +25,7 @@ from querybeat.warehouse.hiveql.types import Type, type_of
 T = TypeVar("T")
 
 DEFAULT_DATABASE = "default"
-_KEPT_PLANS = 4096
+_PLANS = Cache(48 * MEGABYTE)  # Of all catalogs, since each session with a temporary has its own.
 _UNDECLARABLE = re.compile(r"\b(void|interval_day_time|interval_year_month)\b(?![:`])")
 
 
@@ -90,7 +91,7 @@ class Grant:
     made: datetime = field(default_factory=_now)
 
 
-@lru_cache(maxsize=1024)
+@cached(Cache(4 * MEGABYTE))
 def data_type(hive_name: str) -> exp.DataType:
     """Shared, so copy it before it goes into a tree."""
     declared = _UNDECLARABLE.sub("string", hive_name)
@@ -281,7 +282,8 @@ class Catalog:
     databases: Mapping[str, Database] = field(default_factory=dict)
     tables: Mapping[Name, Table] = field(default_factory=dict)
     temporaries: Mapping[Name, Table] = field(default_factory=dict)  # One session's.
-    _plans: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    # Stands for it among the plans, which must not keep an old catalog alive.
+    _token: object = field(default_factory=object, init=False)
 
     def find(self, name: Name) -> Table | None:
         return self.temporaries.get(name) or self.tables.get(name)
@@ -343,11 +345,9 @@ class Catalog:
 
         `keep` is for what shows only once it is made whether it depends on more.
         """
-        plan: T | None = self._plans.get(key)
+        plan: T | None = _PLANS.get((self._token, key))
         if plan is None:
             plan = make()
             if keep(plan):
-                if len(self._plans) >= _KEPT_PLANS:
-                    self._plans.clear()
-                self._plans[key] = plan
+                _PLANS.put((self._token, key), plan)
         return plan

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import NamedTuple
 
 from querybeat import limits
+from querybeat.caching import MEGABYTE, Cache, cached
 from querybeat.engines import scripts
 from querybeat.engines.protocol import StatementFailed
 from querybeat.errors import Denied
@@ -18,10 +18,6 @@ from querybeat.warehouse.statements.databases import Use
 from querybeat.warehouse.statements.grammar import Control, read_statement
 from querybeat.warehouse.statements.reader import quoting_of
 from querybeat.warehouse.statements.settings import Reset, Set, substituted
-
-_KEPT_SCRIPTS = 4096
-_KEPT_CHARS = 8000  # A syntax tree takes hundreds of times the room of its text.
-_KEPT_LONG_SCRIPTS = 16
 
 
 class Step(NamedTuple):
@@ -36,8 +32,7 @@ Script = tuple[Step, ...]
 
 def read_script(text: str, dialect: Dialect, database: str, settings: Mapping[str, str]) -> Script:
     variables = tuple(settings.items()) if "${" in text else ()
-    read = _read_short if len(text) <= _KEPT_CHARS else _read_long
-    return read(text, dialect, database, variables)
+    return _read(text, dialect, database, variables)
 
 
 def claims_of(script: Script, catalog: Catalog) -> list[Claim]:
@@ -96,6 +91,7 @@ def labelled(label: str) -> Iterator[None]:
         raise
 
 
+@cached(Cache(32 * MEGABYTE))
 def _read(
     text: str, dialect: Dialect, database: str, variables: Sequence[tuple[str, str]]
 ) -> Script:
@@ -114,7 +110,3 @@ def _read(
         elif isinstance(statement, Set | Reset):
             statement.apply(settings)
     return tuple(steps)
-
-
-_read_short = lru_cache(maxsize=_KEPT_SCRIPTS)(_read)
-_read_long = lru_cache(maxsize=_KEPT_LONG_SCRIPTS)(_read)

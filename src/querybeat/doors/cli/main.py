@@ -59,7 +59,8 @@ def create_cli() -> typer.Typer:
 
 def main() -> None:
     # At its default, the collector slows both a node's imports and its bursts of runs.
-    gc.set_threshold(50_000, 20, 20)
+    # But the syntax trees that caches let go are cycles, which only a full collection frees.
+    gc.set_threshold(50_000, 20, 1)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Under cron, the locale may be plain ASCII.
     try:

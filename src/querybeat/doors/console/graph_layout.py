@@ -7,11 +7,12 @@ from one box share their lanes.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from graphlib import TopologicalSorter
 from itertools import accumulate, pairwise
 from statistics import median
 from typing import NamedTuple
+
+from querybeat.caching import MEGABYTE, Cache, cached
 
 BOX_WIDTH = 184
 BOX_HEIGHT = 68
@@ -45,7 +46,7 @@ class _Place(NamedTuple):
     layer: int
 
 
-@lru_cache(maxsize=512)
+@cached(Cache(16 * MEGABYTE))
 def draw(boxes: tuple[int, ...], arrows: tuple[Arrow, ...]) -> Drawing:
     """From left to right, unless that is wider than the page and downward is narrower."""
     layers = _Layers(boxes, arrows)

@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 from querybeat import limits
+from querybeat.caching import MEGABYTE, Cache, cached
 from querybeat.engines.protocol import StatementFailed
 from querybeat.engines.results import collect
 from querybeat.errors import Denied
@@ -126,7 +126,7 @@ def hive_type(duckdb_type: object) -> str:
     return _hive_type(str(duckdb_type))
 
 
-@lru_cache(maxsize=1024)
+@cached(Cache(MEGABYTE))
 def _hive_type(name: str) -> str:
     return hiveql.hive_type(name)
 

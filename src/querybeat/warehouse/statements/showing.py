@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from querybeat.model.result import Result
+from querybeat.sql.wildcards import fits
 from querybeat.warehouse.catalog import Kind, Name, Table
 from querybeat.warehouse.statements.base import Statement, text_rows
 from querybeat.warehouse.statements.definitions import create_database_statement, create_statement
@@ -71,7 +71,7 @@ class Pattern:
 
     def matches(self, name: str) -> bool:
         choices = self.text.lower().split("|")
-        return any(fnmatchcase(name, _as_glob(choice.strip())) for choice in choices)
+        return any(fits(name, _as_glob(choice.strip())) for choice in choices)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Answers each catalog call with a result in JDBC's layout."""
 
-import fnmatch
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from querybeat.doors.hiveserver.metadata.layouts import filled
 from querybeat.doors.hiveserver.types import KINDS, ColumnType, Kind
 from querybeat.model.result import Result, Value
 from querybeat.service.statements.browsing import Browser, Field, Table
+from querybeat.sql.wildcards import fits
 
 Answering = Callable[[Browser, Any], Result]
 Entry = dict[str, Value]
@@ -152,7 +152,7 @@ def matches(name: str, pattern: str | None) -> bool:
     """Case is ignored, and no pattern matches every name."""
     if not pattern:
         return True
-    return fnmatch.fnmatchcase(name.casefold(), _PIECE.sub(_as_glob, pattern.casefold()))
+    return fits(name.casefold(), _PIECE.sub(_as_glob, pattern.casefold()))
 
 
 def _as_glob(piece: re.Match[str]) -> str:
