@@ -1,11 +1,17 @@
-"""What the Hive layer adds to DuckDB."""
+"""What the Hive layer and the scheduler add to DuckDB."""
 
-from collections.abc import Iterator
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import NamedTuple
 
 import duckdb
 
-from bench.figures import Figure, median_seconds, medians_in_turn, within
+from bench.figures import Figure, Spread, at_most, cpu_seconds, in_turns, seconds_of
 from bench.site import Site
+from tests.support.network import eventually
 from tests.support.server import Server
 
 _ROWS = 10_000_000
@@ -13,6 +19,18 @@ _SALES = """CREATE TABLE {name} AS SELECT CAST(hash(n) % 100000 AS INT) AS custo
     CAST(n % 977 AS INT) AS amount FROM range({rows}) numbers(n)"""
 _TOP = """SELECT customer, sum(amount) AS total, count(*) AS n FROM sales
     GROUP BY customer ORDER BY total DESC, customer LIMIT 10"""
+_REPEATS = 25
+
+_DAYS = [date(2010, 1, 1) + timedelta(days) for days in range(1000)]
+_INSERT = "INSERT INTO {table} VALUES (1, '{slot}')"
+_SLOTS = {"a macro": "$nominal_time$", "constant text": "2010-01-01 00:00:00"}
+
+
+class _Cost(NamedTuple):
+    """Of one insert."""
+
+    seconds: float
+    cpu_seconds: float
 
 
 def _load(node: Server, name: str, rows: int) -> None:
@@ -20,12 +38,12 @@ def _load(node: Server, name: str, rows: int) -> None:
     node.api.post("sql", json=body).raise_for_status()
 
 
-def _idle_rebuild(node: Server, table: str) -> float:
+def _idle_rebuild(node: Server, table: str) -> Callable[[], object]:
     node.sql(f"CREATE MATERIALIZED VIEW {table}_v AS SELECT * FROM {table} WHERE amount < 100")
-    return median_seconds(lambda: node.sql(f"ALTER MATERIALIZED VIEW {table}_v REBUILD"))
+    return partial(node.sql, f"ALTER MATERIALIZED VIEW {table}_v REBUILD")
 
 
-def _one_partition(node: Server, partitions: int) -> float:
+def _one_partition(node: Server, partitions: int) -> Callable[[], object]:
     name = f"events{partitions}"
     for number in range(partitions):
         folder = node.home / "data" / name / f"part={number}"
@@ -35,21 +53,82 @@ def _one_partition(node: Server, partitions: int) -> float:
         MSCK REPAIR TABLE {name}""")
     select = f"SELECT n FROM {name} WHERE part = 7"
     assert node.rows(select) == [[7]]
-    return median_seconds(lambda: node.sql(select))
+    return partial(node.sql, select)
 
 
-def measure(site: Site) -> Iterator[Figure]:
+def _timed_in_turns(*works: Callable[[], object]) -> list[Spread]:
+    for work in works:
+        work()  # To warm caches.
+    trials = (partial(seconds_of, work) for work in works)
+    return list(map(Spread.of, in_turns(*trials, turns=_REPEATS)))
+
+
+def _catch_up(node: Server, slot: str) -> _Cost:
+    """From the request that makes the schedule to the recorded end of its last run."""
+    name = f"t{uuid.uuid4().hex}"
+    node.sql(f"CREATE TABLE {name} (n INT, slot STRING)")
+    began, cpu_before = time.time(), cpu_seconds(node.process.pid)
+    node.sql(f"""CREATE SCHEDULED QUERY {name} EVERY DAY STARTING '{_DAYS[0]}' ENDING '{_DAYS[-1]}'
+        WITH (catch_up = 'all') AS {_INSERT.format(table=name, slot=slot)}""")
+    [last] = eventually(
+        lambda: [
+            run
+            for run in node.runs(name, state="succeeded", per_page=1)
+            if run["nominal_time"].startswith(str(_DAYS[-1]))
+        ],
+        timeout=600,
+        every=1,
+    )
+    cpu = cpu_seconds(node.process.pid) - cpu_before
+    assert node.rows(f"SELECT count(*) FROM {name}") == [[len(_DAYS)]]
+    took = datetime.fromisoformat(last["finished_at"]).timestamp() - began
+    return _Cost(took / len(_DAYS), cpu / len(_DAYS))
+
+
+def _bare_inserts(site: Site) -> _Cost:
+    """Each with a marker row, in one durable transaction."""
+    with duckdb.connect(site.folder() / "bare.duckdb") as bare:
+        bare.execute("CREATE TABLE t (n INT, slot VARCHAR)")
+        bare.execute("CREATE TABLE markers (key VARCHAR PRIMARY KEY, made TIMESTAMPTZ)")
+        began, cpu_before = time.perf_counter(), time.process_time()
+        for day in _DAYS:
+            bare.begin()
+            bare.execute(f"INSERT INTO markers VALUES ('{uuid.uuid4()}', now())")
+            bare.execute(_INSERT.format(table="t", slot=f"{day} 00:00:00"))
+            bare.commit()
+        took, cpu = time.perf_counter() - began, time.process_time() - cpu_before
+    return _Cost(took / len(_DAYS), cpu / len(_DAYS))
+
+
+def _small_inserts(site: Site) -> Iterator[Figure]:
+    with Server(site.folder()) as node:
+        trials = [partial(_catch_up, node, slot) for slot in _SLOTS.values()]
+        costs = in_turns(*trials, partial(_bare_inserts, site))
+    *ours, bare = (Spread.of(cost.seconds for cost in each) for each in costs)
+    *our_cpu, bare_cpu = (Spread.of(cost.cpu_seconds for cost in each) for each in costs)
+    for text, seconds, cpu in zip(_SLOTS, ours, our_cpu, strict=True):
+        work = f"One of {len(_DAYS):,} small inserts in turn, with {text}"
+        yield at_most(2.5, work, seconds, bare, "bare DuckDB")
+        yield Figure("Its CPU time", f"{cpu.in_ms}; bare DuckDB: {bare_cpu.in_ms}")
+
+
+def _large_tables(site: Site) -> Iterator[Figure]:
     with Server(site.folder()) as node, duckdb.connect(site.folder() / "bare.duckdb") as bare:
         _load(node, "sales", _ROWS)
         _load(node, "few", _ROWS // 100)
         bare.execute(_SALES.format(name="sales", rows=_ROWS))
         assert node.rows(_TOP) == [list(row) for row in bare.execute(_TOP).fetchall()]
-        ours, theirs = medians_in_turn(
+        ours, theirs = _timed_in_turns(
             lambda: node.sql(_TOP), lambda: bare.execute(_TOP).fetchall()
         )
-        yield within(1.2, "GROUP BY over 10 million rows", ours, theirs, "bare DuckDB")
+        yield at_most(1.2, "GROUP BY over 10 million rows", ours, theirs, "bare DuckDB")
 
-        large, small = _idle_rebuild(node, "sales"), _idle_rebuild(node, "few")
-        yield within(1.5, "No-op rebuild over 10 million rows", large, small, "a hundredth")
-        large, small = _one_partition(node, 10_000), _one_partition(node, 100)
-        yield within(2, "One partition of 10,000", large, small, "one of 100")
+        large, small = _timed_in_turns(_idle_rebuild(node, "sales"), _idle_rebuild(node, "few"))
+        yield at_most(1.5, "No-op rebuild over 10 million rows", large, small, "a hundredth")
+        large, small = _timed_in_turns(_one_partition(node, 10_000), _one_partition(node, 100))
+        yield at_most(2, "One partition of 10,000", large, small, "one of 100")
+
+
+def measure(site: Site) -> Iterator[Figure]:
+    yield from _small_inserts(site)
+    yield from _large_tables(site)
