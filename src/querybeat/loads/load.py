@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 
 from querybeat.engines import scripts
@@ -39,7 +40,7 @@ class WatermarkOwner:
     names_by_uuid: Callable[[Collection[str]], Mapping[str, str]]  # Of schedules, as of today.
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Load:
     number: int  # Of its step, from 0.
     step: Step  # With its macros filled in.
@@ -63,7 +64,7 @@ class Load:
         if self.step.text:
             self._only_query()
 
-    @property
+    @cached_property
     def query(self) -> str:
         return self._only_query()
 

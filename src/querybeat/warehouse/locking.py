@@ -42,6 +42,10 @@ class LockPlan:
             self._add(step, in_full or identity.is_admin)
 
     @property
+    def writes(self) -> bool:
+        return bool(self.claims or self.unlocked)
+
+    @property
     def watched(self) -> list[Claim]:
         return [Claim(name) for name in self._stamps]
 

@@ -1,4 +1,4 @@
-"""One transaction: locks first, then the snapshot, the marker, the statements and the commit."""
+"""One transaction: locks first, then the snapshot with its marker, the statements, the commit."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -19,9 +19,9 @@ from querybeat.warehouse import duck
 from querybeat.warehouse.locking import LockPlan, Outdated
 from querybeat.warehouse.locks import Claim
 from querybeat.warehouse.memory import Patience
-from querybeat.warehouse.script import Script, claims_of, fits_one_transaction, labelled
+from querybeat.warehouse.script import Script, fits_one_transaction, labelled
 from querybeat.warehouse.statements.base import DONE
-from querybeat.warehouse.warehouse import Warehouse
+from querybeat.warehouse.warehouse import AlreadyMarked, Warehouse
 from querybeat.warehouse.work import NeedsLocks, SessionState, Work
 
 _MOMENT = 0.01
@@ -57,12 +57,14 @@ class Link:
             self.cursor = self.warehouse.borrow()
 
     @contextmanager
-    def snapshot(self, state: SessionState, execution: Execution) -> Iterator[Work]:
+    def snapshot(
+        self, state: SessionState, execution: Execution, marker: str | None = None
+    ) -> Iterator[Work]:
         """Rolls back whatever has not been committed by its end."""
         self.mend()
         work = None
         try:
-            catalog = self.warehouse.begin(self.cursor)
+            catalog = self.warehouse.begin(self.cursor, marker)
             work = Work(self.warehouse, self.cursor, state, execution, catalog)
             yield work
         except duckdb.Error as error:
@@ -137,7 +139,6 @@ class Transaction:
         self._marker = marker
         self._commits = commits
         self._read_check = read_check
-        self._writes = bool(claims_of(steps, link.warehouse.catalog))
         self._patience = Patience(link.warehouse.crowd)
         self._work: Work | None = None  # Of the latest try.
         self._broken: dict[str, str] = {}  # The errors of checks that undid a try, by their query.
@@ -150,6 +151,8 @@ class Transaction:
         while True:
             try:
                 return self._try(all_locks=all_locks)
+            except AlreadyMarked:
+                return ALREADY_COMMITTED
             except TransactionEnded:  # DuckDB has no savepoints.
                 execution.log("A check's error undid the step, which starts again without it.")
             except _CrowdedOut:
@@ -180,17 +183,17 @@ class Transaction:
     def _try(self, *, all_locks: bool) -> Result:
         """Locks come before the snapshot, or two overwrites would both keep their rows."""
         self._work = None
-        if not (self._writes or self._marker):
+        execution, identity, marker = self._execution, self._state.identity, self._marker
+        plan = LockPlan(self._warehouse, identity, self._steps, in_full=all_locks)
+        if not (plan.writes or marker):
             with self._in_the_crowd():
                 return self._without_locks()
-        execution, identity = self._execution, self._state.identity
         locks = self._warehouse.locks
-        plan = LockPlan(self._warehouse, identity, self._steps, in_full=all_locks)
-        wanted = [*plan.claims, Claim(self._marker)] if self._marker else plan.claims
+        wanted = [*plan.claims, Claim(marker)] if marker else plan.claims
         with ExitStack() as held:
             with execution.stoppable(locks.wake):
                 held.enter_context(locks.holding(wanted, execution, user=identity.user))
-            with self._in_the_crowd(), self._link.snapshot(self._state, execution) as work:
+            with self._in_the_crowd(), self._link.snapshot(self._state, execution, marker) as work:
                 return self._with_locks(work, plan)
 
     def _without_locks(self) -> Result:
@@ -210,13 +213,11 @@ class Transaction:
         plan.confirm(work.catalog)
         work.claims = [*plan.claims, *plan.watched]
         self._require_fit(work)
-        if self._marker and not self._mark(self._marker):
-            return ALREADY_COMMITTED
-        if self._writes:
+        if plan.writes:
             self._execution.check_lease()  # The wait for the locks may have outlasted it.
         result = self._run(work, tuple(plan.unlocked))
         # The commit cannot be interrupted, so that a cancel cannot leave its outcome in doubt.
-        if self._commits and (self._writes or work.wrote_files):
+        if self._commits and (plan.writes or work.wrote_files):
             with plan.sources_at_rest(work):
                 if not work.wrote_files:
                     work.check_cancel()
@@ -275,10 +276,3 @@ class Transaction:
                 self._broken[query] = str(error)
                 raise TransactionEnded(str(error)) from None
             raise
-
-    def _mark(self, marker: str) -> bool:
-        try:
-            self._link.cursor.execute(f"EXECUTE mark({duck.literal(marker)})")
-        except duckdb.ConstraintException:
-            return False
-        return True

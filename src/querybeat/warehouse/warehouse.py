@@ -39,7 +39,12 @@ _SETTINGS = {
     "scheduler_process_partial": True,
 }
 _CONNECTION_ID = "SELECT current_connection_id()"
+_MARK = f"INSERT INTO {bookkeeping.MARKERS} SELECT $1, now()"
 _IDLE_CURSORS = 64
+
+
+class AlreadyMarked(Exception):
+    """An earlier transaction has committed this marker."""
 
 
 def _commit(cursor: Cursor) -> None:
@@ -83,6 +88,8 @@ class Warehouse:
         self._root = duckdb.connect(config={**_SETTINGS, "temp_directory": f"{self.scratch}/spill"})
         try:
             self._attach()
+            # Only parsed: DuckDB would bind a prepared one anew each time, and more slowly.
+            (self._marking,) = self._root.extract_statements(_MARK)
             memory.set_limit(self._root, self._cluster.memory_limit)
             self.spill = SpillWatch(self._root, self._cluster.spill_limit, self.scratch)
             self.file_id = bookkeeping.set_up(self._root, self.path)
@@ -149,13 +156,16 @@ class Warehouse:
             self.connection_ids.pop(cursor, None)
         cursor.close()
 
-    def begin(self, cursor: Cursor) -> Catalog:
-        """Start a transaction, and answer the catalog that describes its snapshot."""
+    def begin(self, cursor: Cursor, marker: str | None = None) -> Catalog:
+        """Start a transaction, with a marker or without, and answer the catalog of its snapshot."""
         while True:
             with self._publishing:
                 catalog = self.catalog
             cursor.begin()
-            cursor.sql(f"FROM {bookkeeping.FILE}")  # DuckDB takes the snapshot at first use.
+            if marker:  # DuckDB takes the snapshot at the first use of the file.
+                self._mark(cursor, marker)
+            else:
+                cursor.sql(f"FROM {bookkeeping.FILE}")
             with self._publishing:
                 if self.catalog is catalog:
                     return catalog
@@ -226,13 +236,18 @@ class Warehouse:
         self._root.commit()
         self.catalog = catalog.after(changes)
 
+    def _mark(self, cursor: Cursor, marker: str) -> None:
+        try:
+            cursor.execute(self._marking, [marker])
+        except duckdb.ConstraintException:
+            raise AlreadyMarked from None
+
     def _has_marker(self, marker: str) -> bool:
         sql = f"FROM {bookkeeping.MARKERS} WHERE key = {literal(marker)}"
         return bool(self._root.execute(sql).fetchall())
 
     def _new_cursor(self) -> Cursor:
         cursor = self._root.cursor()
-        cursor.execute(f"PREPARE mark AS INSERT INTO {bookkeeping.MARKERS} VALUES ($1, now())")
         ((self.connection_ids[cursor],),) = cursor.execute(_CONNECTION_ID).fetchall()
         return cursor
 

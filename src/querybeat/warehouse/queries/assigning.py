@@ -17,6 +17,8 @@ from querybeat.warehouse.queries.hive import HiveQuery
 from querybeat.warehouse.queries.plan import Plan
 from querybeat.warehouse.work import Work
 
+_CONSTANT = (exp.Literal, exp.Null, exp.Boolean, exp.Neg, exp.Cast, exp.DataType, exp.DataTypeParam)
+
 
 def plan_for(
     work: Work, query: HiveQuery, table: Table, listed: tuple[Field, ...]
@@ -44,7 +46,7 @@ def assigned(value: exp.Expr | None, column: Field) -> exp.Expr:
     if _is_default(value):
         value = hiveql.parse(f"SELECT {column.default or 'NULL'}", Dialect.HIVE).expressions[0]
     assert value is not None
-    return hiveql.assign(value.copy(), data_type(column.type).copy())
+    return hiveql.assign(value, data_type(column.type))
 
 
 def _is_default(value: exp.Expr | None) -> bool:
@@ -78,8 +80,7 @@ def _from_values(
         _require_width(table, columns[:width], len(row.expressions))
         rows.append([*row.expressions, *[None] * (len(columns) - width)])
     if len(rows) == 1:
-        single = exp.Select(expressions=list(map(assigned, rows[0], columns)))
-        return Binder(work.scope).plan(HiveQuery(single, dialect))
+        return _from_row(work, list(map(assigned, rows[0], columns)), dialect)
     if dialect is Dialect.HIVE:
         # Hive gives the cells of a column one type first, so 1 above 2.5 is stored as '1.0'.
         # A time is left out, for only a constant can say that it lost digits.
@@ -91,6 +92,14 @@ def _from_values(
             return Binder(work.scope).plan(HiveQuery(_rows(rows, columns, together), dialect))
     apart = _rows(rows, columns, [False] * len(columns))
     return Binder(work.scope).plan(HiveQuery(apart, dialect))
+
+
+def _from_row(work: Work, cells: Sequence[exp.Expr], dialect: Dialect) -> Plan:
+    """A macro makes the text new for each slot. Constants have no names to resolve or to check."""
+    if all(isinstance(part, _CONSTANT) for cell in cells for part in cell.walk()):
+        constants = (hiveql.to_duckdb(cell, dialect, lambda _: None) for cell in cells)
+        return Plan(sql=f"SELECT {', '.join(constants)}")
+    return Binder(work.scope).plan(HiveQuery(exp.Select(expressions=cells), dialect))
 
 
 def _rows(

@@ -37,7 +37,7 @@ class HiveQuery:
     def read(cls, text: str, dialect: Dialect) -> "HiveQuery":
         tree = hiveql.parse(text, dialect)
         if isinstance(tree, exp.Values):
-            tree = exp.select("*").from_(tree, copy=False)
+            tree = exp.Select(expressions=[exp.Star()], from_=exp.From(this=tree))
         if not isinstance(tree, exp.Query):
             raise StatementFailed(f"Expected a query, and found {text.strip()[:40]!r}.")
         return cls(tree, dialect)

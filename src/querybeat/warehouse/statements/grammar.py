@@ -91,11 +91,7 @@ class Control(Statement):
 
 def read_statement(text: str, dialect: Dialect) -> Statement:
     reader = Reader(text, dialect)
-    if dialect is Dialect.DUCKDB:
-        read = _read_in_duckdb
-    else:
-        reader.refuse(*_NEEDS_HIVE)
-        read = _read_in_hive
+    read = _read_in_duckdb if dialect is Dialect.DUCKDB else _read_in_hive
     statement = read(reader)
     reader.finish()
     return statement
@@ -106,6 +102,7 @@ def _read_in_hive(reader: Reader) -> Statement:
         return read_insert(reader)
     if reader.sees(*_QUERIES):
         return Select(HiveQuery.read(reader.rest(), reader.dialect))
+    reader.refuse(*_NEEDS_HIVE)
     if statement := _read_one_of(_EVERYWHERE, reader) or _read_one_of(_IN_HIVE, reader):
         return statement
     if reader.sees("ALTER"):
