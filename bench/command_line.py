@@ -1,14 +1,27 @@
 """How long the command line takes, and what it imports."""
 
 import re
+import resource
 from collections.abc import Iterator
 from functools import partial
 
-from bench.figures import Figure, median_seconds, ms
+from bench.figures import Figure, Spread, at_most, in_turns, median_seconds, ms
 from bench.site import Site
 from tests.support.server import Server
 
 _HEAVY = re.compile(r"\| +(fastapi|uvicorn|sqlalchemy|duckdb|sqlglot|psycopg|pyhive|trino)$", re.M)
+_ROWS = 100_000
+_QUERY = f"""SELECT n, 'customer ' || n AS name, n / 7 AS amount, n % 2 = 0 AS is_even,
+    CASE WHEN n % 10 = 0 THEN '東京' END AS city FROM range({_ROWS}) numbers(n)"""
+
+
+def _cpu_to_print(node: Server, form: str) -> float:
+    """Of the command alone. The node is no child that has ended."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = node.cli("sql", "--dialect", "duckdb", "--format", form, "-e", _QUERY)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert done.stdout.count("customer") == _ROWS, done.stderr
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def measure(site: Site) -> Iterator[Figure]:
@@ -23,3 +36,8 @@ def measure(site: Site) -> Iterator[Figure]:
             heavy = _HEAVY.findall(done.stderr)
             imports = ", ".join(heavy) or "neither the server nor an engine"
             yield Figure(f"querybeat {argument}", f"{ms(seconds)}, imports {imports}", not heavy)
+
+        node.environment = {}
+        trials = (partial(_cpu_to_print, node, form) for form in ("table", "csv"))
+        table, csv = map(Spread.of, in_turns(*trials))
+        yield at_most(3, f"CPU time to print {_ROWS:,} rows as a table", table, csv, "as CSV")

@@ -15,7 +15,6 @@ from querybeat.timing.zones import format_utc
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_UNLIMITED_WIDTH = 1_000_000
 
 
 def plain(text: str) -> str:
@@ -53,17 +52,14 @@ def print_replies(replies: Iterable[Reply]) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], null: str = "-") -> None:
     """Wrapped to a terminal's width. In a pipe each row stays on its line."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from querybeat.doors.cli.grid import Grid  # Rich is slow to import.
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column in columns:
-        table.add_column(Text(plain(column)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(plain(cell_text(cell, null))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
+    cells = [[_shown(cell_text(cell, null)) for cell in row] for row in rows]
+    Grid(list(map(_shown, columns)), cells, wraps=sys.stdout.isatty()).print()
+
+
+def _shown(text: str) -> str:
+    return text if text.isprintable() else plain(text).expandtabs()
 
 
 def print_facts(facts: Iterable[tuple[str, object]]) -> None:
