@@ -6,6 +6,7 @@ from querybeat.warehouse.hiveql.translation import (
     assign,
     install,
     output_columns,
+    stored_constant,
     to_duckdb,
     translate,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "install",
     "output_columns",
     "parse",
+    "stored_constant",
     "to_duckdb",
     "translate",
 ]

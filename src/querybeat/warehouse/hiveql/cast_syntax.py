@@ -21,13 +21,18 @@ def translate(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
     return replace(result, type=result.type.seen_in(dialect))
 
 
+def stored(value: Value, to: Type) -> Value:
+    """By Hive's rules, whatever the dialect."""
+    return cast(value, to, Dialect.HIVE)
+
+
 def _cast(node: exp.Cast, value: Value, dialect: Dialect) -> Value:
     allow_only(node, "this", "to", "safe", "format")
     to = type_of(node.to)
     if pattern := node.args.get("format"):
         return cast_format.formatted(value, to, pattern.name)
     if node.meta.get(STORED):
-        return cast(value, to, Dialect.HIVE)
+        return stored(value, to)
     if dialect is Dialect.HIVE and _is_time_literal(node, to):
         return _time_literal(value, to)
     if dialect is not Dialect.PRESTO:

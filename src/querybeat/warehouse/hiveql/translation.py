@@ -16,7 +16,7 @@ from querybeat.model.command import Dialect
 from querybeat.warehouse.hiveql import cast_syntax, changes, expressions, queries, replanning
 from querybeat.warehouse.hiveql.refusals import too_deep
 from querybeat.warehouse.hiveql.scope import ColumnsOf, Context, Relation, Scope
-from querybeat.warehouse.hiveql.types import Kind
+from querybeat.warehouse.hiveql.types import Kind, Type
 
 
 def translate(
@@ -60,6 +60,12 @@ def assign(expression: exp.Expr, to: exp.DataType) -> exp.Expr:
     cast = exp.TryCast(this=expression.copy(), to=to.copy())
     cast.meta[cast_syntax.STORED] = True
     return cast
+
+
+def stored_constant(constant: exp.Expr, to: Type, dialect: Dialect) -> str:
+    """The SQL that `assign` would lead to, without the copies and passes of a whole statement."""
+    with _statement(dialect, lambda _: None) as scope:
+        return cast_syntax.stored(expressions.translate(constant, scope), to).sql
 
 
 def install(connection: duckdb.DuckDBPyConnection) -> None:

@@ -25,9 +25,11 @@ def plan_for(
 ) -> tuple[Plan, list[Field]]:
     """A plan for the listed columns and for those with a default, and these columns."""
     columns = [*listed, *(c for c in table.columns if c.default and c not in listed)]
+    values = _values_of(query.tree)
+    if values and len(listed) == len(columns) and _is_row_of_constants(values, len(listed)):
+        return _from_constants(values.expressions[0], query.dialect, columns), columns
 
     def make() -> Plan:
-        values = _values_of(query.tree)
         if values:
             plan = _from_values(work, values, query.dialect, table, len(listed), columns)
         else:
@@ -67,6 +69,22 @@ def _values_of(tree: exp.Expr) -> exp.Values | None:
     return source if isinstance(source, exp.Values) else None
 
 
+def _is_row_of_constants(values: exp.Values, width: int) -> bool:
+    if [len(row.expressions) for row in values.expressions] != [width]:
+        return False
+    cells = values.expressions[0].expressions
+    return all(isinstance(part, _CONSTANT) for cell in cells for part in cell.walk())
+
+
+def _from_constants(row: exp.Tuple, dialect: Dialect, columns: Sequence[Field]) -> Plan:
+    """It has no names to resolve or to check. Nor is it worth keeping: a macro changes it."""
+    cells = (
+        f"{hiveql.stored_constant(cell, column.hive_type, dialect)} AS {column.sql}"
+        for cell, column in zip(row.expressions, columns, strict=True)
+    )
+    return Plan(sql=f"SELECT {', '.join(cells)}")
+
+
 def _from_values(
     work: Work,
     values: exp.Values,
@@ -80,7 +98,8 @@ def _from_values(
         _require_width(table, columns[:width], len(row.expressions))
         rows.append([*row.expressions, *[None] * (len(columns) - width)])
     if len(rows) == 1:
-        return _from_row(work, list(map(assigned, rows[0], columns)), dialect)
+        single = exp.Select(expressions=list(map(assigned, rows[0], columns)))
+        return Binder(work.scope).plan(HiveQuery(single, dialect))
     if dialect is Dialect.HIVE:
         # Hive gives the cells of a column one type first, so 1 above 2.5 is stored as '1.0'.
         # A time is left out, for only a constant can say that it lost digits.
@@ -92,14 +111,6 @@ def _from_values(
             return Binder(work.scope).plan(HiveQuery(_rows(rows, columns, together), dialect))
     apart = _rows(rows, columns, [False] * len(columns))
     return Binder(work.scope).plan(HiveQuery(apart, dialect))
-
-
-def _from_row(work: Work, cells: Sequence[exp.Expr], dialect: Dialect) -> Plan:
-    """A macro makes the text new for each slot. Constants have no names to resolve or to check."""
-    if all(isinstance(part, _CONSTANT) for cell in cells for part in cell.walk()):
-        constants = (hiveql.to_duckdb(cell, dialect, lambda _: None) for cell in cells)
-        return Plan(sql=f"SELECT {', '.join(constants)}")
-    return Binder(work.scope).plan(HiveQuery(exp.Select(expressions=cells), dialect))
 
 
 def _rows(
