@@ -75,3 +75,11 @@ def test_a_row_of_constants_is_stored_as_a_query_of_them_would_be(engine, dialec
 
     given, selected = engine.rows("SELECT * FROM t")
     assert given == selected
+
+
+def test_a_clause_after_the_rows_takes_effect_or_is_refused(engine):
+    engine.run("""CREATE TABLE t (n INT);
+        INSERT INTO t VALUES (1) LIMIT 0; INSERT INTO t VALUES (3), (2) ORDER BY 1 LIMIT 1""")
+    with pytest.raises(StatementFailed, match="WHERE in this VALUES"):
+        engine.run("INSERT INTO t VALUES (4) WHERE false")
+    assert engine.rows("SELECT n FROM t") == [(2,)]

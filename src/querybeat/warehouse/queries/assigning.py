@@ -61,12 +61,16 @@ def _is_default(value: exp.Expr | None) -> bool:
 
 
 def _values_of(tree: exp.Expr) -> exp.Values | None:
-    """The rows of a bare VALUES."""
-    parts = {key for key, part in tree.args.items() if part}
-    if parts != {"expressions", "from_"} or [type(each) for each in tree.expressions] != [exp.Star]:
+    """The rows of a bare VALUES. One with a clause, such as LIMIT, is a query like any other."""
+    if _parts(tree) != {"expressions", "from_"} or list(map(type, tree.expressions)) != [exp.Star]:
         return None
     source = tree.args["from_"].this
-    return source if isinstance(source, exp.Values) else None
+    is_bare = isinstance(source, exp.Values) and _parts(source) <= {"expressions", "alias"}
+    return source if is_bare else None
+
+
+def _parts(node: exp.Expr) -> set[str]:
+    return {key for key, part in node.args.items() if part}
 
 
 def _is_row_of_constants(values: exp.Values, width: int) -> bool:
