@@ -15,6 +15,7 @@ from querybeat.metastore.migrations import upgrade
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.channel import Channel
 from querybeat.model.definition import Notification
+from querybeat.service.admin.channels import add as add_channel
 from tests.support.network import eventually
 
 START = datetime(2027, 3, 1, 12, tzinfo=UTC)
@@ -269,6 +270,24 @@ def test_the_thread_delivers_when_woken_and_ends_when_stopped(office, webhook):
     office.courier.wake()
     thread.join()
     assert office.backlog().pending == 0
+
+
+def test_only_an_ending_with_an_alert_wakes_the_courier(rig, webhook, monkeypatch):
+    add_channel(rig.caller(), "hook", webhook.url("hook"))
+    rig.sql("CREATE TABLE t (n INT NOT NULL)")
+    wakes = []
+    monkeypatch.setattr(rig.node.scheduler.courier, "wake", lambda: wakes.append(1))
+
+    def wakes_after_a_run(name, value):
+        rig.sql(f"""CREATE SCHEDULED QUERY {name} EVERY MINUTE WITH (notify = 'hook')
+            AS INSERT INTO t VALUES ({value})""")
+        wakes.clear()
+        rig.advance(minutes=1)
+        assert rig.runs(name)
+        return len(wakes)
+
+    assert wakes_after_a_run("fine", "1") == 0
+    assert wakes_after_a_run("failing", "nullif(1, 1)") == 1
 
 
 def test_one_outage_is_one_alert_and_one_recovery_notice(office, webhook):

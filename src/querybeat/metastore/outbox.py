@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 from querybeat.metastore.db.batch import upsert
+from querybeat.metastore.db.store import wake_on_commit
 from querybeat.metastore.tables import channels, outages, outbox, schedules
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.channel import name_key
@@ -98,6 +99,8 @@ def add(tx: Connection, postings: Sequence[Posting], now: datetime) -> None:
     ]
     if rows:
         tx.execute(insert(outbox), rows)
+    if any(posting.digest_at is None for posting in postings):
+        wake_on_commit(tx)
 
 
 def ready_times(tx: Connection) -> dict[int, datetime]:

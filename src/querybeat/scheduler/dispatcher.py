@@ -107,7 +107,7 @@ class Dispatcher:
         for ending in applied:
             if ending.ready_at:
                 heapq.heappush(self._retry_times, ending.ready_at)
-        if stirred or any(_concerns_others(ending) for ending in applied):
+        if stirred:
             self._wake_others()
         return next_due
 
@@ -154,8 +154,3 @@ class Dispatcher:
         while self._retry_times and self._retry_times[0] <= now:
             heapq.heappop(self._retry_times)
         return (min(times) - now).total_seconds()
-
-
-def _concerns_others(ending: Ending) -> bool:
-    """Whether the courier may have a message to send."""
-    return bool(ending.run.job.notification.channels)
