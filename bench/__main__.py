@@ -25,7 +25,6 @@ PARTS = {
     "catch-up": catch_up.measure,
     "sharing": sharing.measure,
     "scale": scale.measure,
-    "console": scale.measure_console,
     "embedded": embedded.measure,
     "views": views.measure,
     "loads": loads.measure,

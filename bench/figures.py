@@ -100,6 +100,13 @@ def cost_of(work: Callable[[], object], pid: int) -> Cost:
     return Cost(seconds, cpu_seconds(pid) - before)
 
 
+def cpu_shares(work: Callable[[], object], *pids: int) -> list[float]:
+    """The share of a core that each process uses during `work`."""
+    before = [cpu_seconds(pid) for pid in pids]
+    seconds = seconds_of(work)
+    return [(cpu_seconds(pid) - used) / seconds for pid, used in zip(pids, before, strict=True)]
+
+
 def elapsed(costs: Iterable[Cost]) -> Spread:
     return Spread.of(cost.seconds for cost in costs)
 

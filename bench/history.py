@@ -3,10 +3,11 @@
 import time
 
 import sqlalchemy
-from sqlalchemy import Table
 
+from bench.copies import copy
 from bench.site import INSERT, as_text
 from querybeat.metastore import tables
+from querybeat.model.run import UNFINISHED
 from tests.support.network import eventually
 from tests.support.server import Server
 
@@ -25,31 +26,59 @@ def fill(node: Server, metastore: str, *, schedules: int, runs: int) -> None:
         WITH (cluster = 'target') AS {INSERT.format(job=0)} RETURNING job""")
     eventually(lambda: node.runs(state="succeeded"))
     node.sql("TRUNCATE hits", "target")
-    node.stop()
+    _insert(node, metastore, *_schedules(0, schedules), _runs(schedules, runs))
 
-    engine = sqlalchemy.create_engine(metastore.replace("postgresql:", "postgresql+psycopg:"))
-    # Schedule by schedule within each slot, oldest slot first, as they would have come.
-    age = f"(1 + ({runs} - n) / {schedules})"
+
+def add_schedules(node: Server, metastore: str, *, present: int, wanted: int) -> None:
+    """Follows `fill`. They have a ledger, and no runs."""
+    _insert(node, metastore, *_schedules(present, wanted - present))
+
+
+def remove_later(node: Server, metastore: str, *, schedules: int) -> None:
+    """Removes what came after that many copies, once its runs have ended."""
+    eventually(lambda: not node.runs(state=sorted(UNFINISHED)))
+    node.sql("TRUNCATE hits", "target")
+    last = 1 + schedules
+    engine = _engine(metastore)
+    with engine.begin() as tx:
+        for table in (tables.runs, tables.spans, tables.versions):
+            tx.execute(table.delete().where(table.c.schedule_id > last))
+        tx.execute(tables.schedules.delete().where(tables.schedules.c.id > last))
+    engine.dispose()
+
+
+def _schedules(present: int, count: int) -> list[str]:
+    names = dict.fromkeys(["name", "name_key", "uuid"], f"'old' || ({present} + n)")
+    new_id, original = f"1 + {present} + n", "schedule_id = 1"
+    return [
+        copy(tables.schedules, count, "id = 1", **names),
+        copy(tables.versions, count, original, schedule_id=new_id),
+        copy(tables.spans, count, f"{original} AND outcome = 'succeeded'", schedule_id=new_id),
+    ]
+
+
+def _runs(schedules: int, count: int) -> str:
+    """Schedule by schedule within each slot, oldest slot first, as they would have come."""
+    age = f"(1 + ({count} - n) / {schedules})"
     earlier = {column: f"{column} - {age} * {_PERIOD}" for column in _RUN_TIMES}
     earlier["finished_at"] += f" + n % {schedules} * {3000 * 10**6 // schedules}"
-    names = dict.fromkeys(["name", "name_key", "uuid"], "'old' || n")
-    copies = [
-        _copy(tables.schedules, schedules, **names),
-        _copy(tables.versions, schedules, schedule_id="1 + n"),
-        _copy(tables.spans, schedules, schedule_id="1 + n", where="outcome = 'succeeded'"),
-        _copy(
-            tables.runs,
-            runs,
-            schedule_id=f"2 + n % {schedules}",
-            sequence=f"1 + n / {schedules}",
-            state="CASE WHEN n % 97 = 0 THEN 'failed' ELSE state END",
-            error="CASE WHEN n % 97 = 0 THEN 'No such table: t' || n % 5 END",
-            **earlier,
-        ),
-    ]
+    return copy(
+        tables.runs,
+        count,
+        schedule_id=f"2 + n % {schedules}",
+        sequence=f"1 + n / {schedules}",
+        state="CASE WHEN n % 97 = 0 THEN 'failed' ELSE state END",
+        error="CASE WHEN n % 97 = 0 THEN 'No such table: t' || n % 5 END",
+        **earlier,
+    )
+
+
+def _insert(node: Server, metastore: str, *inserts: str) -> None:
+    node.stop()
+    engine = _engine(metastore)
     with engine.begin() as tx:
-        for copy in copies:
-            tx.execute(sqlalchemy.text(copy))
+        for insert in inserts:
+            tx.execute(sqlalchemy.text(insert))
     if engine.dialect.name == "postgresql":  # As autovacuum would have done by now.
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")
@@ -58,14 +87,5 @@ def fill(node: Server, metastore: str, *, schedules: int, runs: int) -> None:
     node.start()
 
 
-def _copy(table: Table, count: int, where: str = "true", **changed: str) -> str:
-    """An INSERT of `count` copies of the table's one row. Expressions may use the number `n`."""
-    columns = [column.name for column in table.columns if column.name != "id"]
-    return f"""
-        INSERT INTO {table.name} ({", ".join(columns)})
-        WITH RECURSIVE
-          original AS MATERIALIZED (SELECT * FROM {table.name} WHERE {where}),
-          numbers(n) AS (
-            SELECT CAST(1 AS bigint) UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
-        SELECT {", ".join(changed.get(column, column) for column in columns)}
-        FROM numbers CROSS JOIN original"""
+def _engine(metastore: str) -> sqlalchemy.Engine:
+    return sqlalchemy.create_engine(metastore.replace("postgresql:", "postgresql+psycopg:"))

@@ -1,22 +1,26 @@
 """How late Ana's runs are while Bo floods a node that has default settings and capped memory."""
 
+import math
 import sqlite3
-import statistics
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import Any
 
 import httpx
 
-from bench.figures import Figure, ms, seconds_of
+from bench.figures import Figure, Spread, cpu_shares, in_turns, seconds_of
 from bench.site import Site
+from tests.support.network import eventually
 from tests.support.server import COMMAND, Server
 
 _CAPPED = ("prlimit", f"--data={3 * 2**30}", *COMMAND)
-_SECONDS = 10
+_SLOTS = 2  # In each turn.
+_SECONDS_TO_RISE = 0.4  # At least, from a flood's start to the first slot that counts.
 _NUMBERS = "CREATE TABLE n AS SELECT pos AS i FROM (SELECT posexplode(split(space(999), ' '))) t"
 _SPIN = "SELECT max(a.i * b.i + c.i * d.i) FROM n a, n b, n c, n d"  # Hours of one core.
 _SLEEP = "SELECT pg_sleep(30)"
@@ -24,7 +28,11 @@ _PREVIEW = {"command_type": "HiveCommand", "command": {"query": "SELECT 1"}, "co
 _LATENESS = """
     SELECT (started_at - nominal_time) / 1e6, (finished_at - nominal_time) / 1e6 FROM runs
     WHERE owner = 'ana' AND state = 'succeeded' AND nominal_time / 1000000 BETWEEN ? AND ?"""
-_OF_BO = "SELECT count(*) FROM runs WHERE owner = 'bo' AND state = 'running'"
+_ENDED = "SELECT id FROM runs WHERE owner = 'ana' AND nominal_time / 1e6 >= ? AND finished_at"
+_RUNNING = "SELECT id FROM runs WHERE owner = ? AND state IN ('started', 'running')"
+_UNFINISHED = "SELECT id FROM runs WHERE owner = ? AND finished_at IS NULL"
+_ERRORS = "SELECT error FROM runs WHERE owner = ? AND state = 'failed'"
+_SCHEDULES = "SELECT name FROM schedules WHERE owner = ?"
 
 Send = Callable[[str, dict[str, Any]], object]  # Posts as Bo, and does not wait.
 Flood = Callable[[Send, str], None]
@@ -87,36 +95,109 @@ def _post(client: httpx.Client, route: str, body: dict[str, Any]) -> None:
     client.post(route, json=body).raise_for_status()
 
 
-def _spread(seconds: list[float]) -> str:
-    return f"{ms(statistics.median(seconds))} ({ms(min(seconds))} to {ms(max(seconds))})"
+@dataclass(frozen=True)
+class _Turn:
+    """What Ana met during one flood, in seconds."""
+
+    started: list[float]  # After its slot, for each of her runs that succeeded.
+    ended: list[float]
+    answers: list[float]
+    runs_of_bo: int
+    cpu_share: float
 
 
-def _under(flood: Flood, site: Site, work: str, *, embedded: bool) -> Figure:
-    toml = "" if embedded else f'[clusters.default]\nurl = "{site.postgres.new_database()}"'
-    with ThreadPoolExecutor(200) as threads, Server(site.folder(), toml, command=_CAPPED) as node:
-        ana, bo = _user(node, "ana"), _user(node, "bo")
-        if embedded:
-            _post(bo, "sql", {"sql": _NUMBERS})
+class _Shared:
+    """One node, on which the floods take turns. Each has a Bo of its own, who is then removed."""
+
+    def __init__(self, node: Server, *, embedded: bool) -> None:
+        self._node = node
+        self._embedded = embedded
+        self._names = (f"bo{number}" for number in count())
+        self._ana = _user(node, "ana")
         tick = "CREATE SCHEDULED QUERY tick EVERY SECOND AS INSERT INTO hits VALUES (1)"
-        _post(ana, "sql", {"sql": f"CREATE TABLE hits (n INT); {tick}"})
-        flood(partial(threads.submit, _post, bo), _SPIN if embedded else _SLEEP)
-        first = int(time.time()) + 1
-        answers = []
-        while time.time() < first + _SECONDS + 1:
-            answers.append(seconds_of(lambda: _post(ana, "sql", {"sql": "SELECT 1"})))
-            time.sleep(0.5)
-        with closing(sqlite3.connect(node.home / "metastore.sqlite")) as store:
-            times = store.execute(_LATENESS, (first, first + _SECONDS - 1)).fetchall()
-            ((of_bo,),) = store.execute(_OF_BO)
-    started, finished = ([row[column] for row in times] for column in (0, 1))
+        _post(self._ana, "sql", {"sql": f"CREATE TABLE hits (n INT); {tick}"})
+        eventually(lambda: node.runs("tick", state="succeeded"))
+
+    def turn(self, flood: Flood) -> _Turn:
+        name = next(self._names)
+        sent: list[Future[httpx.Response]] = []
+        with _user(self._node, name) as bo, ThreadPoolExecutor(200) as threads:
+
+            def send(route: str, body: dict[str, Any]) -> None:
+                sent.append(threads.submit(bo.post, route, json=body))
+
+            if self._embedded:
+                _post(bo, "sql", {"sql": _NUMBERS})
+            try:
+                first_slot = math.ceil(time.time() + _SECONDS_TO_RISE)
+                flood(send, _SPIN if self._embedded else _SLEEP)
+                turn = self._watch(name, first_slot)
+                self._check_flood(name, [each.result() for each in sent if each.done()])
+            finally:
+                self._remove(name)
+        return turn
+
+    def _watch(self, name: str, first_slot: int) -> _Turn:
+        last_slot, answers = first_slot + _SLOTS - 1, []
+        time.sleep(max(first_slot - time.time(), 0))
+        ask = partial(self._ask_until, last_slot, answers)
+        [cpu_share] = cpu_shares(ask, self._node.process.pid)
+        slots = self._read(_LATENESS, first_slot, last_slot)
+        started, ended = ([slot[column] for slot in slots] for column in (0, 1))
+        return _Turn(started, ended, answers, len(self._read(_RUNNING, name)), cpu_share)
+
+    def _check_flood(self, name: str, answers: list[httpx.Response]) -> None:
+        """One that failed would leave the node idle, and flatter it."""
+        for answer in answers:
+            assert answer.is_success or answer.status_code == 429, answer.text
+        assert not (errors := self._read(_ERRORS, name)), errors[0]
+
+    def _ask_until(self, last_slot: int, answers: list[float]) -> None:
+        while not (answers and self._read(_ENDED, last_slot)):
+            assert time.time() < last_slot + 60, "Ana's schedule has stopped"
+            answers.append(seconds_of(lambda: _post(self._ana, "sql", {"sql": "SELECT 1"})))
+            time.sleep(0.15)
+
+    def _remove(self, name: str) -> None:
+        admin = self._node.api
+        _post(admin, "accounts/disable_qbol_user", {"qbol_user_id": name})
+        for (schedule,) in self._read(_SCHEDULES, name):
+            self._node.sql(f"DROP SCHEDULED QUERY {schedule}")
+
+        def all_ended() -> bool:
+            running = self._read(_RUNNING, name)
+            for (run,) in running:
+                admin.post(f"runs/{run}/cancel")  # It may have ended since.
+            return not self._read(_UNFINISHED, name)
+
+        eventually(all_ended)
+        if self._embedded:
+            self._node.sql("DROP TABLE n")
+
+    def _read(self, query: str, *parameters: object) -> list[Any]:
+        with closing(sqlite3.connect(self._node.home / "metastore.sqlite")) as store:
+            return store.execute(query, parameters).fetchall()
+
+
+def _figure(work: str, turns: list[_Turn]) -> Figure:
+    started = [seconds for turn in turns for seconds in turn.started]
+    ended = Spread.of(seconds for turn in turns for seconds in turn.ended)
+    answers = Spread.of(seconds for turn in turns for seconds in turn.answers)
+    runs_of_bo = Spread.of(turn.runs_of_bo for turn in turns).shown("runs", ".0f")
+    cpu = Spread.of(turn.cpu_share for turn in turns).shown("cores")
+    slots = _SLOTS * len(turns)
     measured = (
-        f"{len(times)} of {_SECONDS} slots started {_spread(started)} late, ended "
-        f"{_spread(finished)}; SELECT 1 took {_spread(answers)}; Bo had {of_bo} runs"
+        f"{len(started)} of {slots} slots started {Spread.of(started).in_ms} late, ended "
+        f"{ended.in_ms}; SELECT 1 took {answers.in_ms}; Bo had {runs_of_bo}; CPU {cpu}"
     )
-    return Figure(work, measured, len(times) == _SECONDS and max(started) <= 1)
+    return Figure(work, measured, len(started) == slots and max(started) <= 1)
 
 
 def measure(site: Site) -> Iterator[Figure]:
-    for work, flood in _FLOODS.items():
-        yield _under(flood, site, f"{work}, on PostgreSQL", embedded=False)
-        yield _under(flood, site, f"{work}, embedded", embedded=True)
+    on_postgres = f'[clusters.default]\nurl = "{site.postgres.new_database()}"'
+    for engine, toml in (("on PostgreSQL", on_postgres), ("embedded", "")):
+        with Server(site.folder(), toml, command=_CAPPED) as node:
+            shared = _Shared(node, embedded=not toml)
+            results = in_turns(*(partial(shared.turn, flood) for flood in _FLOODS.values()))
+        for work, turns in zip(_FLOODS, results, strict=True):
+            yield _figure(f"{work}, {engine}", turns)
