@@ -9,20 +9,23 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, literal, sele
 from querybeat.limits import storable
 from querybeat.metastore import waits
 from querybeat.metastore.db.batch import upsert
+from querybeat.metastore.db.prepared import Prepared
 from querybeat.metastore.tables import clusters
 from querybeat.model.cluster import Cluster, ClusterState
 
-_ALL = (
-    select(*(clusters.c[field.name] for field in fields(Cluster)))
+_FIELDS = [field.name for field in fields(Cluster)]
+_SELECT = (
+    select(*(clusters.c[name] for name in _FIELDS))
     .where(clusters.c.namespace == bindparam("namespace"))
     .order_by(clusters.c.name)
 )
-_ONE = _ALL.where(clusters.c.name == bindparam("name"))
+_ALL = Prepared(_SELECT)
+_ONE = _SELECT.where(clusters.c.name == bindparam("name"))
 _LOCK = _ONE.with_for_update()
 
 
 def all_in(tx: Connection, namespace: str) -> dict[str, Cluster]:
-    rows = tx.execute(_ALL, {"namespace": namespace}).mappings()
+    rows = (dict(zip(_FIELDS, row, strict=True)) for row in _ALL.rows(tx, namespace=namespace))
     return {row["name"]: Cluster(**row) for row in rows}
 
 

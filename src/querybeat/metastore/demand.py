@@ -12,6 +12,7 @@ from querybeat.limits import storable
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore.db.batch import among
 from querybeat.metastore.db.columns import micros
+from querybeat.metastore.db.prepared import Prepared
 from querybeat.metastore.tables import (
     AT_WORK,
     CLAIMABLE,
@@ -37,7 +38,7 @@ _WITH_JOBS = runs.outerjoin(
 )
 _HERE = "namespace = :namespace AND cluster = :cluster"
 # It hops from owner to owner in the index, so that nobody's long queue is read through.
-_READY_OWNERS = text(f"""
+_EACH_OWNER = text(f"""
     WITH RECURSIVE owners (name) AS (
         SELECT (SELECT owner FROM runs WHERE {_HERE} AND {CLAIMABLE} ORDER BY owner LIMIT 1)
         UNION ALL
@@ -48,6 +49,7 @@ _READY_OWNERS = text(f"""
                   AND ready_at <= :now ORDER BY priority LIMIT 1)
     FROM owners WHERE name IS NOT NULL
 """)
+_READY_OWNERS = Prepared(_EACH_OWNER)
 _SCHEDULING = f"SELECT owner FROM schedules WHERE {_HERE} AND {ENABLED} AND next_slot IS NOT NULL"
 _FIRST_AND_LAST_SCHEDULING = text(
     f"SELECT ({_SCHEDULING} ORDER BY owner LIMIT 1), ({_SCHEDULING} ORDER BY owner DESC LIMIT 1)"
@@ -78,8 +80,7 @@ def on(tx: Connection, namespace: str, cluster: str, now: datetime) -> Demand:
 
 def ready_owners(tx: Connection, namespace: str, cluster: str, now: datetime) -> dict[str, int]:
     """Who has a ready run there, with the priority of their first."""
-    parameters = {"namespace": namespace, "cluster": cluster, "now": micros(now)}
-    found = tx.execute(_READY_OWNERS, parameters).all()
+    found = _READY_OWNERS.rows(tx, namespace=namespace, cluster=cluster, now=micros(now))
     return {owner: priority for owner, priority in found if priority is not None}
 
 

@@ -11,6 +11,7 @@ from querybeat.metastore import codecs, waits
 from querybeat.metastore import runs as run_rows
 from querybeat.metastore.db.batch import Batch, among, id_list
 from querybeat.metastore.db.columns import micros
+from querybeat.metastore.db.prepared import Prepared
 from querybeat.metastore.tables import LEASED, runs
 from querybeat.model.definition import Unreadable
 from querybeat.model.lock_wait import LockWait
@@ -18,7 +19,7 @@ from querybeat.model.run import Ending, Run, RunState
 from querybeat.timing.durations import MICROSECOND
 
 _ORDER = (runs.c.priority, runs.c.ready_at, runs.c.id)
-_CANDIDATES = (
+_READY = (
     run_rows.SELECT.where(text("runs.state = 'queued' AND placed"))
     .where(runs.c.namespace == bindparam("namespace"), runs.c.cluster == bindparam("cluster"))
     .where(runs.c.owner == bindparam("owner"), runs.c.ready_at <= bindparam("now"))
@@ -26,9 +27,9 @@ _CANDIDATES = (
     .limit(bindparam("limit"))
     .with_for_update(skip_locked=True, of=runs)
 )
-_FURTHER_CANDIDATES = _CANDIDATES.where(
-    tuple_(*_ORDER) > tuple_(*(bindparam(f"after_{key.name}", type_=key.type) for key in _ORDER))
-)
+_AFTER = tuple_(*(bindparam(f"after_{key.name}", type_=key.type) for key in _ORDER))
+_CANDIDATES = Prepared(_READY)
+_FURTHER_CANDIDATES = Prepared(_READY.where(tuple_(*_ORDER) > _AFTER))
 _EXPIRED = run_rows.SELECT.where(
     runs.c.namespace == bindparam("namespace"), text(LEASED), runs.c.lease_until < bindparam("now")
 ).limit(500)
@@ -53,9 +54,7 @@ def lock_candidates(
     if after:
         query = _FURTHER_CANDIDATES
         parameters |= {f"after_{key.name}": getattr(after, key.name) for key in _ORDER}
-    return [
-        run_rows.from_row(row) for row in tx.execute(query, parameters | {"limit": limit}).all()
-    ]
+    return [run_rows.from_row(row) for row in query.rows(tx, limit=limit, **parameters)]
 
 
 _CLOSED_MEANWHILE = f"{waits.closed_clock_sql('runs.namespace', 'runs.cluster')} - closed_clock"
@@ -279,7 +278,7 @@ def end(tx: Connection, endings: Sequence[Ending], now: datetime) -> list[Ending
                 _lost_to_cluster(ending, now) // MICROSECOND,
             )
         )
-    ended = {(run_id, claims) for run_id, claims in _END.execute(tx, rows, now=now).all()}
+    ended = set(_END.execute(tx, rows, now=now))
     return [ending for ending in endings if (ending.run.id, ending.run.claims) in ended]
 
 

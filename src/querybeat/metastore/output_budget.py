@@ -6,7 +6,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     LargeBinary,
     Select,
@@ -16,11 +15,13 @@ from sqlalchemy import (
     func,
     insert,
     select,
+    union_all,
     update,
 )
 
 from querybeat.metastore import outbox, outputs
 from querybeat.metastore.db.batch import among, id_list
+from querybeat.metastore.db.prepared import Prepared
 from querybeat.metastore.tables import logs, output_sizes, results, runs, schedules
 from querybeat.model.result import Result
 from querybeat.model.schedule import ScheduleState
@@ -36,33 +37,32 @@ class Stored(NamedTuple):
     size: int
 
 
-def _weighing(dialect: str) -> Select[tuple[object, ...]]:
-    def total(table: Table, column: str) -> ColumnElement[int]:
+def _weighing(dialect: str) -> Prepared:
+    """It starts from the outputs, since most runs have none."""
+
+    def sizes(table: Table, column: str) -> Select[int, int]:
         text = table.c[column]
         size = (
             func.length(cast(text, LargeBinary)) if dialect == "sqlite" else func.octet_length(text)
         )
-        of_run = select(func.coalesce(func.sum(size), 0)).where(table.c.run_id == runs.c.id)
-        return of_run.scalar_subquery()
+        return select(table.c.run_id, size.label("size")).where(among(table.c.run_id))
 
-    size = (total(results, "result") + total(logs, "text")).label("size")
-    facts = (runs.c.id, runs.c.namespace, runs.c.owner, runs.c.schedule_id, size)
-    weighed = select(*facts).where(among(runs.c.id)).subquery()
-    return select(weighed).where(weighed.c.size > 0)
+    pieces = union_all(sizes(results, "result"), sizes(logs, "text")).subquery()
+    totals = select(pieces.c.run_id, func.sum(pieces.c.size).label("size"))
+    weighed = totals.group_by(pieces.c.run_id).subquery()
+    facts = select(runs.c.id, runs.c.namespace, runs.c.owner, runs.c.schedule_id, weighed.c.size)
+    facts = facts.join_from(weighed, runs, runs.c.id == weighed.c.run_id).order_by(runs.c.id)
+    columns = ["run_id", "namespace", "owner", "schedule_id", "size"]
+    return Prepared(insert(output_sizes).from_select(columns, facts).inline())
 
 
-_WEIGH = {
-    dialect: insert(output_sizes).from_select(
-        ["run_id", "namespace", "owner", "schedule_id", "size"], _weighing(dialect)
-    )
-    for dialect in ("sqlite", "postgresql")
-}
+_WEIGH = {dialect: _weighing(dialect) for dialect in ("sqlite", "postgresql")}
 
 
 def weigh(tx: Connection, run_ids: Sequence[int]) -> None:
     """Once, as they end. Until then a run may need its outputs, so they are not counted."""
     if run_ids:
-        tx.execute(_WEIGH[tx.dialect.name], {"ids": id_list(run_ids)})
+        _WEIGH[tx.dialect.name].rows(tx, ids=id_list(run_ids))
 
 
 def added_since(tx: Connection, entry: int) -> tuple[int, int]:

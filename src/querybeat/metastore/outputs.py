@@ -7,14 +7,17 @@ from sqlalchemy import Connection, insert, select, text
 
 from querybeat.limits import storable
 from querybeat.metastore import codecs
+from querybeat.metastore.db.prepared import Prepared
 from querybeat.metastore.tables import attempts, logs, results, runs
 from querybeat.model.result import Result
 from querybeat.model.run import Attempt, Ending, Run, RunState
 
-_ADD_RESULT = text("""
+_ADD_RESULT = Prepared(
+    text("""
     INSERT INTO run_results (run_id, step, result) VALUES (:run_id, :step, :result)
     ON CONFLICT (run_id, step) DO UPDATE SET result = excluded.result
 """)
+)
 _ADD_LOG = insert(logs)
 
 
@@ -26,9 +29,8 @@ def add_results(tx: Connection, steps: Sequence[tuple[int, int, Result]]) -> Non
 
 def add_dumped_results(tx: Connection, steps: Sequence[tuple[int, int, str]]) -> None:
     """Each replaces what was stored by an interrupted attempt, or by a commit in doubt."""
-    if steps:
-        rows = [{"run_id": run_id, "step": step, "result": dump} for run_id, step, dump in steps]
-        tx.execute(_ADD_RESULT, rows)
+    rows = [{"run_id": run_id, "step": step, "result": dump} for run_id, step, dump in steps]
+    _ADD_RESULT.for_each(tx, rows)
 
 
 def result(tx: Connection, run_id: int, step: int) -> Result:

@@ -202,7 +202,7 @@ def _schedules(visible: RunFilter) -> Select[int]:
 
 def ended_as(tx: Connection, slots: Sequence[tuple[int, datetime, RunState]]) -> list[Run]:
     """For each schedule's slot, its latest run that ended in that state. Newest first."""
-    ids = _ENDED_AS.execute(tx, slots).scalars().all() if slots else []
+    ids = [run_id for (run_id,) in _ENDED_AS.execute(tx, slots)] if slots else []
     return run_rows.several(tx, filter(None, ids))
 
 

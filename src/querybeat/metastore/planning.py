@@ -11,13 +11,14 @@ from querybeat.limits import storable
 from querybeat.metastore import listing, waits
 from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore.db.batch import Batch, among, id_list
+from querybeat.metastore.db.prepared import Prepared
 from querybeat.metastore.tables import UNPLACED, auto_disables, links, runs, schedules
 from querybeat.model.run import Priority, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
 
 _RECENT_RUNS = 10
 _IN_NAMESPACE = schedules.c.namespace == bindparam("namespace")
-_LOCK_DUE = (
+_LOCK_DUE = Prepared(
     select(schedules.c.id)
     .where(_IN_NAMESPACE, schedules.c.due_at <= bindparam("now"))
     .order_by(schedules.c.due_at)
@@ -28,17 +29,19 @@ _OWN_RUNS = runs.c.schedule_id == schedules.c.id
 # It lends only once a look has found inputs missing, or a slot that could start would be overtaken.
 _LENDS = (runs.c.state == RunState.WAITING) & runs.c.inputs.is_not(None)
 _PLACED = select(func.count()).where(text("placed"))
-_READ_DUE = schedule_rows.SELECT.add_columns(
-    _PLACED.where(_OWN_RUNS, ~_LENDS).scalar_subquery(),
-    _PLACED.where(_OWN_RUNS, _LENDS).scalar_subquery(),
-    exists().where(_OWN_RUNS, text(UNPLACED)),
-    schedules.c.behind_since,
-    schedules.c.due_at,
-).where(among(schedules.c.id))
-_NEXT_DUE = select(func.min(schedules.c.due_at)).where(
-    _IN_NAMESPACE, schedules.c.due_at.is_not(None)
+_READ_DUE = Prepared(
+    schedule_rows.SELECT.add_columns(
+        _PLACED.where(_OWN_RUNS, ~_LENDS).scalar_subquery(),
+        _PLACED.where(_OWN_RUNS, _LENDS).scalar_subquery(),
+        exists().where(_OWN_RUNS, text(UNPLACED)),
+        schedules.c.behind_since,
+        schedules.c.due_at,
+    ).where(among(schedules.c.id))
 )
-_LOCK_SCHEDULES = (
+_NEXT_DUE = Prepared(
+    select(func.min(schedules.c.due_at)).where(_IN_NAMESPACE, schedules.c.due_at.is_not(None))
+)
+_LOCK_SCHEDULES = Prepared(
     select(
         schedules.c.id,
         schedules.c.blocked,
@@ -49,7 +52,9 @@ _LOCK_SCHEDULES = (
     .order_by(schedules.c.id)
     .with_for_update(of=schedules)
 )
-_LOOK_AGAIN = update(schedules).where(among(schedules.c.id)).values(due_at=bindparam("now"))
+_LOOK_AGAIN = Prepared(
+    update(schedules).where(among(schedules.c.id)).values(due_at=bindparam("now"))
+)
 
 
 class Due(NamedTuple):
@@ -80,11 +85,11 @@ class LockedSchedule(NamedTuple):
 
 
 def lock_due(tx: Connection, namespace: str, now: datetime, limit: int) -> list[Due]:
-    ids = tx.scalars(_LOCK_DUE, {"namespace": namespace, "now": now, "limit": limit}).all()
+    ids = _LOCK_DUE.values(tx, namespace=namespace, now=now, limit=limit)
     if not ids:
         return []
     # A second statement, so that it sees all that was committed before the locks were ours.
-    rows = sorted(tx.execute(_READ_DUE, {"ids": id_list(ids)}), key=itemgetter(0))
+    rows = sorted(_READ_DUE.rows(tx, ids=id_list(ids)), key=itemgetter(0))
     return [Due(schedule_rows.from_row(row), *row[-5:]) for row in rows]
 
 
@@ -118,13 +123,13 @@ def mark_broken(tx: Connection, schedule_id: int, error: str, retry_at: datetime
 
 
 def next_due(tx: Connection, namespace: str) -> datetime | None:
-    earliest: datetime | None = tx.scalar(_NEXT_DUE, {"namespace": namespace})
+    earliest: datetime | None = _NEXT_DUE.values(tx, namespace=namespace)[0]
     return earliest
 
 
 def look_again(tx: Connection, schedule_ids: Collection[int], now: datetime) -> None:
     if schedule_ids:
-        tx.execute(_LOOK_AGAIN, {"ids": id_list(schedule_ids), "now": now})
+        _LOOK_AGAIN.rows(tx, ids=id_list(schedule_ids), now=now)
 
 
 def place(tx: Connection, schedule_id: int, room: int, now: datetime, *, backfill: bool) -> int:
@@ -170,7 +175,7 @@ def newest_rendered_run(tx: Connection, schedule: Schedule) -> Run | None:
 
 
 def lock_schedules(tx: Connection, schedule_ids: Iterable[int]) -> dict[int, LockedSchedule]:
-    rows = tx.execute(_LOCK_SCHEDULES, {"ids": id_list(schedule_ids)}).all()
+    rows = _LOCK_SCHEDULES.rows(tx, ids=id_list(schedule_ids))
     return {row[0]: LockedSchedule(*row) for row in rows}
 
 

@@ -5,7 +5,7 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, func, select, text, update
+from sqlalchemy import Connection, Select, func, select, text, update
 
 from querybeat.caching import MEGABYTE, Cache, cached
 from querybeat.limits import MAX_ID
@@ -27,6 +27,7 @@ _JOINED = {
     "bookmarked": runs.c.bookmark.is_not(None),
 }
 _FIELDS = [field.name for field in fields(Run)]
+_JOB = _FIELDS.index("job")
 _ITS_VERSION = (versions.c.schedule_id == runs.c.schedule_id) & (
     versions.c.number == runs.c.version
 )
@@ -44,11 +45,11 @@ def job_from(stored: str) -> Job:
     return codecs.load_or_unreadable(codecs.JOB, stored)
 
 
-def from_row(row: Row[Any]) -> Run:
-    values = dict(zip(_FIELDS, row, strict=False))
-    parse = job_from if values["schedule_id"] is None else definition_from
-    values["job"] = parse(values["job"])
-    return Run(**values)
+def from_row(row: Sequence[Any]) -> Run:
+    run = Run(*row)
+    parse = job_from if run.schedule_id is None else definition_from
+    run.job = parse(row[_JOB])
+    return run
 
 
 def get(tx: Connection, run_id: int, namespace: str) -> Run | None:
@@ -224,7 +225,7 @@ def add(tx: Connection, namespace: str, new: Sequence[NewRun], now: datetime) ->
         )
         for run in new
     ]
-    return sorted(_ADD.execute(tx, rows, namespace=namespace, now=now).scalars().all())
+    return sorted(run_id for (run_id,) in _ADD.execute(tx, rows, namespace=namespace, now=now))
 
 
 def request_cancel(tx: Connection, ids: Iterable[int], now: datetime) -> list[Run]:

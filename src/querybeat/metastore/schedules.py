@@ -1,14 +1,13 @@
 """Schedules and their versions, as users read and change them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import (
     Connection,
-    Row,
     Select,
     bindparam,
     case,
@@ -59,7 +58,7 @@ def name_key(name: str) -> str:
     return name.casefold()
 
 
-def from_row(row: Row[*tuple[Any, ...]]) -> Schedule:
+def from_row(row: Sequence[Any]) -> Schedule:
     values = dict(zip(_FIELDS, row, strict=False))
     return Schedule(**values, definition=definition_from(row[len(_FIELDS)]))
 

@@ -57,7 +57,7 @@ def _touching(
 ) -> dict[int, list[Span]]:
     """By schedule, oldest first."""
     found: dict[int, list[Span]] = defaultdict(list)
-    rows = {tuple(row) for row in _TOUCHING.execute(tx, ranges).all()}
+    rows = set(_TOUCHING.execute(tx, ranges))
     for schedule_id, after, last, outcome, reason in sorted(rows):
         span = Span(instant_of(after), instant_of(last), SlotState(outcome), reason)
         found[schedule_id].append(span)

@@ -8,14 +8,15 @@ from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from querybeat.metastore import folders
 from querybeat.metastore import tables as tables
+from querybeat.metastore.db.prepared import Prepared
 from querybeat.model.rights import PolicyEntry, Rule
 from querybeat.model.user import Directory, Group, Role, User, UserKind
 
-_GENERATION = select(tables.generation.c.number).where(tables.generation.c.id == 1)
+_GENERATION = Prepared(select(tables.generation.c.number).where(tables.generation.c.id == 1))
 
 
 def generation(tx: Connection) -> int:
-    return int(tx.execute(_GENERATION).scalar_one())
+    return int(_GENERATION.values(tx)[0])
 
 
 def begin_change(tx: Connection, *, patient: bool = False) -> None:

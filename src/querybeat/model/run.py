@@ -1,8 +1,9 @@
 """One execution of a job, and the attempts within it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
+from operator import attrgetter
 
 from querybeat.errors import Invalid
 from querybeat.model.command import Step
@@ -68,7 +69,7 @@ class DoneMark:
 
 # Not frozen, because a burst builds thousands and frozen ones take three times as long.
 # No two threads share one that changes: a worker writes only to its own copy.
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Run:
     id: int
     kind: RunKind
@@ -127,6 +128,10 @@ class Run:
     attempt_started_at: datetime | None
     reported_at: datetime | None
     finished_at: datetime | None
+
+    def __copy__(self) -> "Run":
+        """A fifth of the time that `copy` would take by itself."""
+        return Run(*_values_of_run(self))
 
     @property
     def slot(self) -> Slot:
@@ -228,7 +233,10 @@ class Run:
         return f"{self.schedule_uuid}/{nominal}/{self.rerun_number}/{step}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+_values_of_run = attrgetter(*(each.name for each in fields(Run)))
+
+
+@dataclass(slots=True, kw_only=True)
 class NewRun:
     kind: RunKind
     owner: str

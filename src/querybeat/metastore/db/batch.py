@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
@@ -10,7 +11,6 @@ from sqlalchemy import (
     BindParameter,
     ColumnElement,
     Connection,
-    CursorResult,
     Table,
     bindparam,
     text,
@@ -21,9 +21,11 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from querybeat.metastore.db.columns import micros
+from querybeat.metastore.db.prepared import Prepared, Row
 
 _SQL_TYPES = {int: "bigint", datetime: "bigint", str: "text", bool: "boolean"}
-_encode = json.JSONEncoder(default=micros, separators=(",", ":"), check_circular=False).encode
+_micros = lru_cache(maxsize=256)(micros)  # The rows of a burst have most instants in common.
+_encode = json.JSONEncoder(default=_micros, separators=(",", ":"), check_circular=False).encode
 
 
 class Batch:
@@ -42,19 +44,19 @@ class Batch:
             "sqlite": f"SELECT {in_sqlite} FROM json_each(:batch)",
         }
         self._statements = {
-            dialect: text(sql.replace("{batch}", f"({source}) AS batch"))
+            dialect: Prepared(text(sql.replace("{batch}", f"({source}) AS batch")))
             for dialect, source in sources.items()
         }
 
     def execute(
         self, tx: Connection, rows: Sequence[Sequence[object]], **parameters: object
-    ) -> CursorResult[*tuple[Any, ...]]:
+    ) -> list[Row]:
         """Instants go in as they are, and come out as microseconds."""
         values = {
             name: micros(value) if isinstance(value, datetime) else value
             for name, value in parameters.items()
         }
-        return tx.execute(self._statements[tx.dialect.name], {"batch": _encode(rows), **values})
+        return self._statements[tx.dialect.name].rows(tx, batch=_encode(rows), **values)
 
 
 class _Numbers(FunctionElement[int]):

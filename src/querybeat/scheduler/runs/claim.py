@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 
@@ -47,7 +48,6 @@ class Claim:
     stop: Stop | None = None
 
     def __post_init__(self) -> None:
-        self.context = replace(self.context)
         self.execution = Execution(lease_holds=self._lease_holds)
         self.execution.ends_session = True
         self.execution.run_id = self.run.id
@@ -143,4 +143,5 @@ def take(
     until = context.lease_from(now)
     leases.start(tx, [run for run, _ in chosen], context.node, now, until)
     rights = context.access.generation(tx)
+    context = copy(context)
     return [Claim(run, context, now, until, rights, is_spare=is_spare) for run, is_spare in chosen]

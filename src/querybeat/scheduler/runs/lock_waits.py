@@ -1,7 +1,8 @@
 """What the metastore is told of runs that wait for a lock of the embedded warehouse."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 
 from querybeat.engines.execution import Awaited
 from querybeat.metastore import Transaction, leases
@@ -33,8 +34,17 @@ class WaitRecords:
 def vouch_while_waiting(claim: Claim, run: Run, save_step: Callable[[Transaction], None]) -> None:
     """Without a marker, only the stored `unsent` tells a rescuer that a waiter has done nothing."""
     execution = claim.execution
-    standing_aside = execution.waiting
+    execution.waiting = partial(_vouching, claim, run, save_step, execution.waiting)
 
+
+@contextmanager
+def _vouching(
+    claim: Claim,
+    run: Run,
+    save_step: Callable[[Transaction], None],
+    standing_aside: Callable[[Awaited], AbstractContextManager[None]],
+    awaited: Awaited,
+) -> Iterator[None]:
     def note(*, unsent: bool) -> None:
         run.unsent = unsent
         try:
@@ -43,14 +53,10 @@ def vouch_while_waiting(claim: Claim, run: Run, save_step: Callable[[Transaction
             run.unsent = True
             raise
 
-    @contextmanager
-    def waiting(awaited: Awaited) -> Iterator[None]:
-        vouches = not (run.covered or execution.sent)
-        if vouches:
-            note(unsent=True)
-        with standing_aside(awaited):
-            yield
-        if vouches:
-            note(unsent=False)
-
-    execution.waiting = waiting
+    vouches = not (run.covered or claim.execution.sent)
+    if vouches:
+        note(unsent=True)
+    with standing_aside(awaited):
+        yield
+    if vouches:
+        note(unsent=False)

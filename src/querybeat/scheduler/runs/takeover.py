@@ -1,6 +1,7 @@
 """Which runs of silent nodes can go on elsewhere, and claiming them."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from datetime import datetime, timedelta
 
 from querybeat import limits
@@ -43,5 +44,5 @@ def take(
         worked = min(now - bookmark.timed_from, run.job.timeout)
         run.worked_ms = max(worked // _MILLISECOND, 1)
         rights = context.access.generation(tx)
-        claims.append(Claim(run, context, now, until, rights, bookmark=bookmark))
+        claims.append(Claim(run, copy(context), now, until, rights, bookmark=bookmark))
     return claims

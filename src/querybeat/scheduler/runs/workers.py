@@ -125,7 +125,7 @@ class Workers:
 
     def _let_return(self) -> None:
         """Free workers go to runs that have their lock, and then to those started ahead."""
-        if not (self._returning or self._ahead):
+        if not (self._returning or (self._ahead and self._busy < self._count)):
             return
         with self._lock:
             for claim in list(self._returning):

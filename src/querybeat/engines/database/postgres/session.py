@@ -225,7 +225,9 @@ class PostgresSession:
                 commits_at_once = commits and not execution.before_commit
                 sql = f"{statement.text}\n;COMMIT" if commits_at_once else statement.text
                 self._identify(sql, execution)
-                deque(rows.noting_written(connection.stream(sql), execution.note_rows), maxlen=0)
+                # `run` is cheaper, but would give only the answer to the COMMIT.
+                answers = connection.stream(sql) if commits_at_once else [connection.run(sql)]
+                deque(rows.noting_written(answers, execution.note_rows), maxlen=0)
                 result = _NOTHING
             else:
                 may_abandon = connection.is_idle and traits.only_reads(statement)
