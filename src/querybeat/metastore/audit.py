@@ -1,15 +1,25 @@
 """The audit log: appended to, searched and pruned, never changed."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, select
 
 from querybeat import limits
 from querybeat.limits import MAX_ID, storable
+from querybeat.metastore.db.batch import Batch
 from querybeat.metastore.tables import audit_log
-from querybeat.model.audit import AuditEntry, AuditFilter
+from querybeat.model.audit import AuditEntry, AuditFilter, Deed
 
-_APPEND = insert(audit_log)
+_APPEND = Batch(
+    """
+    INSERT INTO audit_log (at, user_name, door, refused, action, target, detail)
+    SELECT :at, :user, :door, :refused, action, target, detail FROM {batch}
+    """,
+    action=str,
+    target=str,
+    detail=str,
+)
 _PRUNE_BATCH = 5000
 
 
@@ -24,16 +34,25 @@ def append(
     detail: str = "",
     refused: bool = False,
 ) -> None:
-    row = {
-        "at": at,
-        "user_name": user,
-        "door": door,
-        "action": action,
-        "target": storable(target[: limits.ERROR_CHARS]),
-        "detail": storable(detail[: limits.ERROR_CHARS]),
-        "refused": refused,
-    }
-    tx.execute(_APPEND, row)
+    append_all(tx, [Deed(action, target, detail)], at=at, user=user, door=door, refused=refused)
+
+
+def append_all(
+    tx: Connection,
+    deeds: Sequence[Deed],
+    *,
+    at: datetime,
+    user: str,
+    door: str,
+    refused: bool = False,
+) -> None:
+    rows = [(action, _kept(target), _kept(detail)) for action, target, detail in deeds]
+    if rows:
+        _APPEND.execute(tx, rows, at=at, user=user, door=door, refused=refused)
+
+
+def _kept(text: str) -> str:
+    return storable(text[: limits.ERROR_CHARS])
 
 
 def search(tx: Connection, wanted: AuditFilter, limit: int) -> list[AuditEntry]:

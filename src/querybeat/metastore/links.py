@@ -1,21 +1,59 @@
 """The links that `AFTER` makes, for many schedules at once."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, delete, func, select
 
-from querybeat.metastore.db.batch import among
+from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.tables import links, runs, schedules, spans
 from querybeat.model.ledger import SlotState
 from querybeat.model.schedule import ScheduleState
 
 _PAIRS = select(links.c.upstream_id, links.c.schedule_id)
+_LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
+_ADD = Batch(
+    "INSERT INTO schedule_links (upstream_id, schedule_id) SELECT * FROM {batch}",
+    upstream_id=int,
+    schedule_id=int,
+)
 
 
 class Pair(NamedTuple):
     upstream_id: int
     dependant_id: int
+
+
+def lock(tx: Connection) -> None:
+    """One change of links at a time, or two could each add half of a cycle."""
+    if tx.dialect.name == "postgresql":
+        tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK})")
+
+
+def set_upstreams(tx: Connection, upstream_ids: Mapping[int, Collection[int]]) -> None:
+    """They are given by their dependant's id, and replace those that it had."""
+    tx.execute(delete(links).where(among(links.c.schedule_id, upstream_ids)))
+    pairs = [Pair(each, dependant) for dependant, ids in upstream_ids.items() for each in ids]
+    if pairs:
+        _ADD.execute(tx, pairs)
+
+
+def upstream_keys(tx: Connection, ids: Collection[int]) -> dict[int, set[str]]:
+    """For each of the schedules, the keys of the names that it is linked to."""
+    query = select(links.c.schedule_id, schedules.c.name_key).join_from(
+        links, schedules, schedules.c.id == links.c.upstream_id
+    )
+    keys: dict[int, set[str]] = defaultdict(set)
+    if ids:
+        for dependant_id, key in tx.execute(query.where(among(links.c.schedule_id, ids))).all():
+            keys[dependant_id].add(key)
+    return keys
+
+
+def awaited(tx: Connection, ids: Collection[int]) -> set[int]:
+    """Those of the schedules that have a dependant."""
+    return set(tx.scalars(select(links.c.upstream_id).where(among(links.c.upstream_id, ids))))
 
 
 def all_in(tx: Connection, namespace: str) -> list[Pair]:

@@ -86,6 +86,14 @@ def matching(
     return several(tx, tx.scalars(page.offset(min(offset, MAX_ID)).limit(limit)))
 
 
+def unfinished_of(tx: Connection, namespace: str, schedule_ids: Iterable[int]) -> list[Run]:
+    """Newest first."""
+    schedule_id = runs.c.schedule_id + 0  # An expression, so that no history is walked.
+    query = select(runs.c.id).where(among(schedule_id, schedule_ids))
+    wanted = RunFilter(namespace=namespace, states=UNFINISHED)
+    return several(tx, tx.scalars(filtered(query, wanted)))
+
+
 def count(tx: Connection, wanted: RunFilter) -> int:
     return tx.execute(
         filtered_by_index(tx, select(func.count()).select_from(runs), wanted)

@@ -1,9 +1,9 @@
-"""Schedules and their versions, as users read and change them."""
+"""Schedules and their versions, as users read them. `schedule_writes` stores them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -11,20 +11,16 @@ from sqlalchemy import (
     Select,
     bindparam,
     case,
-    delete,
-    exc,
     func,
-    insert,
     select,
     text,
     update,
 )
 
 from querybeat.caching import MEGABYTE, Cache, cached
-from querybeat.errors import Conflict
 from querybeat.limits import MAX_ID
 from querybeat.metastore import codecs, health
-from querybeat.metastore.db.batch import among
+from querybeat.metastore.db.batch import Batch, among
 from querybeat.metastore.tables import links, runs, schedules, versions
 from querybeat.model.definition import Definition
 from querybeat.model.filters import ScheduleFilter
@@ -43,10 +39,6 @@ _BY_NAME = SELECT.where(
     schedules.c.namespace == bindparam("namespace"), schedules.c.name_key == bindparam("key")
 )
 ANY_NAME = func.coalesce(schedules.c.name_key, func.lower(schedules.c.name))
-_INSERT = insert(schedules).returning(schedules.c.id)
-_INSERT_VERSION = insert(versions)
-_NO_SLOT = datetime(1970, 1, 1, tzinfo=UTC)  # As `slots_after`, where NULL means "not recorded".
-_LINKS_LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
 
 
 @cached(Cache(32 * MEGABYTE, codecs.weight_of_job))
@@ -80,6 +72,11 @@ def lock(tx: Connection, schedule_id: int) -> Schedule | None:
 def named(tx: Connection, namespace: str, name: str) -> Schedule | None:
     row = tx.execute(_BY_NAME, {"namespace": namespace, "key": name_key(name)}).first()
     return from_row(row) if row else None
+
+
+def all_named(tx: Connection, namespace: str, names: Iterable[str]) -> list[Schedule]:
+    ids = [each.id for each in references_named(tx, namespace, names).values() if each.id]
+    return several(tx, ids) if ids else []
 
 
 def several(tx: Connection, ids: Iterable[int]) -> list[Schedule]:
@@ -155,6 +152,24 @@ def references(tx: Connection, namespace: str) -> list[ScheduleRef]:
     ]
 
 
+_REFERENCES = Batch(
+    """
+    SELECT name_key, id, name, owner FROM {batch} CROSS JOIN schedules
+    WHERE namespace = :namespace AND name_key = batch.wanted
+    """,
+    wanted=str,
+)
+
+
+def references_named(
+    tx: Connection, namespace: str, names: Iterable[str]
+) -> dict[str, ScheduleRef]:
+    """By the keys of those names that a schedule has."""
+    keys = [(key,) for key in set(map(name_key, names))]
+    rows = _REFERENCES.execute(tx, keys, namespace=namespace) if keys else ()
+    return {key: ScheduleRef(*reference) for key, *reference in rows}
+
+
 def names_by_uuid(tx: Connection, uuids: Collection[str]) -> dict[str, str]:
     """Also of dropped ones, until retention has removed them."""
     query = select(schedules.c.uuid, schedules.c.name).where(schedules.c.uuid.in_(uuids))
@@ -168,80 +183,6 @@ def names_near(tx: Connection, namespace: str, name: str) -> list[str]:
     before = tx.scalars(query.where(key < name_key(name)).order_by(key.desc()))
     after = tx.scalars(query.where(key >= name_key(name)).order_by(key))
     return [*before, *after]
-
-
-def add(tx: Connection, schedule: Schedule, author: str) -> int:
-    """Ignores `schedule.id` and returns the new one."""
-    row = _columns(schedule) | {"pruned_rerun": 0, "blocked": False}
-    row["due_at"] = schedule.next_slot if schedule.enabled else None
-    try:
-        schedule_id: int = tx.execute(_INSERT, row).scalar_one()
-    except exc.IntegrityError:
-        raise name_taken(schedule.namespace, schedule.name) from None
-    add_version(tx, schedule_id, schedule, author)
-    return schedule_id
-
-
-def add_version(
-    tx: Connection,
-    schedule_id: int,
-    schedule: Schedule,
-    author: str,
-    renamed_from: str | None = None,
-) -> None:
-    version = {
-        "schedule_id": schedule_id,
-        "number": schedule.version,
-        "definition": codecs.DEFINITION.dump(schedule.definition),
-        "slots_after": schedule.last_slot or _newest_backfilled(tx, schedule_id, schedule),
-        "first_slot": schedule.last_slot and schedule.next_slot,
-        "renamed_from": renamed_from,
-        "renamed_to": renamed_from and schedule.name,
-        "author": author,
-        "created_at": schedule.updated_at,
-    }
-    tx.execute(_INSERT_VERSION, version)
-
-
-def amend_version(tx: Connection, schedule: Schedule) -> None:
-    """For what a definition holds beside its meaning, such as the digests of its scripts."""
-    it = (versions.c.schedule_id == schedule.id) & (versions.c.number == schedule.version)
-    stored = codecs.DEFINITION.dump(schedule.definition)
-    tx.execute(update(versions).where(it).values(definition=stored))
-
-
-def _newest_backfilled(tx: Connection, schedule_id: int, schedule: Schedule) -> datetime:
-    """A backfill can run slots before the planner has reached any."""
-    if schedule.version == 1:
-        return _NO_SLOT
-    of_slots = (runs.c.schedule_id == schedule_id) & runs.c.rerun_number.is_not(None)
-    return tx.scalar(select(func.max(runs.c.nominal_time)).where(of_slots)) or _NO_SLOT
-
-
-def save(tx: Connection, schedule: Schedule) -> None:
-    """Write back a locked schedule, and have the planner look at it again."""
-    due_at = None if schedule.state is ScheduleState.DROPPED else schedule.updated_at
-    change = update(schedules).where(schedules.c.id == schedule.id)
-    try:
-        tx.execute(change, _columns(schedule) | {"due_at": due_at})
-    except exc.IntegrityError:
-        raise name_taken(schedule.namespace, schedule.name) from None
-
-
-def _columns(schedule: Schedule) -> dict[str, Any]:
-    row = {name: getattr(schedule, name) for name in _FIELDS if name != "id"}
-    dropped = schedule.state is ScheduleState.DROPPED
-    row["name_key"] = None if dropped else name_key(schedule.name)
-    row["cluster"] = schedule.definition.cluster
-    row["deadline_at"] = None if dropped else schedule.deadline_at
-    return row
-
-
-def name_taken(namespace: str, name: str) -> Conflict:
-    return Conflict(
-        f"Scheduled query with name: {name}@{namespace} already exists. "
-        "Choose another name, or use CREATE OR REPLACE."
-    )
 
 
 def pause_owned_by(tx: Connection, owner: str, reason: str, now: datetime) -> int:
@@ -302,18 +243,6 @@ def former_names(tx: Connection, ids: Collection[int]) -> dict[str, int]:
 
 def with_renamed(names: Iterable[str], old: str, new: str) -> tuple[str, ...]:
     return tuple(new if name_key(name) == name_key(old) else name for name in names)
-
-
-def lock_links(tx: Connection) -> None:
-    """One change of links at a time, or two could each add half of a cycle."""
-    if tx.dialect.name == "postgresql":
-        tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LINKS_LOCK})")
-
-
-def set_upstreams(tx: Connection, schedule_id: int, upstream_ids: Collection[int]) -> None:
-    tx.execute(delete(links).where(links.c.schedule_id == schedule_id))
-    for upstream_id in upstream_ids:
-        tx.execute(insert(links).values(schedule_id=schedule_id, upstream_id=upstream_id))
 
 
 def upstreams(tx: Connection, schedule_id: int) -> list[Schedule]:

@@ -2,6 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
+
+
+class Deed(NamedTuple):
+    """What an entry says was done."""
+
+    action: str
+    target: str
+    detail: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -11,7 +11,7 @@ from querybeat.access import Right
 from querybeat.access.principal import Refusal
 from querybeat.errors import Denied, QuerybeatError
 from querybeat.metastore import Transaction, audit
-from querybeat.model.audit import AuditEntry, AuditFilter
+from querybeat.model.audit import AuditEntry, AuditFilter, Deed
 from querybeat.service.caller import Caller
 
 P = ParamSpec("P")
@@ -24,7 +24,11 @@ _inside_use_case = ContextVar("inside_use_case", default=False)
 
 def record(tx: Transaction, caller: Caller, action: str, target: str, detail: str = "") -> None:
     """Log a change in its own transaction, so that both happen or neither."""
-    _append(tx, caller, action, target, detail, refused=False)
+    record_all(tx, caller, [Deed(action, target, detail)])
+
+
+def record_all(tx: Transaction, caller: Caller, deeds: Sequence[Deed]) -> None:
+    _append(tx, caller, deeds, refused=False)
 
 
 def record_refusal(caller: Caller, action: str, error: Denied) -> None:
@@ -32,24 +36,14 @@ def record_refusal(caller: Caller, action: str, error: Denied) -> None:
     target = error.target if isinstance(error, Refusal) else ""
     try:
         with caller.node.store.write() as tx:
-            _append(tx, caller, action, target, str(error), refused=True)
+            _append(tx, caller, [Deed(action, target, str(error))], refused=True)
     except QuerybeatError as failure:
         logger.warning("A refusal is missing from the audit log: %s (%s)", error, failure)
 
 
-def _append(
-    tx: Transaction, caller: Caller, action: str, target: str, detail: str, *, refused: bool
-) -> None:
-    audit.append(
-        tx,
-        at=caller.node.store.now(),
-        user=caller.principal.name,
-        door=caller.door,
-        action=action,
-        target=target,
-        detail=detail,
-        refused=refused,
-    )
+def _append(tx: Transaction, caller: Caller, deeds: Sequence[Deed], *, refused: bool) -> None:
+    user = caller.principal.name
+    audit.append_all(tx, deeds, at=caller.now(), user=user, door=caller.door, refused=refused)
 
 
 def audited(action: str) -> Callable[[UseCase[P, R]], UseCase[P, R]]:

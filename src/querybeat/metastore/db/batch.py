@@ -25,7 +25,10 @@ from querybeat.metastore.db.prepared import Prepared, Row
 
 _SQL_TYPES = {int: "bigint", datetime: "bigint", str: "text", bool: "boolean"}
 _micros = lru_cache(maxsize=256)(micros)  # The rows of a burst have most instants in common.
-_encode = json.JSONEncoder(default=_micros, separators=(",", ":"), check_circular=False).encode
+# Letters stay as they are, since a SQL_ASCII database cannot read a \u escape.
+_encode = json.JSONEncoder(
+    default=_micros, separators=(",", ":"), check_circular=False, ensure_ascii=False
+).encode
 
 
 class Batch:

@@ -3,10 +3,21 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from querybeat.access import Right
 from querybeat.errors import Invalid
-from querybeat.metastore import Transaction, planning, runs, schedules, waiting
+from querybeat.metastore import (
+    Transaction,
+    links,
+    planning,
+    runs,
+    schedule_writes,
+    schedules,
+    waiting,
+)
+from querybeat.metastore.schedule_writes import ScheduleRow, VersionRow
 from querybeat.model.definition import Definition
 from querybeat.model.filters import RunFilter
 from querybeat.model.run import Ending, RunKind, RunState
@@ -22,40 +33,76 @@ from querybeat.timing.durations import plural
 _NAMED = 5
 
 
-def link(tx: Transaction, caller: Caller, schedule: Schedule, before: Schedule | None) -> Schedule:
-    """Record what the schedule waits for. Follow with `refuse_cycles`."""
-    is_kept = schedule.definition.after == (before.definition.after if before else ())
-    if is_kept and not upstream.dropped_ones(tx, schedule):
-        return schedule
-    schedules.lock_links(tx)
-    upstream_ids = set()
-    for name in schedule.definition.after:
-        found = schedules.named(tx, caller.namespace, name)
-        if found is None:
+class Edited(NamedTuple):
+    before: Schedule | None
+    stored: Schedule
+
+
+def link(tx: Transaction, caller: Caller, edits: Sequence[Edited]) -> list[Schedule]:
+    """Record what each of these waits for, and refuse a cycle. All that they name is stored."""
+    relinked = _with_wrong_links(tx, edits)
+    if relinked:
+        links.lock(tx)
+        links.set_upstreams(tx, _upstream_ids(tx, caller, relinked))
+    renamed = [stored for before, stored in edits if before and before.name != stored.name]
+    refuse_cycles(tx, caller, [*relinked, *renamed])
+    # If one is broken for another reason too, the planner finds that again.
+    mended = {each.id: replace(each, broken=None) for each in relinked if each.broken}
+    schedule_writes.save_all(tx, [ScheduleRow.of(each) for each in mended.values()])
+    return [mended.get(stored.id, stored) for _, stored in edits]
+
+
+def _with_wrong_links(tx: Transaction, edits: Sequence[Edited]) -> list[Schedule]:
+    """Those whose `AFTER` is new, or names an upstream that was dropped."""
+    wrong, kept = [], []
+    for before, stored in edits:
+        if stored.definition.after != (before.definition.after if before else ()):
+            wrong.append(stored)
+        elif stored.definition.after:
+            kept.append(stored)
+    linked = links.upstream_keys(tx, [each.id for each in kept])
+    return wrong + [each for each in kept if not linked[each.id].issuperset(_upstream_keys(each))]
+
+
+def _upstream_keys(schedule: Schedule) -> list[str]:
+    return [schedules.name_key(name) for name in schedule.definition.after]
+
+
+def _upstream_ids(
+    tx: Transaction, caller: Caller, dependants: Sequence[Schedule]
+) -> dict[int, set[int]]:
+    names = dict.fromkeys(name for each in dependants for name in each.definition.after)
+    found = schedules.references_named(tx, caller.namespace, names)
+    for name in names:
+        if schedules.name_key(name) not in found:
             raise Invalid(f"AFTER: {lookup.no_such_schedule(tx, caller, name)}", field="after")
-        caller.principal.require(Right.READ, found)
-        upstream_ids.add(found.id)
-    schedules.set_upstreams(tx, schedule.id, upstream_ids)
-    if schedule.broken:  # If it is so for another reason too, the planner finds that again.
-        schedule = replace(schedule, broken=None)
-        schedules.save(tx, schedule)
-    return schedule
+        caller.principal.require(Right.READ, found[schedules.name_key(name)])
+    return {each.id: {found[key].id for key in _upstream_keys(each)} for each in dependants}
 
 
-def refuse_cycles(tx: Transaction, caller: Caller, schedule: Schedule) -> None:
+def refuse_cycles(tx: Transaction, caller: Caller, changed: Sequence[Schedule]) -> None:
     """By names, so that none is hidden behind an upstream that was dropped and made again."""
-    paths = [[schedule]]
-    seen = set()
-    while paths:
-        path = paths.pop()
-        named = (schedules.named(tx, caller.namespace, name) for name in path[-1].definition.after)
-        for awaited in filter(None, named):
-            if awaited.id == schedule.id:
-                names = " AFTER ".join(map(caller.principal.name_of, [*path, awaited]))
-                raise Invalid(f"That makes a cycle: {names}. Remove one of these.", field="after")
-            if awaited.id not in seen:
-                seen.add(awaited.id)
-                paths.append([*path, awaited])
+    known = _with_all_upstreams(tx, caller, changed)
+    try:
+        TopologicalSorter({key: _upstream_keys(each) for key, each in known.items()}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][:0:-1]
+        start = cycle.index(next(key for key in known if key in cycle))
+        path = [known[key] for key in (*cycle[start:], *cycle[: start + 1])]
+        names = " AFTER ".join(map(caller.principal.name_of, path))
+        raise Invalid(f"That makes a cycle: {names}. Remove one of these.", field="after") from None
+
+
+def _with_all_upstreams(
+    tx: Transaction, caller: Caller, some: Sequence[Schedule]
+) -> dict[str, Schedule]:
+    """By their names' keys, with the given ones first."""
+    known: dict[str, Schedule] = {}
+    while some:
+        known |= {schedules.name_key(each.name): each for each in some}
+        further = [key for each in some for key in _upstream_keys(each) if key not in known]
+        some = schedules.all_named(tx, caller.namespace, further)
+    return known
 
 
 def follow_rename(tx: Transaction, caller: Caller, renamed: Schedule, old: str) -> None:
@@ -81,8 +128,9 @@ def _follow(tx: Transaction, caller: Caller, dependant: Schedule, old: str, new:
         version=dependant.version + 1,
         updated_at=now,
     )
-    schedules.save(tx, followed)
-    schedules.add_version(tx, followed.id, followed, caller.principal.name)
+    schedule_writes.save(tx, followed)
+    version = VersionRow.of(followed, caller.principal.name)
+    schedule_writes.add_versions(tx, [(followed.id, version)])
     record(tx, caller, "schedule.alter", followed.name, f"after: {old} was renamed to {new}")
     waiting.rename_in_reports(tx, followed, old, new)
 
@@ -90,19 +138,24 @@ def _follow(tx: Transaction, caller: Caller, dependant: Schedule, old: str, new:
 def _lock_dependants(tx: Transaction, schedule: Schedule) -> list[Schedule]:
     # Before the links, in the order in which an edit of one of them takes the two.
     planning.lock_schedules(tx, [each.id for each in schedules.dependants(tx, schedule.id)])
-    schedules.lock_links(tx)
+    links.lock(tx)
     dependants = schedules.dependants(tx, schedule.id)  # One may have come meanwhile.
     return schedules.several(tx, planning.lock_schedules(tx, [each.id for each in dependants]))
 
 
-def refuse_if_awaited(tx: Transaction, caller: Caller, schedule: Schedule) -> None:
-    schedules.lock_links(tx)
-    if dependants := schedules.dependants(tx, schedule.id):
-        raise Invalid(
-            f"'{schedule.name}' cannot be dropped while others wait on it: "
-            f"{_listed(caller, dependants)}. Change their AFTER first. "
-            "Or break them, with DROP SCHEDULED QUERY ... FORCE or `querybeat drop --force`."
-        )
+def unlink(tx: Transaction, caller: Caller, dropped: Sequence[Schedule]) -> None:
+    """Refuses if a schedule that stays waits on one of these."""
+    links.lock(tx)
+    links.set_upstreams(tx, {each.id: () for each in dropped})
+    awaited = links.awaited(tx, [each.id for each in dropped])
+    for schedule in dropped:
+        if schedule.id in awaited:
+            dependants = _listed(caller, schedules.dependants(tx, schedule.id))
+            raise Invalid(
+                f"'{schedule.name}' cannot be dropped while others wait on it: {dependants}. "
+                "Change their AFTER first. "
+                "Or break them, with DROP SCHEDULED QUERY ... FORCE or `querybeat drop --force`."
+            )
 
 
 def _listed(caller: Caller, some: Sequence[Schedule]) -> str:
@@ -118,7 +171,7 @@ def break_dependants(tx: Transaction, caller: Caller, dropped: Schedule) -> list
     dependants = _lock_dependants(tx, dropped)
     for dependant in dependants:
         others = {each.id for each in schedules.upstreams(tx, dependant.id)} - {dropped.id}
-        schedules.set_upstreams(tx, dependant.id, others)
+        links.set_upstreams(tx, {dependant.id: others})
         planner.mark_broken(tx, dependant, upstream.about_dropped([dropped.name]), caller.now())
         _end_waiting_runs(tx, caller, dependant, f"Its upstream '{dropped.name}' was dropped.")
     return dependants

@@ -2,16 +2,14 @@
 
 from dataclasses import replace
 
-from querybeat.access import Right
 from querybeat.errors import QuerybeatError
-from querybeat.metastore import Transaction, planning, schedules
+from querybeat.metastore import Transaction, planning, schedule_writes, schedules
+from querybeat.metastore.schedule_writes import ScheduleRow
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler.runs import preparing
-from querybeat.service import lookup
 from querybeat.service.audit import audited
-from querybeat.service.backfills.selection import upstream_first
 from querybeat.service.caller import Caller
-from querybeat.service.schedules import links, saving
+from querybeat.service.schedules import dropping, links, saving
 from querybeat.service.schedules.comparing import (
     DECLARED_DISABLED,
     NextSlot,
@@ -20,6 +18,7 @@ from querybeat.service.schedules.comparing import (
     Request,
     compare_all,
 )
+from querybeat.service.schedules.saving import Write
 from querybeat.service.schedules.script_files import record_new_digests
 from querybeat.service.trials.slots import run_for
 
@@ -44,30 +43,66 @@ def _with_next_slot(caller: Caller, change: PlannedChange) -> PlannedChange:
 
 @audited("schedule.apply")
 def apply(caller: Caller, request: Request) -> Plan:
-    """All of the plan or none of it. The slow checks come first, outside the transaction."""
+    """All of the plan or none of it. All that takes time comes before the transaction."""
     made = compare_all(caller, request)
     record_new_digests(caller, made.unchanged)
-    if not (made.changes or made.drops):
-        return made
-    with caller.store.write(wake=True) as tx:
-        existing = [*made.drops, *(change.before for change in made.changes if change.before)]
-        # All at once and in order, as the scheduler takes them, so that the two cannot deadlock.
-        planning.lock_schedules(tx, [schedule.id for schedule in existing])
-        saved = [_save(tx, caller, change, request) for change in made.changes]
-        for change, schedule in zip(made.changes, saved, strict=True):
-            links.link(tx, caller, schedule, change.before)
-        for schedule in saved:
-            links.refuse_cycles(tx, caller, schedule)
-        for schedule in reversed(upstream_first(made.drops)):
-            saving.drop(tx, caller, lookup.locked_schedule(tx, caller, schedule.id, Right.DROP))
+    if made.changes or made.drops:
+        writes = _Writes(caller, made, request)
+        with caller.store.read() as tx:
+            writes.bring_up_to_date(tx)  # Which leaves few for the transaction.
+        with caller.store.write(wake=True) as tx:
+            writes.store(tx)
     return made
 
 
-def _save(tx: Transaction, caller: Caller, change: PlannedChange, request: Request) -> Schedule:
-    from_now = request.starts_from_now(change.before)
-    schedule = saving.save(tx, caller, change.proposal, from_now=from_now)
-    was_on = change.before is None or change.before.enabled
-    if was_on and change.after.state is ScheduleState.PAUSED:
-        schedule = replace(schedule, state_reason=DECLARED_DISABLED)
-        schedules.save(tx, schedule)
-    return schedule
+class _Writes:
+    """What a plan stores, prepared ahead, since a transaction holds up the runs while it lasts."""
+
+    def __init__(self, caller: Caller, made: Plan, request: Request) -> None:
+        self._caller = caller
+        self._request = request
+        # By the schedules' uuids, since new ones have no id yet.
+        self._changes = {change.after.uuid: change for change in made.changes}
+        self._saves: dict[str, Write] = {}
+        self._drops: dict[str, Write] = {}
+        self._expected: dict[int, ScheduleRow] = {}
+        for uuid, change in self._changes.items():
+            self._prepare_save(uuid, change.before)
+        for schedule in made.drops:
+            self._prepare_drop(schedule)
+
+    def _prepare_save(self, uuid: str, current: Schedule | None) -> None:
+        change = self._changes[uuid]
+        was_on = change.before is None or change.before.enabled
+        pauses = was_on and change.after.state is ScheduleState.PAUSED
+        self._saves[uuid] = saving.prepare(
+            self._caller,
+            change.proposal,
+            current,
+            from_now=self._request.starts_from_now(change.before),
+            state_reason=DECLARED_DISABLED if pauses else None,
+        )
+        if current:
+            self._expected[current.id] = ScheduleRow.of(current)
+
+    def _prepare_drop(self, current: Schedule) -> None:
+        self._drops[current.uuid] = dropping.prepare(self._caller, current)
+        self._expected[current.id] = ScheduleRow.of(current)
+
+    def bring_up_to_date(self, tx: Transaction) -> None:
+        """The planner moves schedules on meanwhile. Someone else's edit raises a conflict."""
+        outdated = schedule_writes.outdated(tx, self._expected.values())
+        for current in schedules.several(tx, outdated):
+            if current.uuid in self._drops:
+                self._prepare_drop(current)
+            else:
+                self._prepare_save(current.uuid, current)
+
+    def store(self, tx: Transaction) -> None:
+        # All at once and in order, as the scheduler takes them, so that the two cannot deadlock.
+        planning.lock_schedules(tx, self._expected.keys())
+        self.bring_up_to_date(tx)
+        stored = saving.store(tx, self._caller, list(self._saves.values()))
+        befores = (change.before for change in self._changes.values())
+        links.link(tx, self._caller, list(map(links.Edited, befores, stored)))
+        dropping.store(tx, self._caller, list(self._drops.values()))

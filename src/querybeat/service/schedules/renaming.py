@@ -39,7 +39,7 @@ def rename(caller: Caller, reference: Reference, name: str) -> Renamed:
 
         draft = Draft(name=name, definition=before.definition, owner=before.owner)
         schedule = saving.save(tx, caller, Proposal(before, draft, ()))
-        links.refuse_cycles(tx, caller, schedule)
+        links.refuse_cycles(tx, caller, [schedule])
         dependants = len(schedules.dependants(tx, schedule.id))
 
     notices = [f"Renamed '{before.name}' to '{name}'."]

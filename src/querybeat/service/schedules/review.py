@@ -181,7 +181,7 @@ class Review:
                     raise Invalid(str(lookup.no_such_schedule(tx, caller, name)))
                 caller.principal.require(Right.READ, found)
             if before:
-                links.refuse_cycles(tx, caller, replace(before, definition=definition))
+                links.refuse_cycles(tx, caller, [replace(before, definition=definition)])
 
     def _slot(self, definition: Definition) -> Slot:
         return position.slot_at(definition, position.first_slot(definition, self._now) or self._now)

@@ -1,25 +1,24 @@
-"""Stores a checked change to a schedule, in the caller's transaction."""
+"""Stores checked changes to schedules, in the caller's transaction."""
 
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
 from querybeat.errors import Conflict
-from querybeat.metastore import Transaction, row_states, runs, schedules, spans
+from querybeat.metastore import Transaction, row_states, schedule_writes, schedules, spans
+from querybeat.metastore.schedule_writes import ScheduleRow, VersionRow
 from querybeat.model import slot_use
+from querybeat.model.audit import Deed
 from querybeat.model.definition import Definition, Draft
-from querybeat.model.filters import RunFilter
-from querybeat.model.ledger import Skip
-from querybeat.model.run import UNFINISHED
+from querybeat.model.ledger import Skip, Span
 from querybeat.model.schedule import Schedule, ScheduleState
-from querybeat.scheduler.runs import settler
 from querybeat.scheduler.slots import position
 from querybeat.scheduler.slots.catch_up import Progress, skip_before_start
-from querybeat.service.audit import record
+from querybeat.service.audit import record_all
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import links
 from querybeat.service.schedules.script_files import changed_scripts
-from querybeat.timing.durations import plural
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +62,7 @@ def _created(draft: Draft, namespace: str, now: datetime) -> Schedule:
 
 
 def _edited(current: Schedule, draft: Draft, now: datetime) -> Schedule:
-    """Equal to `current` when the draft changes nothing."""
+    """`current` itself when the draft changes nothing."""
     schedule = replace(current, name=draft.name or current.name, owner=draft.owner or current.owner)
     if draft.enabled is not None:
         schedule = schedule.resumed() if draft.enabled else schedule.paused()
@@ -88,7 +87,7 @@ def _edited(current: Schedule, draft: Draft, now: datetime) -> Schedule:
         )
     elif schedule.name != current.name:
         schedule = replace(schedule, version=current.version + 1)
-    return schedule if schedule == current else replace(schedule, updated_at=now)
+    return current if schedule == current else replace(schedule, updated_at=now)
 
 
 def _echoes(definition: Definition) -> list[object]:
@@ -112,27 +111,75 @@ class ChangedMeanwhile(Conflict):
     """Someone else edited the schedule between the check and the lock."""
 
 
+@dataclass(frozen=True, slots=True)
+class Write:
+    """A change to one schedule, worked out and encoded, so that storing it takes little time."""
+
+    current: Schedule | None  # It is right only while the stored schedule is still this.
+    after: Schedule
+    row: ScheduleRow | None = None  # None if nothing changes.
+    version: VersionRow | None = None
+    deed: Deed | None = None
+    skipped: Sequence[Span] = ()
+
+
 def save(
     tx: Transaction, caller: Caller, proposal: Proposal, *, from_now: bool = False
 ) -> Schedule:
-    """Follow with `links.link`, once every schedule that it names is saved.
-
-    With `from_now`, its slots so far are skipped.
-    """
+    """Follow with `links.link`. With `from_now`, its slots so far are skipped."""
     before = proposal.before
-    schedule = _alter(tx, caller, proposal, before) if before else _add(tx, caller, proposal)
-    if from_now:
-        schedule = skip_missed(tx, schedule, caller.now())
-    elif before and before.awaits_start and schedule.enabled:
-        schedule = start(tx, schedule, caller.now())
-    else:
-        return schedule
-    schedules.save(tx, schedule)
+    current = before and (schedules.lock(tx, before.id) or before)
+    write = prepare(caller, proposal, current, from_now=from_now)
+    if current is None and proposal.draft.name is None:
+        return _add_unnamed(tx, caller, write)
+    [schedule] = store(tx, caller, [write])
+    if current and schedules.name_key(schedule.name) != schedules.name_key(current.name):
+        links.follow_rename(tx, caller, schedule, current.name)
     return schedule
 
 
-def _alter(tx: Transaction, caller: Caller, proposal: Proposal, checked: Schedule) -> Schedule:
-    current = schedules.lock(tx, checked.id) or checked
+def _add_unnamed(tx: Transaction, caller: Caller, write: Write) -> Schedule:
+    """It is named by its id, which it has only once it is stored."""
+    [added] = store(tx, caller, [replace(write, deed=None)])
+    schedule = replace(added, name=str(added.id))
+    schedule_writes.save(tx, schedule)
+    record_all(tx, caller, [_creation(schedule)])
+    return schedule
+
+
+def prepare(
+    caller: Caller,
+    proposal: Proposal,
+    current: Schedule | None,
+    *,
+    from_now: bool = False,
+    state_reason: str | None = None,
+) -> Write:
+    """`current` is the proposal's `before` as it stands now. This needs no transaction."""
+    before, now = proposal.before, caller.now()
+    if before and current:
+        _require_unedited(current, before)
+    edited = schedule = proposal.applied_to(current, caller.namespace, now)
+    progress = None
+    if from_now:
+        progress = _skipping(edited, now)
+    elif before and before.awaits_start and edited.enabled:
+        progress = skip_before_start(edited.paused(), now)
+    if progress:
+        schedule = _advanced(schedule, progress)
+    if state_reason:
+        schedule = replace(schedule, state_reason=state_reason)
+    return Write(
+        current,
+        schedule,
+        row=None if schedule is current else ScheduleRow.of(schedule),
+        version=_new_version(current, edited, caller.principal.name),
+        deed=_alteration(current, edited) if current else _creation(edited),
+        skipped=progress.skipped if progress else (),
+    )
+
+
+def _require_unedited(current: Schedule, checked: Schedule) -> None:
     current.refuse_if_dropped()
     if (current.version, current.owner, current.name) != (
         checked.version,
@@ -140,32 +187,50 @@ def _alter(tx: Transaction, caller: Caller, proposal: Proposal, checked: Schedul
         checked.name,
     ):
         raise ChangedMeanwhile(f"Someone else has just changed '{checked.name}'. Try again.")
-    schedule = proposal.applied_to(current, caller.namespace, caller.now())
-    if schedule == current:
-        return current
-    schedules.save(tx, schedule)
-    if schedule.definition.notification.on_rows != current.definition.notification.on_rows:
-        row_states.forget(tx, schedule.id)
-    if schedule.version != current.version:
-        former_name = current.name if current.name != schedule.name else None
-        schedules.add_version(tx, schedule.id, schedule, caller.principal.name, former_name)
-    record(tx, caller, "schedule.alter", schedule.name, ", ".join(differences(current, schedule)))
-    if schedules.name_key(schedule.name) != schedules.name_key(current.name):
-        links.follow_rename(tx, caller, schedule, current.name)
-    return schedule
 
 
-def _add(tx: Transaction, caller: Caller, proposal: Proposal) -> Schedule:
-    schedule = proposal.applied_to(None, caller.namespace, caller.now())
-    schedule = replace(schedule, id=schedules.add(tx, schedule, caller.principal.name))
-    if proposal.draft.name is None:
-        schedule = replace(schedule, name=str(schedule.id))
-        schedules.save(tx, schedule)
-    record(tx, caller, "schedule.create", schedule.name, f"owner: {schedule.owner}")
-    return schedule
+def _new_version(current: Schedule | None, edited: Schedule, author: str) -> VersionRow | None:
+    if current and current.version == edited.version:
+        return None
+    former_name = current.name if current and current.name != edited.name else None
+    return VersionRow.of(edited, author, former_name)
 
 
-def differences(before: Schedule, after: Schedule) -> list[str]:
+def _creation(schedule: Schedule) -> Deed:
+    return Deed("schedule.create", schedule.name, f"owner: {schedule.owner}")
+
+
+def _alteration(current: Schedule, edited: Schedule) -> Deed | None:
+    if edited is current:
+        return None
+    return Deed("schedule.alter", edited.name, ", ".join(_differences(current, edited)))
+
+
+def store(tx: Transaction, caller: Caller, writes: Sequence[Write]) -> list[Schedule]:
+    """In a few statements, however many there are. Those that exist are locked."""
+    schedule_writes.save_all(tx, [each.row for each in writes if each.row and each.current])
+    new_rows = [each.row for each in writes if each.row and not each.current]
+    new_ids = iter(schedule_writes.add(tx, new_rows))
+    stored, versions, skipped = [], [], []
+    for write in writes:
+        schedule = write.after if write.current else replace(write.after, id=next(new_ids))
+        stored.append(schedule)
+        if write.version:
+            versions.append((schedule.id, write.version))
+        skipped += [(schedule.id, span) for span in write.skipped]
+        if write.current and _tells_of_rows(write.current) != _tells_of_rows(schedule):
+            row_states.forget(tx, schedule.id)
+    schedule_writes.add_versions(tx, versions)
+    spans.record(tx, skipped)
+    record_all(tx, caller, [write.deed for write in writes if write.deed])
+    return stored
+
+
+def _tells_of_rows(schedule: Schedule) -> bool:
+    return schedule.definition.notification.on_rows
+
+
+def _differences(before: Schedule, after: Schedule) -> list[str]:
     """What changed, by name. A command's text stays out of the audit log; versions keep it."""
     changed = [
         f"{name}: {getattr(before, name)} to {getattr(after, name)}"
@@ -188,12 +253,16 @@ def skip_missed(
     tx: Transaction, schedule: Schedule, now: datetime, *, but_newest: bool = False
 ) -> Schedule:
     """Put its due slots on record as skipped on request. It is locked, and the caller stores it."""
+    return _moved_on(tx, schedule, _skipping(schedule, now, but_newest=but_newest))
+
+
+def _skipping(schedule: Schedule, now: datetime, *, but_newest: bool = False) -> Progress:
     progress = Progress.of(schedule)
     if but_newest:
         progress.skip_all_but_newest(now, Skip.RESUMED_WITHOUT_CATCH_UP)
     else:
         progress.skip_all(now, Skip.ON_REQUEST)
-    return _moved_on(tx, schedule, progress)
+    return progress
 
 
 def start(tx: Transaction, schedule: Schedule, now: datetime) -> Schedule:
@@ -203,21 +272,8 @@ def start(tx: Transaction, schedule: Schedule, now: datetime) -> Schedule:
 
 def _moved_on(tx: Transaction, schedule: Schedule, progress: Progress) -> Schedule:
     spans.record(tx, [(schedule.id, span) for span in progress.skipped])
+    return _advanced(schedule, progress)
+
+
+def _advanced(schedule: Schedule, progress: Progress) -> Schedule:
     return replace(schedule, next_slot=progress.next_slot, last_slot=progress.last_slot)
-
-
-def drop(tx: Transaction, caller: Caller, schedule: Schedule, *, force: bool = False) -> Schedule:
-    """`schedule` is locked. Its history stays until retention."""
-    now = caller.now()
-    broken = links.break_dependants(tx, caller, schedule) if force else []
-    links.refuse_if_awaited(tx, caller, schedule)
-    dropped = replace(schedule, state=ScheduleState.DROPPED, state_reason=None, updated_at=now)
-    schedules.save(tx, dropped)
-    schedules.set_upstreams(tx, schedule.id, ())
-    unfinished = RunFilter(namespace=caller.namespace, schedule_id=schedule.id, states=UNFINISHED)
-    settler.cancel(
-        tx, caller.node.config, runs.matching(tx, unfinished), "Its schedule was dropped.", now
-    )
-    detail = f"broke {plural(len(broken), 'dependant')}" if broken else ""
-    record(tx, caller, "schedule.drop", schedule.name, detail)
-    return dropped

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import Conflict, Denied, Invalid, NotFound
-from querybeat.metastore import schedules, users
+from querybeat.metastore import schedule_writes, schedules, users
 from querybeat.model import slot_use
 from querybeat.model.definition import CatchUpSource, Definition, Draft
 from querybeat.model.filters import ScheduleFilter
@@ -20,7 +20,7 @@ from querybeat.service import consent, lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
 from querybeat.service.lookup import Reference
-from querybeat.service.schedules import copies, links, saving, window_notices
+from querybeat.service.schedules import copies, dropping, links, saving, window_notices
 from querybeat.service.schedules.proposing import owner_principal, propose
 from querybeat.service.schedules.saving import Proposal
 
@@ -167,7 +167,7 @@ def pause_if_enabled(caller: Caller, reference: Reference) -> Paused:
         if not before.enabled:
             return Paused(before, changed=False)
         schedule = replace(before.paused(), updated_at=caller.now())
-        schedules.save(tx, schedule)
+        schedule_writes.save(tx, schedule)
         record(tx, caller, "schedule.pause", schedule.name)
     return Paused(schedule, changed=True)
 
@@ -186,7 +186,7 @@ def resume(caller: Caller, reference: Reference, missed: Missed = Missed.CATCH_U
             schedule = saving.skip_missed(tx, schedule, now, but_newest=missed is Missed.RUN_NEWEST)
         if before.awaits_start:
             schedule = saving.start(tx, schedule, now)
-        schedules.save(tx, schedule)
+        schedule_writes.save(tx, schedule)
         if schedule.last_slot != before.last_slot:
             record(tx, caller, "schedule.skip", schedule.name)
         record(tx, caller, "schedule.resume", schedule.name)
@@ -215,7 +215,7 @@ def drop(caller: Caller, reference: Reference, *, force: bool = False) -> Schedu
     """With `force`, the schedules that wait on it are broken, and do not keep it."""
     with caller.store.write(wake=True) as tx:
         schedule = lookup.locked_schedule(tx, caller, reference, Right.DROP)
-        return saving.drop(tx, caller, schedule, force=force)
+        return dropping.drop(tx, caller, schedule, force=force)
 
 
 @audited("schedule.read")
@@ -284,8 +284,7 @@ def _store(
         if original:
             users.begin_change(tx)
         stored = saving.save(tx, caller, proposal, from_now=from_now)
-        schedule = links.link(tx, caller, stored, proposal.before)
-        links.refuse_cycles(tx, caller, schedule)
+        [schedule] = links.link(tx, caller, [links.Edited(proposal.before, stored)])
 
         def find(name: str) -> Definition | None:
             found = schedules.named(tx, caller.namespace, name)

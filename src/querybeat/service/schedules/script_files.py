@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from querybeat import limits
 from querybeat.access import Right
 from querybeat.errors import QuerybeatError
-from querybeat.metastore import schedules
+from querybeat.metastore import schedule_writes
 from querybeat.model import rendering, slot_use
 from querybeat.model.definition import Definition
 from querybeat.model.schedule import Schedule
@@ -40,7 +40,7 @@ def record_new_digests(caller: Caller, unchanged: Iterable[Schedule]) -> None:
         if new and caller.principal.may(Right.ALTER, schedule):
             definition = replace(saved, script_digests=saved.script_digests + new)
             with caller.store.write() as tx:
-                schedules.amend_version(tx, replace(schedule, definition=definition))
+                schedule_writes.amend_version(tx, replace(schedule, definition=definition))
 
 
 class ScriptFiles:
