@@ -1,21 +1,22 @@
-"""Ten years of one daily schedule, beside another that fires each second."""
+"""Three years of one daily schedule, beside another that fires each second."""
 
 import math
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import datetime
 
 import psycopg
 
-from bench.figures import Figure, ms, seconds_of, within
+from bench.figures import TURNS, Figure, Spread, at_most, cpu_seconds, seconds_of
 from bench.lateness import lateness
 from bench.site import STORES, Site, Target, as_text, create_jobs
 from tests.support.network import eventually
 
-_DAYS = 3653
-_TEN_YEARS = """CREATE SCHEDULED QUERY past EVERY DAY STARTING '2010-01-01' ENDING '2020-01-01'
+_DAYS = 1096
+_THREE_YEARS = """CREATE SCHEDULED QUERY past EVERY DAY STARTING '2017-01-01' ENDING '2020-01-01'
     WITH (cluster = 'target', catch_up = 'all') AS SELECT 1"""
 
 
@@ -38,27 +39,42 @@ def _bare_seconds(store_url: str, target: Target) -> float:
         return seconds_of(run_each_day) / _DAYS
 
 
+@dataclass(frozen=True)
+class _CatchUp:
+    seconds: float  # These two are for each run.
+    cpu: float
+    worst_lateness: float  # Of the other schedule.
+
+
+def _on_node(site: Site, store: str) -> _CatchUp:
+    target = site.target()
+    with site.node(site.store_url(store), target) as node:
+        create_jobs(node, range(1), f"EVERY SECOND STARTING '{as_text(math.ceil(time.time()))}'")
+        eventually(target.times)
+        began, cpu_before = time.time(), cpu_seconds(node.process.pid)
+        node.sql(_THREE_YEARS)
+        [last] = eventually(
+            lambda: [
+                run
+                for run in node.runs("past", state="succeeded", per_page=1)
+                if run["nominal_time"].startswith("2020")
+            ],
+            timeout=600,
+            every=1,
+        )
+        cpu = cpu_seconds(node.process.pid) - cpu_before
+    seconds = datetime.fromisoformat(last["finished_at"]).timestamp() - began
+    return _CatchUp(seconds / _DAYS, cpu / _DAYS, max(lateness(target.times(), math.ceil(began))))
+
+
 def measure(site: Site) -> Iterator[Figure]:
     for store in STORES:
-        target = site.target()
-        with site.node(site.store_url(store), target) as node:
-            create_jobs(
-                node, range(1), f"EVERY SECOND STARTING '{as_text(math.ceil(time.time()))}'"
-            )
-            eventually(target.times)
-            began = time.time()
-            node.sql(_TEN_YEARS)
-            [last] = eventually(
-                lambda: [
-                    run
-                    for run in node.runs("past", state="succeeded", per_page=1)
-                    if run["nominal_time"].startswith("2020")
-                ],
-                timeout=600,
-                every=1,
-            )
-        per_run = (datetime.fromisoformat(last["finished_at"]).timestamp() - began) / _DAYS
-        bare = _bare_seconds(site.store_url(store), target)
-        yield within(5, f"A run of catch-up on {store}", per_run, bare, "query and commits")
-        worst = max(lateness(target.times(), math.ceil(began)))
-        yield Figure("The other schedule meanwhile", f"at most {ms(worst)} late", worst < 0.1)
+        ours, bare = [], []
+        for _ in range(TURNS):
+            ours.append(_on_node(site, store))
+            bare.append(_bare_seconds(site.store_url(store), site.target()))
+        seconds = Spread.of(each.seconds for each in ours)
+        yield at_most(4, f"A run of catch-up on {store}", seconds, Spread.of(bare), "the floor")
+        yield Figure("The node's CPU time for it", Spread.of(each.cpu for each in ours).in_ms)
+        worst = Spread.of(each.worst_lateness for each in ours)
+        yield Figure("The other schedule's worst lateness", worst.in_ms, worst.high < 0.1)
