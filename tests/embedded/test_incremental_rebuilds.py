@@ -1,4 +1,5 @@
 import gzip
+import json
 from contextlib import closing
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import duckdb
 import pytest
 
 from querybeat.warehouse.views import changes
+from querybeat.warehouse.work import Work
 from tests.support.views import NO_REWRITING, Embedded
 
 OURS = 'warehouse."$querybeat"'
@@ -166,6 +168,23 @@ def test_rows_in_another_order_are_not_taken_for_the_new_ones(warehouse):
 
 
 @pytest.mark.services
+def test_a_merge_hashes_the_few_new_groups_and_not_the_many_stored(warehouse, monkeypatch):
+    warehouse.run("INSERT INTO t SELECT n % 1000, n FROM range(50000) numbers(n)", "duckdb")
+    change, hashed = Work.change, []
+
+    def explained(work, sql):
+        if sql.startswith("MERGE"):
+            (node,) = json.loads(work.ask(f"EXPLAIN (FORMAT json) {sql}")[0][1])
+            while node["name"] != "HASH_JOIN":
+                node = node["children"][0]
+            hashed.append(json.dumps(node["children"][1]))
+        return change(work, sql)
+
+    monkeypatch.setattr(Work, "change", explained)
+    assert "incrementally, from 3 new" in rebuilt_after(warehouse, TOTALS, INSERT)
+    assert ["totals_" in side for side in hashed] == [False]
+
+
 def test_little_is_kept_for_a_view_that_nobody_rebuilds(warehouse, monkeypatch):
     monkeypatch.setattr(changes, "FOLD_EVERY", 3)
     kept = f"SELECT count(*) FROM {OURS}.changes"

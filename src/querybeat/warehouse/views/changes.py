@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Every so many writes, a view with more rows than this in `CHANGES` has them added up by source.
 FOLD_EVERY = 100
+_ROW_GROUP = 122_880  # DuckDB reads so many rows with one thread.
 
 
 class Change(NamedTuple):
@@ -33,6 +34,13 @@ class Change(NamedTuple):
     source: str | None  # None if it may have been any of them.
     appended: int | None  # None if it was more than inserts.
     checksum: int
+
+
+class Tail(NamedTuple):
+    """The rows that were appended to a table."""
+
+    start: int  # The `rowid` of the first, in this snapshot.
+    rows: int
 
 
 def note_rewrite(work: "Work", views: Sequence[Table], source: Table | None) -> None:
@@ -59,8 +67,8 @@ def take(work: "Work", view: Table) -> list[Change]:
     return _summed(work.start(_taking(view)).fetchall())
 
 
-def first_new_row(work: "Work", table: Table, change: Change) -> int | None:
-    """The `rowid`, in this snapshot, where the appended rows begin. None if that is in doubt."""
+def find_tail(work: "Work", table: Table, change: Change) -> Tail | None:
+    """None if it is in doubt where the appended rows begin."""
     assert change.appended is not None
     ((total,),) = work.ask(f"SELECT count(*) FROM {table.sql}")
     start: int = total - change.appended
@@ -70,7 +78,14 @@ def first_new_row(work: "Work", table: Table, change: Change) -> int | None:
         older = count - change.appended
         ((start,),) = work.ask(f"SELECT rowid {rows_from(table, start)} LIMIT 1 OFFSET {older}")
         ((count, checksum),) = work.ask(f"{tally} {rows_from(table, start)}")
-    return start if (count, checksum) == (change.appended, change.checksum) else None
+    return Tail(start, count) if (count, checksum) == (change.appended, change.checksum) else None
+
+
+def rows_of_tail(table: Table, tail: Tail) -> str:
+    """The LIMIT cuts nothing. It tells DuckDB that they are few, or it would hash the other side
+    of a join or a merge. Many rows go without, since it would keep them to one thread."""
+    rows = rows_from(table, tail.start)
+    return f"{rows} LIMIT {tail.rows}" if tail.rows <= _ROW_GROUP else rows
 
 
 def rows_from(table: Table, start: int) -> str:

@@ -10,7 +10,7 @@ from querybeat.warehouse.duck import OURS, quoted
 from querybeat.warehouse.queries import running
 from querybeat.warehouse.queries.binding import bind_definition
 from querybeat.warehouse.views import changes
-from querybeat.warehouse.views.changes import Change
+from querybeat.warehouse.views.changes import Change, Tail
 from querybeat.warehouse.views.freshness import is_watched, translation
 from querybeat.warehouse.views.recipe import Grouping, Recipe, recipe_for
 from querybeat.warehouse.views.syntax import NeedsFullRebuild
@@ -29,14 +29,13 @@ def rebuild(work: Work, view: Table) -> str:
         return f"Materialized view {view.name} is up to date. Skipping rebuild."
     try:
         recipe = _usable_recipe(work, view)
-        starts = _first_new_rows(work, recipe, pending)
+        tails = _tails(work, recipe, pending)
     except NeedsFullRebuild as reason:
         outcome = f": {_rebuild_in_full(work, view):,} row(s), in full because {reason}"
     else:
-        for new_rows in recipe.new_rows(starts):
+        for new_rows in recipe.new_rows(tails):
             _take_in(work, view, recipe, new_rows)
-        grown = set(map(str, starts))
-        count = sum(change.appended or 0 for change in pending if change.source in grown)
+        count = sum(tail.rows for tail in tails.values())
         outcome = f" incrementally, from {count:,} new row(s)"
     return f"Rebuilt the materialized view {view.name}{outcome}."
 
@@ -93,7 +92,7 @@ def _usable_recipe(work: Work, view: Table) -> Recipe:
     return recipe
 
 
-def _first_new_rows(work: Work, recipe: Recipe, pending: Sequence[Change]) -> Mapping[Name, int]:
+def _tails(work: Work, recipe: Recipe, pending: Sequence[Change]) -> Mapping[Name, Tail]:
     """Tables that it reads only through another materialized view do not count."""
     change_of = {change.source: change for change in pending}
     if None in change_of:
@@ -108,13 +107,13 @@ def _first_new_rows(work: Work, recipe: Recipe, pending: Sequence[Change]) -> Ma
         if obstacle:
             raise NeedsFullRebuild(f"{table.name} has new rows and is read {obstacle}")
         grown[table] = change
-    starts = {}
+    tails = {}
     for table, change in grown.items():
-        start = changes.first_new_row(work, table, change)
-        if start is None:
+        tail = changes.find_tail(work, table, change)
+        if tail is None:
             raise NeedsFullRebuild(f"the new rows of {table.name} are mixed with older ones")
-        starts[table.name] = start
-    return starts
+        tails[table.name] = tail
+    return tails
 
 
 def _rebuild_in_full(work: Work, view: Table) -> int:

@@ -61,16 +61,16 @@ class Recipe:
     def all_rows(self) -> str:
         return self._filled(self.rows, {})
 
-    def new_rows(self, starts: Mapping[Name, int]) -> list[str]:
+    def new_rows(self, tails: Mapping[Name, changes.Tail]) -> list[str]:
         """One query for each reading of a grown table: its new rows, with the old ones of those
         after it. So each combination of rows that has a new one comes exactly once."""
-        grown = [each for each in self.readings if each.table.name in starts]
+        grown = [each for each in self.readings if each.table.name in tails]
         terms = []
         for position, (placeholder, table, _) in enumerate(grown):
-            parts = {placeholder: changes.rows_from(table, starts[table.name])}
+            parts = {placeholder: changes.rows_of_tail(table, tails[table.name])}
             for later in grown[position + 1 :]:
                 parts[later.placeholder] = changes.rows_before(
-                    later.table, starts[later.table.name]
+                    later.table, tails[later.table.name].start
                 )
             terms.append(self._filled(self.rows, parts))
         return terms
@@ -108,8 +108,8 @@ def _work_out(view: Table, plan: Plan, cursor: Cursor) -> Recipe:
     try:
         recipe = _take_apart(view, plan, cursor)
         # DuckDB must accept the parts, and find in them the types of the whole.
-        starts = {each.table.name: 0 for each in recipe.readings}
-        parts = recipe.new_rows(starts) or [recipe.rows]
+        tails = {each.table.name: changes.Tail(start=0, rows=1) for each in recipe.readings}
+        parts = recipe.new_rows(tails) or [recipe.rows]
         whole = " UNION ALL ".join(f"({part})" for part in parts)
         if recipe.grouping:
             whole = recipe.finished(whole)
