@@ -1,12 +1,21 @@
+import sqlite3
 from contextlib import closing
 
 import psycopg
 import pytest
 from sqlalchemy import make_url
+from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite as SQLiteDialect
+from sqlalchemy.engine.interfaces import Dialect
 
 from querybeat.engines.database.generic import GenericEngine
 from querybeat.engines.execution import Execution
-from querybeat.engines.protocol import Cancelled, MissingTable, StatementFailed, UnknownOutcome
+from querybeat.engines.protocol import (
+    Cancelled,
+    MissingTable,
+    StatementFailed,
+    UnknownOutcome,
+    Unreachable,
+)
 from querybeat.model.result import Column
 from tests.support.clusters import ALICE, AS_ALICE, cancel, check, engine_setup, in_background, run
 from tests.support.network import eventually
@@ -65,6 +74,53 @@ def test_check_finds_faults_and_runs_nothing(engine):
     assert run(engine, "SELECT count(*) FROM t").rows == ((0,),)
     with pytest.raises(MissingTable):
         check(engine, "SELECT * FROM u")
+
+
+@pytest.fixture(params=["other levels", "no levels"])
+def without_autocommit(request, cluster, tmp_path, monkeypatch):
+    """SQLite behind a dialect that lacks it, in each of the two ways that dialects do."""
+    if request.param == "other levels":
+        monkeypatch.setattr(
+            SQLiteDialect, "get_isolation_level_values", lambda *_: ["SERIALIZABLE"]
+        )
+    else:
+        monkeypatch.setattr(SQLiteDialect, "set_isolation_level", Dialect.set_isolation_level)
+    engine = cluster(f"sqlite:///{tmp_path}/plain.db")
+    run(engine, "CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
+    return engine
+
+
+def test_without_autocommit_a_script_cannot_have_a_transaction(without_autocommit):
+    refusals = {
+        "BEGIN; DELETE FROM t; ROLLBACK": "Statement 1 opens",
+        "DELETE FROM t; start transaction; COMMIT": "Statement 2 opens",
+        "DELETE FROM t; COMMIT AND CHAIN": "Statement 2 opens",
+        "DELETE FROM t; SET autocommit = 0": "Statement 2 opens",
+        "DELETE FROM t; /* oops */ rollback": "Statement 2 rolls back",
+        "SAVEPOINT s; DELETE FROM t; ROLLBACK TO s": "Statement 3 rolls back",
+    }
+    for script, refusal in refusals.items():
+        execution = Execution()
+        with pytest.raises(StatementFailed, match=f"{refusal} .* 'reports'.* no AUTOCOMMIT"):
+            run(without_autocommit, script, execution)
+        assert not execution.sent
+        with pytest.raises(StatementFailed, match=refusal):
+            check(without_autocommit, script)
+    assert run(without_autocommit, "SELECT id, 'BEGIN' FROM t").rows == ((1, "BEGIN"),)
+
+
+def test_a_connection_that_fails_at_its_first_setting_is_closed(engine, monkeypatch):
+    connections = []
+
+    def fail(dialect, connection, level):
+        connections.append(connection)
+        raise sqlite3.OperationalError("the server went away")
+
+    monkeypatch.setattr(SQLiteDialect, "set_isolation_level", fail)
+    with pytest.raises(Unreachable, match="Cannot connect to cluster 'reports': the server went"):
+        engine.connect(AS_ALICE)
+    with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+        connections[0].execute("SELECT 1")
 
 
 def test_a_partition_is_a_row_with_those_values(engine):

@@ -94,6 +94,16 @@ class Statement:
         return Boundary[str(found.lastgroup)] if found and self.keyword != BLOCK else None
 
     @property
+    def opens_transaction(self) -> bool:
+        """Whether the statements after it are meant to commit together."""
+        if self.keyword == BLOCK:
+            return bool(_leaves_open(self.code))
+        if boundary := self.boundary:
+            return boundary is Boundary.BEGIN or bool(_CHAINS.search(self.code))
+        setting = _autocommit_setting(self)
+        return bool(setting and setting["off"])
+
+    @property
     def needs_commit(self) -> bool:
         """Whether a rollback would undo work of its own. For what is unknown, it would."""
         return not (self.keyword in _SESSION_ONLY or self.is_query or self.boundary)

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError, PendingRollbackError
 
+from querybeat.engines import urls
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import (
     Cancelled,
@@ -16,6 +18,11 @@ from querybeat.engines.protocol import (
 )
 
 _MISSING = re.compile(r"no such table|(table|relation) .* does(n't| not) exist|object name", re.I)
+
+
+def cannot_connect(cluster: str, error: Exception, url: URL) -> Unreachable:
+    cause = urls.without_secrets(getattr(error, "orig", error), url)
+    return Unreachable(f"Cannot connect to cluster '{cluster}': {cause}")
 
 
 @contextmanager

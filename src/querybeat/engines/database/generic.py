@@ -10,7 +10,7 @@ from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
 from querybeat.engines import urls
 from querybeat.engines.database import dialects, mysql
-from querybeat.engines.database.errors import translated
+from querybeat.engines.database.errors import cannot_connect, translated
 from querybeat.engines.database.session import GenericSession, read_at_once
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import (
@@ -58,8 +58,7 @@ class GenericEngine:
         try:
             return self._engine.connect()
         except (SQLAlchemyError, OSError, TypeError) as error:  # TypeError: an unknown option.
-            cause = urls.without_secrets(getattr(error, "orig", error), self._engine.url)
-            raise Unreachable(f"Cannot connect to cluster '{self._name}': {cause}") from None
+            raise cannot_connect(self._name, error, self._engine.url) from None
 
     def ping(self) -> None:
         self._connect().close()

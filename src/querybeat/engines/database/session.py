@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.engine.interfaces import DBAPICursor
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from querybeat.engines import scripts
 from querybeat.engines.asking import one_query
 from querybeat.engines.database import checked, dialects, mysql
-from querybeat.engines.database.errors import translated
+from querybeat.engines.database.errors import cannot_connect, translated
 from querybeat.engines.database.stopper import Stopper
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled, StatementFailed, UnknownOutcome
@@ -25,7 +25,7 @@ from querybeat.errors import QuerybeatError
 from querybeat.model.result import Column, Result
 from querybeat.sql.names import written
 from querybeat.sql.quoting import Quoting
-from querybeat.sql.statements import BLOCK, Statement
+from querybeat.sql.statements import BLOCK, Boundary, Statement
 
 _RUN = "querybeat_run"  # An execution option: see `read_at_once`.
 _PROCEDURAL = {"CALL", "EXEC", "EXECUTE", BLOCK}
@@ -43,6 +43,17 @@ def read_at_once(cursor: DBAPICursor, sql: str, context: DefaultExecutionContext
     return bool(run)
 
 
+def _switch_to_autocommit(cluster: str, connection: sa.Connection) -> bool:
+    """False if the dialect has none. Here SQLAlchemy wraps no driver's error."""
+    try:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+    except (ArgumentError, NotImplementedError):
+        return False
+    except (connection.dialect.loaded_dbapi.Error, SQLAlchemyError, OSError) as error:
+        raise cannot_connect(cluster, error, connection.engine.url) from None
+    return True
+
+
 class Answer(NamedTuple):
     rows: Sequence[Sequence[Any]]
     changed: int
@@ -52,14 +63,16 @@ class GenericSession:
     def __init__(
         self, cluster: str, connect: Callable[[], sa.Connection], traits: dialects.Traits
     ) -> None:
+        self._cluster = cluster
         self._traits = traits
         self.database: str | None = None  # None is the URL's.
         self._connection = connection = connect()
         self._driver = connection.connection.driver_connection
-        self._autocommits = False
-        with suppress(SQLAlchemyError, NotImplementedError):
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            self._autocommits = True
+        try:
+            self._autocommits = _switch_to_autocommit(cluster, connection)
+        except BaseException:
+            self.close()
+            raise
         self._commits_each = not self._autocommits
         self._is_mysql = traits.quoting is Quoting.MYSQL
         self._mysql_name = mysql.connection_name(connection) if self._is_mysql else None
@@ -95,8 +108,7 @@ class GenericSession:
                 raise
 
         statements = scripts.statements(script, self._traits.quoting)
-        if execution.ends_session:
-            self._require_commit(statements)
+        self._check_transactions(statements, ends_session=execution.ends_session)
         execution.query_id = self._mysql_name
         self._stopper.has_complained = False
         if execution.before_commit and self._autocommits and checked.fits(statements, self._traits):
@@ -203,9 +215,23 @@ class GenericSession:
         with translated(execution), execution.stoppable(stop):
             yield
 
-    def _require_commit(self, statements: Sequence[Statement]) -> None:
-        if self._autocommits:  # Else `_run` commits after each statement.
+    def _check_transactions(self, statements: Sequence[Statement], *, ends_session: bool) -> None:
+        if not self._autocommits:
+            self._refuse_transactions(statements)
+        elif ends_session:
             scripts.require_commit(statements, ddl_commits=self._traits.ddl_commits)
+
+    def _refuse_transactions(self, statements: Sequence[Statement]) -> None:
+        """`_run` commits after each statement, which would end the script's own transaction."""
+        for number, statement in enumerate(statements, 1):
+            rolls_back = statement.keyword == "ROLLBACK" or statement.boundary is Boundary.ROLLBACK
+            if statement.opens_transaction or rolls_back:
+                raise StatementFailed(
+                    f"Statement {number} {'rolls back' if rolls_back else 'opens'} a transaction, "
+                    f"which a script cannot do on cluster '{self._cluster}': its SQLAlchemy "
+                    "dialect has no AUTOCOMMIT, so each statement commits by itself. Remove it, "
+                    "or put the transaction in a stored procedure."
+                )
 
     def _in_transaction(self) -> bool:
         """Only SQLite tells. Elsewhere, work counts as committed."""
@@ -261,7 +287,7 @@ class GenericSession:
 
     def check(self, script: str) -> None:
         statements = scripts.statements(script, self._traits.quoting)
-        self._require_commit(statements)
+        self._check_transactions(statements, ends_session=True)
         for statement in statements:
             # What follows any other statement may depend on it.
             if self._traits.quoting is not Quoting.SQLITE or statement.keyword not in _COMPILABLE:
