@@ -6,12 +6,17 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
 
-from querybeat.metastore.db.batch import Batch, among
+from querybeat.metastore.db.batch import Batch, among, id_list
 from querybeat.metastore.tables import links, runs, schedules, spans
 from querybeat.model.ledger import SlotState
 from querybeat.model.schedule import ScheduleState
 
 _PAIRS = select(links.c.upstream_id, links.c.schedule_id)
+_UPSTREAM_KEYS = (
+    select(links.c.schedule_id, schedules.c.name_key)
+    .join_from(links, schedules, schedules.c.id == links.c.upstream_id)
+    .where(among(links.c.schedule_id))
+)
 _LOCK = 0x71626C6B  # Any number that other programs are unlikely to use.
 _ADD = Batch(
     "INSERT INTO schedule_links (upstream_id, schedule_id) SELECT * FROM {batch}",
@@ -41,12 +46,9 @@ def set_upstreams(tx: Connection, upstream_ids: Mapping[int, Collection[int]]) -
 
 def upstream_keys(tx: Connection, ids: Collection[int]) -> dict[int, set[str]]:
     """For each of the schedules, the keys of the names that it is linked to."""
-    query = select(links.c.schedule_id, schedules.c.name_key).join_from(
-        links, schedules, schedules.c.id == links.c.upstream_id
-    )
     keys: dict[int, set[str]] = defaultdict(set)
     if ids:
-        for dependant_id, key in tx.execute(query.where(among(links.c.schedule_id, ids))).all():
+        for dependant_id, key in tx.execute(_UPSTREAM_KEYS, {"ids": id_list(ids)}).all():
             keys[dependant_id].add(key)
     return keys
 

@@ -11,6 +11,7 @@ from querybeat.sql.quoting import Quoting, Rules, quoted_pattern
 TAG_NAME = r"(?:[A-Za-z_]\w*+)?"
 _COMMENT_OPENING = re.compile(r"--|/\*")
 _DEEPEST_COMMENT = 10
+_NEARBY_CHARS = 4000
 
 
 class Span(NamedTuple):
@@ -101,7 +102,7 @@ def spans(
             return
         start, offset = found.span()
         if script[start] == "$":
-            if found["tag"] in macros or _last_tags(script)[found["tag"]] < offset:
+            if found["tag"] in macros or not _is_closed(script, found):
                 continue
             offset = script.index(found[0], offset) + len(found[0])
         yield Span(str(found.lastgroup), start, offset)
@@ -120,6 +121,13 @@ def _command_start(script: str, offset: int, quoting: Quoting) -> int | None:
 def _comment_first(script: str, offset: int, command_start: int) -> bool:
     """Comments before a command are read as in SQL."""
     return bool(_COMMENT_OPENING.search(script, offset, command_start))
+
+
+def _is_closed(script: str, opening: re.Match[str]) -> bool:
+    """Most close nearby, which spares a scan of a script that changes as it is filled in."""
+    start = opening.end()
+    is_near = script.find(opening[0], start, start + _NEARBY_CHARS) >= 0
+    return is_near or _last_tags(script)[opening["tag"]] >= start
 
 
 @cached(Cache(4 * MEGABYTE))

@@ -93,5 +93,7 @@ def _declared_in(
 
 def _runs_on(statement: str) -> bool:
     """Not every cluster can check a command, and pruning would drop the swallowed schedule."""
+    if statement.upper().count("SCHEDULED") < 2:
+        return False
     body = statement[grammar.header_at(statement, 0).end :]
     return all(_CREATE.search(splitter.code_of(body, quoting)) for quoting in Quoting)
