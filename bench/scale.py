@@ -31,8 +31,9 @@ _IDLE_SECONDS = 5
 _TURNS_TO_READ = 9
 _ROUTES = ("schedules", "scheduler", "runs", "runs?schedule=old7", "actions", "commands")
 _SYSTEM_TABLES = ("scheduled_queries", "scheduled_executions")
+# The search fills a page at both sizes, so that the same number of rows is shown.
 _PAGES = (
-    *("/", "/load", "/schedules", "/schedules?q=old77", "/schedules/old7", "/schedules/old7/edit"),
+    *("/", "/load", "/schedules", "/schedules?q=old7", "/schedules/old7", "/schedules/old7/edit"),
     *("/schedules/new", "/runs", "/runs?state=failed", "/runs/1", "/worksheet"),
 )
 

@@ -3,14 +3,13 @@
 import re
 
 import pytest
-from sqlalchemy import event
-from sqlalchemy.engine import Engine
 
 from querybeat.service.admin import users
 from querybeat.service.diagnosis import attention
 from querybeat.service.diagnosis.errors import essence
 from tests.access.people import HIDE, ok
 from tests.support.console import Visitor
+from tests.support.counting import metastore_statements
 
 FAILS = "SELECT assert_true(false)"
 
@@ -202,22 +201,41 @@ def test_more_rows_cost_no_more_queries(rig, admin):
             create(rig, f"down{number}", options=f"AFTER files{number}")
         rig.advance(hours=1)
         queries = []
-
-        def note(*_):
-            queries[-1] += 1
-
-        event.listen(Engine, "before_cursor_execute", note)
-        try:
-            for path in ("/schedules", "/runs", "/graph", "/"):
-                queries.append(0)
+        for path in ("/schedules", "/runs", "/graph", "/"):
+            with metastore_statements() as sent:
                 assert admin.get(path).status == 200
-        finally:
-            event.remove(Engine, "before_cursor_execute", note)
+            queries.append(len(sent))
         return queries
 
     few = add_and_count(0, 1)
     assert all(few)
     assert add_and_count(1, 6) == few
+
+
+def test_the_totals_of_all_states_take_one_pass(rig, admin):
+    with metastore_statements() as sent:
+        admin.get("/schedules")
+    counts = [each for each in sent if each.startswith("SELECT count(*)")]
+    assert len([each for each in counts if "slot_spans" not in each]) == 1
+
+
+@pytest.mark.slow
+def test_a_refresh_of_one_region_reads_less_and_shows_the_same(rig, admin):
+    create(rig, "hourly")
+    rig.advance(hours=1)
+
+    def ask(region, **headers):
+        with metastore_statements() as sent:
+            html = admin.client.get("/schedules/hourly", headers=headers).text
+        markup = re.search(rf'id="{region}".*?(id="picked"|</main>)', html, re.S)[0]
+        return re.sub(r'name="once" value="\w+"', "", markup), len(sent)
+
+    for region in ("standing", "record"):
+        polled = {"HX-Request": "true"}
+        in_page, for_page = ask(region, **polled)
+        alone, for_region = ask(region, **polled, **{"HX-Trigger": region})
+        assert alone == in_page
+        assert for_region < for_page
 
 
 def causes(rig, user="admin"):

@@ -3,6 +3,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from querybeat.model.rights import Right, Rule
 from querybeat.service.admin import roles
+from tests.support.counting import metastore_statements
 from tests.support.network import free_port
 from tests.support.operations import post
 from tests.support.rig import at
@@ -83,6 +84,16 @@ def test_each_schedule_has_its_last_success_and_its_health(make_rig, metastore):
     times = of_each(scrape(rig), "last_success_timestamp_seconds")
     assert times["good"] == at("2027-01-06 00:05:00").timestamp()
     assert times["worse"] == at("2027-01-04 01:00:00").timestamp()  # Its run is pruned.
+
+
+@pytest.mark.parametrize("most", [0, 1])
+def test_no_schedules_are_looked_for_beyond_the_limit(make_rig, most):
+    rig = make_rig(max_schedules_in_metrics=most)
+    rig.sql("CREATE SCHEDULED QUERY bad EVERY HOUR AS SELECT assert_true(false)")
+    rig.advance(hours=1)
+    with metastore_statements() as sent:
+        assert len(of_each(scrape(rig), "failing")) == most
+    assert sum("ORDER BY schedules.id\n LIMIT" in each for each in sent) == most
 
 
 def test_the_series_are_bounded_and_name_only_what_the_token_may_read(make_rig):

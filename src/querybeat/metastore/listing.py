@@ -1,6 +1,6 @@
 """Sorted pages of schedules and runs. No list costs a query for each of its rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Text, case, cast, func, select, text
@@ -48,6 +48,22 @@ def page_of_schedules(
     query = _schedules(wanted).order_by(order.nulls_last(), schedule_rows.ANY_NAME, schedules.c.id)
     ids = tx.scalars(query.offset(offset).limit(limit)).all()
     return sorted(schedule_rows.several(tx, ids), key=lambda each: ids.index(each.id))
+
+
+def totals(tx: Connection, filters: Mapping[str, ScheduleFilter]) -> dict[str, int]:
+    """How many schedules pass each filter. Those that no index serves share one pass."""
+    found, in_one_pass = {}, {}
+    for label, wanted in filters.items():
+        if wanted.failing or wanted.to_mend:
+            found[label] = schedule_rows.count(tx, wanted)
+        else:
+            passes = _schedules(wanted).whereclause
+            assert passes is not None
+            in_one_pass[label] = func.count().filter(passes)
+    if in_one_pass:
+        counts = tx.execute(select(*in_one_pass.values()).select_from(schedules)).one()
+        found |= zip(in_one_pass, counts, strict=True)
+    return {label: found[label] for label in filters}
 
 
 def owners_and_clusters(tx: Connection, wanted: ScheduleFilter) -> list[tuple[str, str]]:

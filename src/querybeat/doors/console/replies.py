@@ -30,7 +30,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     # Not "no-store", with which Back would empty a form. See `returning.js` and `sign_out`.
     "Cache-Control": "private, no-cache",
-    "Vary": "Cookie, HX-Request",
+    "Vary": "Cookie, HX-Request, HX-Trigger",
 }
 
 _NOTICES = '<div id="notices">'
@@ -80,6 +80,11 @@ def with_notice(html: str, notice: Notice) -> str:
 
 def is_fragment(request: Request) -> bool:
     return "hx-request" in request.headers
+
+
+def refreshed_region(request: Request) -> str | None:
+    """The id of the element that asks, which keeps no more of the page than itself."""
+    return request.headers.get("hx-trigger")
 
 
 def own_path(wanted: str | None, default: str) -> str:

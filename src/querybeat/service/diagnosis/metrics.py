@@ -68,10 +68,13 @@ def read(caller: Caller) -> Reading:
 def _each_schedule(tx: Transaction, caller: Caller) -> list[ScheduleReading]:
     """Of those that the caller may read. Where not all fit, the unwell come first."""
     most = caller.node.config.max_schedules_in_metrics
+    if not most:
+        return []
     every = ScheduleFilter(namespace=caller.namespace, hidden=lookup.hidden_schedules(tx, caller))
     by_id: dict[int, Schedule] = {}
     for wanted in (replace(every, failing=True), replace(every, to_mend=True), every):
-        by_id |= {each.id: each for each in schedules.matching(tx, wanted, limit=most)}
+        if len(by_id) < most:
+            by_id |= {each.id: each for each in schedules.matching(tx, wanted, limit=most)}
     chosen = list(by_id.values())[:most]
     healths = health.read(tx, chosen)
     last_successes = successes.latest(tx, list(healths))

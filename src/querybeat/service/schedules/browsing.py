@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from querybeat.access import Right
-from querybeat.metastore import listing, schedules
+from querybeat.metastore import listing
 from querybeat.model.filters import ScheduleFilter
 from querybeat.model.schedule import Schedule
 from querybeat.model.sorting import ScheduleKey, Sort
@@ -32,10 +32,8 @@ def totals(caller: Caller, filters: Mapping[str, ScheduleFilter]) -> dict[str, i
     """For each filter, how many schedules pass it that the caller may read."""
     with caller.store.read() as tx:
         hidden = lookup.hidden_schedules(tx, caller)
-        return {
-            label: schedules.count(tx, replace(wanted, hidden=hidden))
-            for label, wanted in filters.items()
-        }
+        visible = {label: replace(wanted, hidden=hidden) for label, wanted in filters.items()}
+        return listing.totals(tx, visible)
 
 
 def choices(caller: Caller) -> Choices:

@@ -12,7 +12,9 @@ from querybeat.doors.console.pages import versions
 from querybeat.doors.console.visitor import Me
 from querybeat.doors.sql.scheduled import create_statement
 from querybeat.errors import Invalid
+from querybeat.model.schedule import Schedule
 from querybeat.service.backfills import backfill
+from querybeat.service.caller import Caller
 from querybeat.service.diagnosis import slot_calendar, why
 from querybeat.service.diagnosis.slot_calendar import Scale
 from querybeat.service.runs import browsing, runs
@@ -32,27 +34,41 @@ def show(
     request: Request, caller: Me, reference: str, scale: Scale | None = None, through: Day = None
 ) -> Response:
     schedule = schedules.get(caller, reference)
-    recent = runs.recent(caller, [schedule], _RUNS_CHARTED)[schedule.id]
-    calendar = upcoming = None
-    # A broken schedule has neither, and its findings say why.
-    with suppress(Invalid):
+    region = replies.refreshed_region(request)
+    shown: dict[str, object] = {"neighbours": browsing.neighbours(caller, schedule)}
+    if region != "record":
+        shown |= _standing(caller, schedule, scale, through)
+    if region != "standing":
+        shown |= _record(caller, schedule)
+    return replies.page(request, "schedule.html", schedule=schedule, region=region, **shown)
+
+
+def _standing(
+    caller: Caller, schedule: Schedule, scale: Scale | None, through: date | None
+) -> dict[str, object]:
+    calendar = None
+    with suppress(Invalid):  # A broken schedule has none, and its findings say why.
         calendar = slot_calendar.calendar(caller, schedule, scale, through)
+    return {
+        "explanation": why.explain(caller, schedule.id),
+        "calendar": calendar,
+        "backfills": backfill.search(caller, schedule.id, limit=_BACKFILLS_SHOWN),
+    }
+
+
+def _record(caller: Caller, schedule: Schedule) -> dict[str, object]:
+    recent = runs.recent(caller, [schedule], _RUNS_CHARTED)[schedule.id]
+    upcoming = None
+    with suppress(Invalid):  # A broken schedule has no next slot.
         slots = preview.preview(caller, schedule.definition, count=1, replacing=schedule).slots
         upcoming = slots[0] if slots else None
-    return replies.page(
-        request,
-        "schedule.html",
-        schedule=schedule,
-        statement=create_statement(schedule),
-        explanation=why.explain(caller, schedule.id),
-        calendar=calendar,
-        upcoming=upcoming,
-        recent=recent,
-        durations=charts.durations(recent),
-        neighbours=browsing.neighbours(caller, schedule),
-        backfills=backfill.search(caller, schedule.id, limit=_BACKFILLS_SHOWN),
-        changes=versions.changes(schedules.versions(caller, schedule.id))[:_VERSIONS_SHOWN],
-    )
+    return {
+        "statement": create_statement(schedule),
+        "upcoming": upcoming,
+        "recent": recent,
+        "durations": charts.durations(recent),
+        "changes": versions.changes(schedules.versions(caller, schedule.id))[:_VERSIONS_SHOWN],
+    }
 
 
 @router.get("/slots")
