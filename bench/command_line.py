@@ -5,7 +5,7 @@ import resource
 from collections.abc import Iterator
 from functools import partial
 
-from bench.figures import Figure, Spread, at_most, in_turns, median_seconds, ms
+from bench.figures import Figure, Spread, at_most, in_turns, seconds_in_turns
 from bench.site import Site
 from tests.support.server import Server
 
@@ -28,14 +28,14 @@ def measure(site: Site) -> Iterator[Figure]:
     with Server(site.folder()) as node:
         for argument in ("--help", "list"):
             node.environment = {}
-            seconds = median_seconds(partial(node.cli, argument), repeats=5)
+            [seconds] = seconds_in_turns(partial(node.cli, argument), turns=5)
             node.environment = {"PYTHONPROFILEIMPORTTIME": "1"}
             done = node.cli(argument)
             assert done.returncode == 0, done.stderr
             assert "| querybeat" in done.stderr
             heavy = _HEAVY.findall(done.stderr)
             imports = ", ".join(heavy) or "neither the server nor an engine"
-            yield Figure(f"querybeat {argument}", f"{ms(seconds)}, imports {imports}", not heavy)
+            yield Figure(f"querybeat {argument}", f"{seconds.in_ms}, imports {imports}", not heavy)
 
         node.environment = {}
         trials = (partial(_cpu_to_print, node, form) for form in ("table", "csv"))

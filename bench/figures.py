@@ -74,11 +74,6 @@ def at_most(times: float, work: str, seconds: Spread, base: Spread, base_name: s
     return Figure(work, f"{seconds.in_ms}, {ratio:.2f} x {base_name}: {base.in_ms}", ratio <= times)
 
 
-def within(times: float, work: str, seconds: float, base: float, base_name: str) -> Figure:
-    measured = f"{ms(seconds)}, {seconds / base:.2f} x {base_name} ({ms(base)})"
-    return Figure(work, measured, seconds <= times * base)
-
-
 def ms(seconds: float) -> str:
     return f"{seconds * 1000:,.2f} ms"
 
@@ -121,17 +116,6 @@ def memory_mb(pid: int, *, peak: bool = False) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     kibibytes = status.partition("VmHWM:" if peak else "VmRSS:")[2].split()[0]
     return int(kibibytes) * 1024 / 1e6
-
-
-def median_seconds(work: Callable[[], object], repeats: int = 15) -> float:
-    work()  # To warm caches.
-    return statistics.median(seconds_of(work) for _ in range(repeats))
-
-
-def medians_in_turn(*works: Callable[[], object], repeats: int = 25) -> list[float]:
-    """They take turns, so that a change in the machine's speed falls on all alike."""
-    rounds = [[seconds_of(work) for work in works] for _ in range(repeats)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def percentile(values: list[float], percent: int) -> float:
