@@ -9,17 +9,18 @@ from querybeat import limits
 from querybeat.limits import MAX_ID, storable
 from querybeat.metastore.db.batch import Batch
 from querybeat.metastore.tables import audit_log
-from querybeat.model.audit import AuditEntry, AuditFilter, Deed
+from querybeat.model.audit import AuditEntry, AuditFilter, Deed, Doer
 
+_INSERT = "INSERT INTO audit_log (at, user_name, door, action, target, detail, refused)"
 _APPEND = Batch(
-    """
-    INSERT INTO audit_log (at, user_name, door, refused, action, target, detail)
-    SELECT :at, :user, :door, :refused, action, target, detail FROM {batch}
-    """,
+    f"{_INSERT} SELECT :at, :user, :door, batch.* FROM {{batch}}",
     action=str,
     target=str,
     detail=str,
+    refused=bool,
 )
+# For a statement that logs its own change. Its parameters come from `parameters_of`.
+APPEND_ONE = f"{_INSERT} VALUES (:at, :user, :door, :action, :target, :detail, :refused)"
 _PRUNE_BATCH = 5000
 
 
@@ -34,25 +35,23 @@ def append(
     detail: str = "",
     refused: bool = False,
 ) -> None:
-    append_all(tx, [Deed(action, target, detail)], at=at, user=user, door=door, refused=refused)
+    append_all(tx, Doer(at, user, door), [Deed(action, target, detail, refused)])
 
 
-def append_all(
-    tx: Connection,
-    deeds: Sequence[Deed],
-    *,
-    at: datetime,
-    user: str,
-    door: str,
-    refused: bool = False,
-) -> None:
-    rows = [(action, _kept(target), _kept(detail)) for action, target, detail in deeds]
-    if rows:
-        _APPEND.execute(tx, rows, at=at, user=user, door=door, refused=refused)
+def append_all(tx: Connection, doer: Doer, deeds: Sequence[Deed]) -> None:
+    if deeds:
+        _APPEND.execute(tx, list(map(_storable, deeds)), **doer._asdict())
 
 
-def _kept(text: str) -> str:
-    return storable(text[: limits.ERROR_CHARS])
+def parameters_of(doer: Doer, deed: Deed) -> dict[str, object]:
+    return doer._asdict() | _storable(deed)._asdict()
+
+
+def _storable(deed: Deed) -> Deed:
+    most = limits.ERROR_CHARS
+    return Deed(
+        deed.action, storable(deed.target[:most]), storable(deed.detail[:most]), deed.refused
+    )
 
 
 def search(tx: Connection, wanted: AuditFilter, limit: int) -> list[AuditEntry]:

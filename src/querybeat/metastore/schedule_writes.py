@@ -11,11 +11,12 @@ from typing import NamedTuple, get_args, get_type_hints
 from sqlalchemy import Connection, exc, update
 
 from querybeat.errors import Conflict
-from querybeat.metastore import codecs
+from querybeat.metastore import audit, codecs
 from querybeat.metastore.db.batch import Batch
 from querybeat.metastore.db.columns import micros
 from querybeat.metastore.schedules import name_key
 from querybeat.metastore.tables import versions
+from querybeat.model.audit import Deed, Doer
 from querybeat.model.schedule import Schedule, ScheduleState
 
 
@@ -107,16 +108,41 @@ _COLUMNS = _columns_of(ScheduleRow)
 _GIVEN = ", ".join(name for name in _COLUMNS if name != "id")
 _CHANGEABLE = [name for name in _COLUMNS if name not in ("id", "uuid", "namespace", "created_at")]
 
-_ADD = Batch(
-    f"""
+_INSERT = f"""
     INSERT INTO schedules ({_GIVEN}, pruned_rerun, blocked, due_at)
     SELECT {_GIVEN}, 0, false, CASE WHEN state = 'enabled' THEN next_slot END
     FROM {{batch}} WHERE true
     ON CONFLICT (namespace, name_key) DO NOTHING
     RETURNING uuid, id
+"""
+_ADD = Batch(_INSERT, **_COLUMNS)
+_CREATE_ON_POSTGRES = Batch(
+    f"""
+    WITH added AS ({_INSERT}),
+      versioned AS (
+        INSERT INTO schedule_versions
+          (schedule_id, number, definition, slots_after, author, created_at)
+        SELECT id, 1, :definition, 0, :author, :created_at FROM added),
+      logged AS ({audit.APPEND_ONE})
+    SELECT id FROM added
     """,
     **_COLUMNS,
 )
+
+
+def create(tx: Connection, row: ScheduleRow, version: VersionRow, doer: Doer, deed: Deed) -> int:
+    """Adds one schedule, its first version and its audit entry, in one round trip to a server."""
+    if tx.dialect.name != "postgresql":
+        [schedule_id] = add(tx, [row])
+        add_versions(tx, [(schedule_id, version)])
+        audit.append_all(tx, doer, [deed])
+        return schedule_id
+    added = _CREATE_ON_POSTGRES.execute(
+        tx, [row], **version._asdict(), **audit.parameters_of(doer, deed)
+    )
+    if not added:
+        raise _name_taken(row)
+    return int(added[0][0])
 
 
 def add(tx: Connection, rows: Sequence[ScheduleRow]) -> list[int]:

@@ -5,12 +5,21 @@ from datetime import datetime
 from typing import NamedTuple
 
 
+class Doer(NamedTuple):
+    """When an entry says something was done, by whom, and through which door."""
+
+    at: datetime
+    user: str
+    door: str
+
+
 class Deed(NamedTuple):
-    """What an entry says was done."""
+    """What an entry says was done, or refused."""
 
     action: str
     target: str
     detail: str = ""
+    refused: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

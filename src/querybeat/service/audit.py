@@ -11,7 +11,7 @@ from querybeat.access import Right
 from querybeat.access.principal import Refusal
 from querybeat.errors import Denied, QuerybeatError
 from querybeat.metastore import Transaction, audit
-from querybeat.model.audit import AuditEntry, AuditFilter, Deed
+from querybeat.model.audit import AuditEntry, AuditFilter, Deed, Doer
 from querybeat.service.caller import Caller
 
 P = ParamSpec("P")
@@ -28,7 +28,7 @@ def record(tx: Transaction, caller: Caller, action: str, target: str, detail: st
 
 
 def record_all(tx: Transaction, caller: Caller, deeds: Sequence[Deed]) -> None:
-    _append(tx, caller, deeds, refused=False)
+    audit.append_all(tx, doer_of(caller), deeds)
 
 
 def record_refusal(caller: Caller, action: str, error: Denied) -> None:
@@ -36,14 +36,13 @@ def record_refusal(caller: Caller, action: str, error: Denied) -> None:
     target = error.target if isinstance(error, Refusal) else ""
     try:
         with caller.node.store.write() as tx:
-            _append(tx, caller, [Deed(action, target, str(error))], refused=True)
+            audit.append_all(tx, doer_of(caller), [Deed(action, target, str(error), refused=True)])
     except QuerybeatError as failure:
         logger.warning("A refusal is missing from the audit log: %s (%s)", error, failure)
 
 
-def _append(tx: Transaction, caller: Caller, deeds: Sequence[Deed], *, refused: bool) -> None:
-    user = caller.principal.name
-    audit.append_all(tx, deeds, at=caller.now(), user=user, door=caller.door, refused=refused)
+def doer_of(caller: Caller) -> Doer:
+    return Doer(caller.now(), caller.principal.name, caller.door)
 
 
 def audited(action: str) -> Callable[[UseCase[P, R]], UseCase[P, R]]:

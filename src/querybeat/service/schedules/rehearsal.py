@@ -156,8 +156,10 @@ class Rehearsal:
         job, now = self._job, self._caller.now()
         found: list[str] = []
         for step, cluster in self._all_sql():
+            if step.is_process or not (step.script_location or "$" in step.text):
+                continue
             engine = self._node.engines.get(cluster)
-            if step.is_process or not (isinstance(engine, HasSessionZone) and engine.zone_sql):
+            if not (isinstance(engine, HasSessionZone) and engine.zone_sql):
                 continue
             with suppress(QuerybeatError):
                 if names := bare_times.names_in(self._script_of(step), job):

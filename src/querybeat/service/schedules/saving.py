@@ -15,7 +15,7 @@ from querybeat.model.ledger import Skip, Span
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler.slots import position
 from querybeat.scheduler.slots.catch_up import Progress, skip_before_start
-from querybeat.service.audit import record_all
+from querybeat.service.audit import doer_of, record_all
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import links
 from querybeat.service.schedules.script_files import changed_scripts
@@ -130,16 +130,20 @@ def save(
     before = proposal.before
     current = before and (schedules.lock(tx, before.id) or before)
     write = prepare(caller, proposal, current, from_now=from_now)
-    if current is None and proposal.draft.name is None:
-        return _add_unnamed(tx, caller, write)
+    if current is None:
+        return _add(tx, caller, write, is_named=proposal.draft.name is not None)
     [schedule] = store(tx, caller, [write])
-    if current and schedules.name_key(schedule.name) != schedules.name_key(current.name):
+    if schedules.name_key(schedule.name) != schedules.name_key(current.name):
         links.follow_rename(tx, caller, schedule, current.name)
     return schedule
 
 
-def _add_unnamed(tx: Transaction, caller: Caller, write: Write) -> Schedule:
-    """It is named by its id, which it has only once it is stored."""
+def _add(tx: Transaction, caller: Caller, write: Write, *, is_named: bool) -> Schedule:
+    if is_named and write.row and write.version and write.deed:
+        new_id = schedule_writes.create(tx, write.row, write.version, doer_of(caller), write.deed)
+        spans.record(tx, [(new_id, span) for span in write.skipped])
+        return replace(write.after, id=new_id)
+    # It is named by its id, which it has only once it is stored.
     [added] = store(tx, caller, [replace(write, deed=None)])
     schedule = replace(added, name=str(added.id))
     schedule_writes.save(tx, schedule)

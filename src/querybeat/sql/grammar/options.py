@@ -139,7 +139,7 @@ def options_of(definition: Definition) -> Options:
 
 
 def apply_options(definition: Definition, options: Options) -> Definition:
-    defaults = _defaults(definition)
+    defaults = _defaults(definition) if None in options.values() else {}
     given = {name: defaults[name] if value is None else value for name, value in options.items()}
     changes = {name: value for name, value in given.items() if name in _FIELD_DEFAULTS}
     if changes.get("cluster", definition.cluster) != definition.cluster:
