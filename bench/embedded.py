@@ -5,11 +5,19 @@ import uuid
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
 from functools import partial
-from typing import NamedTuple
 
 import duckdb
 
-from bench.figures import Figure, Spread, at_most, cpu_seconds, in_turns, seconds_of
+from bench.figures import (
+    Cost,
+    Figure,
+    Spread,
+    at_most,
+    cpu_seconds,
+    elapsed,
+    in_turns,
+    seconds_in_turns,
+)
 from bench.site import Site
 from tests.support.network import eventually
 from tests.support.server import Server
@@ -19,18 +27,10 @@ _SALES = """CREATE TABLE {name} AS SELECT CAST(hash(n) % 100000 AS INT) AS custo
     CAST(n % 977 AS INT) AS amount FROM range({rows}) numbers(n)"""
 _TOP = """SELECT customer, sum(amount) AS total, count(*) AS n FROM sales
     GROUP BY customer ORDER BY total DESC, customer LIMIT 10"""
-_REPEATS = 25
 
 _DAYS = [date(2010, 1, 1) + timedelta(days) for days in range(1000)]
 _INSERT = "INSERT INTO {table} VALUES (1, '{slot}')"
 _SLOTS = {"a macro": "$nominal_time$", "constant text": "2010-01-01 00:00:00"}
-
-
-class _Cost(NamedTuple):
-    """Of one insert."""
-
-    seconds: float
-    cpu_seconds: float
 
 
 def _load(node: Server, name: str, rows: int) -> None:
@@ -56,15 +56,8 @@ def _one_partition(node: Server, partitions: int) -> Callable[[], object]:
     return partial(node.sql, select)
 
 
-def _timed_in_turns(*works: Callable[[], object]) -> list[Spread]:
-    for work in works:
-        work()  # To warm caches.
-    trials = (partial(seconds_of, work) for work in works)
-    return list(map(Spread.of, in_turns(*trials, turns=_REPEATS)))
-
-
-def _catch_up(node: Server, slot: str) -> _Cost:
-    """From the request that makes the schedule to the recorded end of its last run."""
+def _catch_up(node: Server, slot: str) -> Cost:
+    """For each run, from the request that makes the schedule to the recorded end of the last."""
     name = f"t{uuid.uuid4().hex}"
     node.sql(f"CREATE TABLE {name} (n INT, slot STRING)")
     began, cpu_before = time.time(), cpu_seconds(node.process.pid)
@@ -82,10 +75,10 @@ def _catch_up(node: Server, slot: str) -> _Cost:
     cpu = cpu_seconds(node.process.pid) - cpu_before
     assert node.rows(f"SELECT count(*) FROM {name}") == [[len(_DAYS)]]
     took = datetime.fromisoformat(last["finished_at"]).timestamp() - began
-    return _Cost(took / len(_DAYS), cpu / len(_DAYS))
+    return Cost(took / len(_DAYS), cpu / len(_DAYS))
 
 
-def _bare_inserts(site: Site) -> _Cost:
+def _bare_inserts(site: Site) -> Cost:
     """Each with a marker row, in one durable transaction."""
     with duckdb.connect(site.folder() / "bare.duckdb") as bare:
         bare.execute("CREATE TABLE t (n INT, slot VARCHAR)")
@@ -97,15 +90,15 @@ def _bare_inserts(site: Site) -> _Cost:
             bare.execute(_INSERT.format(table="t", slot=f"{day} 00:00:00"))
             bare.commit()
         took, cpu = time.perf_counter() - began, time.process_time() - cpu_before
-    return _Cost(took / len(_DAYS), cpu / len(_DAYS))
+    return Cost(took / len(_DAYS), cpu / len(_DAYS))
 
 
 def _small_inserts(site: Site) -> Iterator[Figure]:
     with Server(site.folder()) as node:
         trials = [partial(_catch_up, node, slot) for slot in _SLOTS.values()]
         costs = in_turns(*trials, partial(_bare_inserts, site))
-    *ours, bare = (Spread.of(cost.seconds for cost in each) for each in costs)
-    *our_cpu, bare_cpu = (Spread.of(cost.cpu_seconds for cost in each) for each in costs)
+    *ours, bare = map(elapsed, costs)
+    *our_cpu, bare_cpu = (Spread.of(cost.cpu for cost in each) for each in costs)
     for text, seconds, cpu in zip(_SLOTS, ours, our_cpu, strict=True):
         work = f"One of {len(_DAYS):,} small inserts in turn, with {text}"
         yield at_most(2.5, work, seconds, bare, "bare DuckDB")
@@ -118,14 +111,14 @@ def _large_tables(site: Site) -> Iterator[Figure]:
         _load(node, "few", _ROWS // 100)
         bare.execute(_SALES.format(name="sales", rows=_ROWS))
         assert node.rows(_TOP) == [list(row) for row in bare.execute(_TOP).fetchall()]
-        ours, theirs = _timed_in_turns(
+        ours, theirs = seconds_in_turns(
             lambda: node.sql(_TOP), lambda: bare.execute(_TOP).fetchall()
         )
         yield at_most(1.2, "GROUP BY over 10 million rows", ours, theirs, "bare DuckDB")
 
-        large, small = _timed_in_turns(_idle_rebuild(node, "sales"), _idle_rebuild(node, "few"))
+        large, small = seconds_in_turns(_idle_rebuild(node, "sales"), _idle_rebuild(node, "few"))
         yield at_most(1.5, "No-op rebuild over 10 million rows", large, small, "a hundredth")
-        large, small = _timed_in_turns(_one_partition(node, 10_000), _one_partition(node, 100))
+        large, small = seconds_in_turns(_one_partition(node, 10_000), _one_partition(node, 100))
         yield at_most(2, "One partition of 10,000", large, small, "one of 100")
 
 
