@@ -15,6 +15,7 @@ from bench import (
     scale,
     sharing,
     soak,
+    system_tables,
     views,
 )
 from bench.site import Site
@@ -28,6 +29,7 @@ PARTS = {
     "embedded": embedded.measure,
     "views": views.measure,
     "loads": loads.measure,
+    "system-tables": system_tables.measure,
     "soak": soak.measure,
     "cli": command_line.measure,
 }

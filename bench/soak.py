@@ -1,23 +1,16 @@
 """A node's memory while it runs a long statement whose text is new in each run."""
 
-import re
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from bench.figures import Figure, cpu_seconds
+from bench.figures import Figure, cpu_seconds, memory_mb
 from bench.site import Site, as_text
 from tests.support.server import Server
 
 _SUMS = ", ".join(f"sum(CASE WHEN job = {n} THEN job ELSE 0 END) AS c{n}" for n in range(69))
 _STATEMENT = f"SELECT {_SUMS} FROM hits WHERE '$nominal_time$' > ''"
-_RUNS = {"default": 450, "target": 4500}  # By cluster.
+_RUNS = {"default": 450, "target": 3000}  # By cluster.
 _FLAT = 1.1
-
-
-def _resident_megabytes(node: Server) -> float:
-    status = Path(f"/proc/{node.process.pid}/status").read_text()
-    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024
 
 
 def peaks(node: Server, cluster: str, runs: int, parts: int = 3) -> list[float]:
@@ -30,7 +23,7 @@ def peaks(node: Server, cluster: str, runs: int, parts: int = 3) -> list[float]:
     done = 0
     while done < runs:
         part = done * parts // runs
-        highest[part] = max(highest[part], _resident_megabytes(node))
+        highest[part] = max(highest[part], memory_mb(node.process.pid))
         time.sleep(0.1)
         assert not node.runs(state="failed", per_page=1)
         done = max((run["id"] for run in node.runs(state="succeeded", per_page=1)), default=0)

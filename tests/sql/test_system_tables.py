@@ -3,7 +3,7 @@
 import pytest
 
 from querybeat import catalog
-from querybeat.catalog.catalog import narrowing
+from querybeat.catalog.narrowing import narrowing
 from querybeat.errors import Invalid
 from querybeat.metastore.catalog import Narrowing
 

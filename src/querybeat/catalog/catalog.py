@@ -1,24 +1,23 @@
 """Runs a query over copies of the rows that it needs, in a DuckDB that holds nothing else."""
 
-import json
 import threading
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Sequence
 
 import duckdb
 from sqlglot import exp
 
-from querybeat.catalog.narrowing import narrowing
+from querybeat.catalog.copies import Copy
 from querybeat.catalog.reading import CatalogQuery
-from querybeat.catalog.view import MayRead, View
 from querybeat.catalog.views import DATABASES
 from querybeat.engines.execution import Execution
 from querybeat.engines.protocol import Cancelled, StatementFailed
 from querybeat.engines.results import collect
 from querybeat.metastore import Metastore
+from querybeat.metastore.catalog import MayRead
 from querybeat.model.command import Dialect
-from querybeat.model.result import Column, Result, Row
+from querybeat.model.result import Column, Result
 from querybeat.warehouse import hiveql
+from querybeat.warehouse.catalog import data_type
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "enable_external_access": False,
@@ -27,7 +26,6 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "temp_directory": "",
     "threads": 1,
 }
-_ROWS_AT_A_TIME = 20_000
 _DESCRIPTION = (Column("col_name"), Column("data_type"), Column("comment"))
 
 
@@ -65,22 +63,19 @@ class Catalog:
         may_read: MayRead,
         execution: Execution,
     ) -> Result:
-        types: dict[str, dict[str, exp.DataType]] = {}
-        for number, (table, view) in enumerate(query.sources):
-            copy = f"system_table_{number}"
-            types[copy] = {c.name: exp.DataType.build(c.type, "hive") for c in view.columns}
-            with self._store.read() as tx:
-                _load(cursor, copy, view, view.rows(tx, narrowing(table, view), may_read))
-            _point_at(table, copy)
-        for column in query.tree.find_all(exp.Column):
-            if column.db.lower() in DATABASES:
-                column.set("db", None)
-
-        def columns_of(table: exp.Table) -> dict[str, exp.DataType] | None:
-            return types.get(table.name)
-
-        names = hiveql.output_columns(query.tree, Dialect.HIVE, columns_of)
-        cursor.execute(hiveql.to_duckdb(query.tree, Dialect.HIVE, columns_of))
+        copies = [
+            Copy(f"system_table_{number}", query.tree, table, view)
+            for number, (table, view) in enumerate(query.sources)
+        ]
+        for (table, _), copy in zip(query.sources, copies, strict=True):
+            _point_at(table, copy.name)
+        names, sql = _translated(query.tree, copies)
+        # One table can be read in part, once the others are whole.
+        last = next((copy for copy in copies if copy.leading), copies[-1])
+        for copy in copies:
+            if copy is not last:
+                copy.fill(cursor, self._store, may_read)
+        cursor.execute(last.fill_for(sql, cursor, self._store, may_read))
         kinds = [hiveql.hive_type(column[1]) for column in cursor.description]
         columns = [Column(name, kind) for name, kind in zip(names, kinds, strict=True)]
         return collect(columns, iter(cursor.fetchone, None), execution)
@@ -97,12 +92,18 @@ def _point_at(table: exp.Table, copy: str) -> None:
     table.set("this", exp.to_identifier(copy))
 
 
-def _load(cursor: duckdb.DuckDBPyConnection, name: str, view: View, rows: Iterable[Row]) -> None:
-    """As JSON, which DuckDB reads a hundred times faster than it binds Python's values."""
-    definitions = ", ".join(f'"{column.name}" {column.type}' for column in view.columns)
-    cursor.execute(f"CREATE TEMP TABLE {name} ({definitions})")
-    cells = ", ".join(f"cells[{place}]" for place in range(1, len(view.columns) + 1))
-    source = """SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS cells"""
-    rows = iter(rows)
-    while some := list(islice(rows, _ROWS_AT_A_TIME)):
-        cursor.execute(f"INSERT INTO {name} SELECT {cells} FROM ({source})", [json.dumps(some)])
+def _translated(tree: exp.Expr, copies: Sequence[Copy]) -> tuple[list[str], str]:
+    """The names of its columns, and DuckDB's SQL."""
+    for column in tree.find_all(exp.Column):
+        if column.db.lower() in DATABASES:
+            column.set("db", None)
+    types = {
+        copy.name: {column.name: data_type(column.type) for column in copy.view.columns}
+        for copy in copies
+    }
+
+    def columns_of(table: exp.Table) -> dict[str, exp.DataType] | None:
+        return types.get(table.name)
+
+    names = hiveql.output_columns(tree, Dialect.HIVE, columns_of)
+    return names, hiveql.to_duckdb(tree, Dialect.HIVE, columns_of)

@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from querybeat.catalog.view import View
 from querybeat.limits import MAX_ID, storable
-from querybeat.metastore.catalog import TIME_COLUMNS, Narrowing, TimeBound
-from querybeat.timing.wallclock import LAST_YEAR
+from querybeat.metastore.catalog import Bound, Key, Narrowing
+from querybeat.timing.wallclock import FIRST_YEAR, LAST_YEAR
 
 _MOST_VALUES = 1000
 # Any other spelling is left to the query's own cast.
@@ -24,26 +24,42 @@ def narrowing(table: exp.Table, view: View) -> Narrowing:
     is_direct = isinstance(table.parent, exp.From | exp.Join) and table.parent.parent is select
     if select is None or not is_direct or table.alias_column_names:
         return wanted
-    names = {column.name for column in view.columns}
-
-    def own_name(side: exp.Expr) -> str | None:
-        if not isinstance(side, exp.Column) or side.name.lower() not in names:
-            return None
-        return (
-            side.name.lower() if side.table.lower() in ("", table.alias_or_name.lower()) else None
-        )
-
     for condition in _demands(select.args.get("where")):
         for side, literals in _equalities(condition):
-            if name := own_name(side):
+            if name := own_name(side, table, view):
                 _narrow(wanted, view, name, literals)
         for lower, higher in _orderings(condition):
-            if (name := own_name(higher)) in TIME_COLUMNS and (time := _time_of(lower)):
-                wanted.bounds.append(TimeBound(name, time, is_start=True))
-            if (name := own_name(lower)) in TIME_COLUMNS and (time := _time_of(higher)):
-                # The table shows whole seconds, and the metastore holds their fractions too.
-                wanted.bounds.append(TimeBound(name, time + timedelta(seconds=1), is_start=False))
+            if name := own_name(higher, table, view):
+                wanted.bounds += _bounds(view, name, lower, is_start=True)
+            if name := own_name(lower, table, view):
+                wanted.bounds += _bounds(view, name, higher, is_start=False)
     return wanted
+
+
+def own_name(node: exp.Expr, table: exp.Table, view: View) -> str | None:
+    """If it is a column of this table."""
+    if not isinstance(node, exp.Column) or node.name.lower() not in view.types:
+        return None
+    return node.name.lower() if node.table.lower() in ("", table.alias_or_name.lower()) else None
+
+
+def whole_number(node: exp.Expr) -> int | None:
+    """If it is the literal of one that the metastore can hold."""
+    is_whole = isinstance(node, exp.Literal) and node.is_int
+    return int(node.name) if is_whole and len(node.name) < len(str(MAX_ID)) else None
+
+
+def _bounds(view: View, column: str, side: exp.Expr, *, is_start: bool) -> Iterator[Bound]:
+    """One that includes the value of `side`, if the metastore can compare with that."""
+    key = view.history.keys.get(column) if view.history else None
+    if key is Key.ID:
+        if (number := whole_number(side)) is not None:
+            yield Bound(key, number if is_start else number + 1, is_start)
+    elif key:
+        time = _time_of_epoch(side) if view.types[column] == "bigint" else _time_of(side)
+        if time:
+            # The table shows whole seconds, and the metastore holds their fractions too.
+            yield Bound(key, time if is_start else time + timedelta(seconds=1), is_start)
 
 
 def _narrow(wanted: Narrowing, view: View, column: str, literals: list[exp.Expr]) -> None:
@@ -51,9 +67,10 @@ def _narrow(wanted: Narrowing, view: View, column: str, literals: list[exp.Expr]
         texts = {storable(literal.name) for literal in literals}
         if column == "schedule_name":
             wanted.names = texts
-        elif column == "state":
-            wanted.states = [state for state, word in view.state_words.items() if word in texts]
-    elif all(literal.is_int and len(literal.name) < len(str(MAX_ID)) for literal in literals):
+        elif column == "state" and view.history:
+            words = view.history.state_words
+            wanted.states = [state for state, word in words.items() if state and word in texts]
+    elif all(whole_number(literal) is not None for literal in literals):
         ids = [int(literal.name) for literal in literals]
         if column in ("scheduled_query_id", "schedule_id"):
             wanted.schedule_ids = ids
@@ -105,5 +122,12 @@ def _time_of(side: exp.Expr) -> datetime | None:
     if side.is_string and _PLAIN_TIME.fullmatch(side.name):
         with suppress(ValueError):
             time = datetime.fromisoformat(side.name).replace(tzinfo=UTC)
-            return time if time.year <= LAST_YEAR else None
+            return time if FIRST_YEAR <= time.year <= LAST_YEAR else None
     return None
+
+
+def _time_of_epoch(side: exp.Expr) -> datetime | None:
+    seconds = whole_number(side)
+    if seconds is None or seconds >= datetime(LAST_YEAR, 1, 1, tzinfo=UTC).timestamp():
+        return None
+    return datetime.fromtimestamp(seconds, UTC)

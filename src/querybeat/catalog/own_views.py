@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from querybeat.catalog.view import MayRead, View, columns, short_error, time_text
-from querybeat.metastore import Transaction, catalog
-from querybeat.metastore.catalog import Narrowing
+from querybeat.catalog.view import History, View, columns, short_error, time_text
+from querybeat.metastore import Transaction, catalog, catalog_runs
+from querybeat.metastore.catalog import Key, Selection
 from querybeat.model.result import Row
 from querybeat.model.run import Run, RunState
 from querybeat.model.waits import CAUSES, in_seconds
 
 
-def _run_rows(tx: Transaction, wanted: Narrowing, may_read: MayRead) -> Iterator[Row]:
-    for namespace, run in catalog.scheduled_runs(tx, wanted, may_read):
-        yield _run_row(namespace, run)
+def _run_rows(tx: Transaction, selection: Selection) -> Iterator[Row]:
+    for run in catalog_runs.scheduled_runs(tx, selection):
+        yield _run_row(selection.schedules[run.schedule_id or 0].namespace, run)
 
 
 def _run_row(namespace: str, run: Run) -> Row:
@@ -39,19 +39,18 @@ def _run_row(namespace: str, run: Run) -> Row:
     )
 
 
-def _skipped_rows(tx: Transaction, wanted: Narrowing, may_read: MayRead) -> Iterator[Row]:
-    for each in catalog.skipped_slots(tx, wanted):
-        if may_read(each.namespace, each.schedule):
-            yield (
-                each.schedule.id,
-                each.schedule.name,
-                each.namespace,
-                time_text(each.first),
-                time_text(each.last),
-                each.count,
-                each.reason.code,
-                each.reason.value,
-            )
+def _skipped_rows(tx: Transaction, selection: Selection) -> Iterator[Row]:
+    for each in catalog.skipped_slots(tx, selection):
+        yield (
+            each.schedule.id,
+            each.schedule.name,
+            each.namespace,
+            time_text(each.first),
+            time_text(each.last),
+            each.count,
+            each.reason.code,
+            each.reason.value,
+        )
 
 
 _SCHEDULE = {"schedule_id": "bigint", "schedule_name": "string", "namespace": "string"}
@@ -79,6 +78,16 @@ _RUNS = columns(
     marked_done_at="timestamp",
     marked_done_note="string",
 )
+_RUN_HISTORY = History(
+    keys={
+        "run_id": Key.ID,
+        "nominal_time": Key.NOMINAL,
+        "started_at": Key.STARTED,
+        "finished_at": Key.FINISHED,
+    },
+    state_words={state: state.value for state in RunState},
+    started_only=False,
+)
 _SKIPPED = columns(
     **_SCHEDULE,
     first_nominal_time="timestamp",
@@ -89,8 +98,6 @@ _SKIPPED = columns(
 )
 
 OWN_VIEWS = {
-    ("information_schema", "scheduled_runs"): View(
-        _RUNS, _run_rows, {state: state.value for state in RunState}
-    ),
+    ("information_schema", "scheduled_runs"): View(_RUNS, _run_rows, _RUN_HISTORY),
     ("information_schema", "skipped_slots"): View(_SKIPPED, _skipped_rows),
 }

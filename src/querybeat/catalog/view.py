@@ -1,26 +1,36 @@
 """What a system table is made of."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from querybeat import limits
 from querybeat.metastore import Transaction
-from querybeat.metastore.catalog import Narrowing
+from querybeat.metastore.catalog import Key, Selection
 from querybeat.model.result import Column, Row
 from querybeat.model.run import RunState
-from querybeat.model.schedule import ScheduleRef
-
-MayRead = Callable[[str, ScheduleRef], bool]  # By namespace and schedule.
 
 _ERROR_CHARS = 1000
 
 
 @dataclass(frozen=True, slots=True)
+class History:
+    """How a table of runs answers to the metastore's own columns."""
+
+    keys: Mapping[str, Key]  # By the table's column.
+    state_words: Mapping[RunState | None, str]  # In its column `state`. None is an auto-disable.
+    started_only: bool
+
+
+@dataclass(frozen=True, slots=True)
 class View:
     columns: tuple[Column, ...]
-    rows: Callable[[Transaction, Narrowing, MayRead], Iterator[Row]]
-    state_words: Mapping[RunState, str] = field(default_factory=dict)  # In its column `state`.
+    rows: Callable[[Transaction, Selection], Iterator[Row]]
+    history: History | None = None
+
+    @property
+    def types(self) -> dict[str, str]:
+        return {column.name: column.type for column in self.columns}
 
 
 def columns(**types: str) -> tuple[Column, ...]:

@@ -1,6 +1,6 @@
 """Adding runs and reading them back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
@@ -136,7 +136,7 @@ def filtered(query: Select[int], wanted: RunFilter) -> Select[int]:
     if wanted.kinds is not None:
         query = query.where(column.kind.in_(wanted.kinds))
     if wanted.states is not None:
-        query = query.where(column.state.in_(wanted.states), *_index_for(set(wanted.states)))
+        query = query.where(*in_states(wanted.states))
     if wanted.started is not None:
         started = column.started_at.is_not(None)
         query = query.where(started if wanted.started else ~started)
@@ -148,6 +148,10 @@ def filtered(query: Select[int], wanted: RunFilter) -> Select[int]:
     if wanted.commands_of is not None:
         query = query.where(column.schedule_id.is_not(None) | column.owner.in_(wanted.commands_of))
     return query
+
+
+def in_states(states: Collection[RunState]) -> list[Any]:
+    return [runs.c.state.in_(states), *_index_for(set(states))]
 
 
 def _index_for(states: set[RunState]) -> list[Any]:

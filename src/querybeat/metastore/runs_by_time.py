@@ -1,5 +1,7 @@
 """Which runs belong to a range of time: those that were for it, and those that were going in it."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import ColumnElement, Connection, select, text, union_all
 
 from querybeat.metastore.tables import LONG_RUN, TOOK_LONG, runs, schedules
@@ -32,7 +34,17 @@ def candidates(tx: Connection, namespace: str, during: TimeRange) -> set[int] | 
         ids.where(runs.c.schedule_id.in_(select(schedules.c.id)), _is_for(during)),
         ids.where(runs.c.schedule_id.is_(None), _is_for(during)),
     )
-    found = tx.scalars(parts.limit(_FEW)).all()
+    return _if_few(tx.scalars(parts.limit(_FEW)).all())
+
+
+def ended(tx: Connection, namespace: str, during: TimeRange) -> set[int] | None:
+    """The ids of those that ended in it. None if they are many."""
+    is_within = (runs.c.finished_at >= during.start) & (runs.c.finished_at < during.end)
+    ids = select(runs.c.id).where(runs.c.namespace == namespace, is_within)
+    return _if_few(tx.scalars(ids.limit(_FEW)).all())
+
+
+def _if_few(found: Sequence[int]) -> set[int] | None:
     return set(found) if len(found) < _FEW else None
 
 
