@@ -195,6 +195,16 @@ def test_check_finds_faults_and_runs_nothing(engine):
         check(engine, "CREATE TABLE u (a int); SELEC 1")
 
 
+def test_a_check_takes_one_round_trip_and_outlives_a_broken_one(engine, proxy):
+    proxy.drop_after(b"TABLE t")
+    with pytest.raises(Unreachable):
+        check(engine, "TABLE t")
+    check(engine, "TABLE t")
+    before = proxy.requests
+    check(engine, "TABLE t")
+    assert proxy.requests - before == 1
+
+
 def test_a_partition_is_a_row_with_those_values(engine):
     run(engine, "INSERT INTO t VALUES (30, '2027-01-01')")
     specs = [{"ID": str(number), "day": "2027-01-01"} for number in range(40)]

@@ -1,13 +1,21 @@
-"""An apply of many schedules: what its transaction holds, and what it finds has happened since."""
+"""The work that plans and creates take, and what an apply finds has happened since its checks."""
 
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import event
 
+from querybeat.doors.sql import declarations
+from querybeat.errors import Invalid
 from querybeat.metastore import planning
+from querybeat.model.audit import AuditFilter
+from querybeat.service import audit
+from querybeat.service.schedules import schedules
+from querybeat.sql import scanning
+from querybeat.sql.quoting import Quoting
 from tests.support.operations import post
-from tests.support.rig import at
+from tests.support.rig import START, at
 
 
 def chain(count, number=1):
@@ -52,6 +60,42 @@ def test_an_apply_takes_as_many_statements_for_eight_schedules_as_for_three(any_
         return [in_the_transaction(other + sql) for sql in (chain(count), chain(count, 2), "")]
 
     assert creating_altering_and_dropping(8) == creating_altering_and_dropping(3)
+
+
+def test_a_plan_of_an_unchanged_export_asks_nothing_for_each_schedule(rig):
+    def for_a_plan_of(count):
+        apply(rig, chain(count))
+        exported = rig.api.get("definitions").json()["sql"]
+        with statements(rig) as sent:
+            assert len(post(rig, "definitions/plan", **body(exported))["unchanged"]) == count
+        return len(sent)
+
+    assert for_a_plan_of(1) == for_a_plan_of(3)
+
+
+def test_a_file_with_variables_is_not_scanned_anew_for_each_schedule(monkeypatch):
+    scan = Mock(wraps=scanning._last_tags)
+    monkeypatch.setattr(scanning, "_last_tags", scan)
+    caller = Mock()
+    caller.node.engines = {"default": Mock(quoting=Quoting.POSTGRES)}
+    sql = "CREATE SCHEDULED QUERY q EVERY ${var:n} DAYS AS SELECT $$;$$;" * 3
+    declared = declarations.read(caller, [("all.sql", sql)], {"n": "2"})
+    assert [each.draft.definition.steps[0].text for each in declared] == ["SELECT $$;$$"] * 3
+    assert not scan.called
+
+
+@pytest.mark.services
+def test_a_create_is_one_statement_on_postgresql(make_rig, postgres_url):
+    rig = make_rig(metastore=postgres_url)
+    with statements(rig) as sent:
+        rig.sql(chain(1))
+    assert len(sent[sent.index("BEGIN") + 1 :]) == 1
+    assert [version.author for version in schedules.versions(rig.caller(), "job0")] == ["admin"]
+    (entry,) = audit.search(rig.caller(), AuditFilter(action="schedule"))
+    assert (entry.action, entry.target, entry.at) == ("schedule.create", "job0", at(START))
+    with pytest.raises(Invalid, match="already exists"):
+        rig.sql(chain(1))
+    assert audit.search(rig.caller(), AuditFilter(action="schedule")) == [entry]
 
 
 def test_edits_give_the_planner_nothing_to_do_before_their_next_slots(any_rig):

@@ -1,5 +1,7 @@
 """What a plan says of the next slot's SQL, and of `SCRIPT FROM` files."""
 
+from unittest.mock import Mock
+
 from tests.support.operations import post
 
 FILES = [{"sql": "CREATE SCHEDULED QUERY q EVERY DAY AT '02:00:00' AS SCRIPT FROM 'job.sql'"}]
@@ -58,3 +60,16 @@ def test_apply_records_a_first_digest_and_changes_nothing_else(rig):
     assert "job.sql has changed" in plan(rig, files)["changes"][0]["notices"][0]
     (rig.home.scripts / "job.sql").unlink()
     assert plan(rig, files)["scripts_gone"] == ["job.sql"]
+
+
+def test_a_plan_reads_a_script_once_however_many_schedules_name_it(rig, monkeypatch):
+    def declaring(options):
+        create = "CREATE SCHEDULED QUERY {} EVERY DAY WITH ({}) AS SCRIPT FROM 'job.sql';"
+        return [{"sql": create.format("a", "retry = 1") + create.format("b", options)}]
+
+    rig.node.scripts.write("job.sql", b"SELECT '$window_start$'")
+    post(rig, "definitions/apply", files=declaring("retry = 1"))
+    read = Mock(wraps=rig.node.scripts.read)
+    monkeypatch.setattr(rig.node.scripts, "read", read)
+    made = plan(rig, declaring("time_zone = 'Asia/Tokyo'"))
+    assert (made["unchanged"], len(made["changes"]), read.call_count) == (["a"], 1, 1)

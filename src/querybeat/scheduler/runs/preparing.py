@@ -1,14 +1,18 @@
 """Makes the exact steps that a run executes: scripts fetched and macros filled in."""
 
 from dataclasses import replace
+from typing import Protocol
 
 from querybeat import limits
 from querybeat.errors import Invalid
 from querybeat.model import rendering
 from querybeat.model.command import Step, StepType
 from querybeat.model.run import Rendered, Run
-from querybeat.storage import Storage
 from querybeat.timing.zones import format_utc
+
+
+class Scripts(Protocol):
+    def read(self, location: str, *, max_bytes: int) -> bytes: ...
 
 
 def macro_values(run: Run) -> dict[str, str]:
@@ -27,14 +31,14 @@ def variables(run: Run) -> dict[str, str]:
     }
 
 
-def render(run: Run, scripts: Storage) -> Rendered:
+def render(run: Run, scripts: Scripts) -> Rendered:
     values = macro_values(run)
     steps = tuple(_render_step(step, values, scripts) for step in run.job.steps)
     declared = {macro.name for macro in run.job.macros}
     return Rendered(steps, {name: text for name, text in values.items() if name in declared})
 
 
-def _render_step(step: Step, values: dict[str, str], scripts: Storage) -> Step:
+def _render_step(step: Step, values: dict[str, str], scripts: Scripts) -> Step:
     step = rendering.render_step(step, values)
     if not step.script_location or _is_binary(step):
         return step

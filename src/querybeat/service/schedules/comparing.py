@@ -16,6 +16,7 @@ from querybeat.model.filters import ScheduleFilter
 from querybeat.model.ledger import Skip
 from querybeat.model.schedule import Forecast, Schedule, ScheduleState
 from querybeat.model.slot import SlotUse
+from querybeat.model.user import Register, User
 from querybeat.scheduler.slots import position
 from querybeat.scheduler.slots.catch_up import forecast, skip_before_start
 from querybeat.service.caller import Caller
@@ -23,10 +24,7 @@ from querybeat.service.schedules import links, proposing
 from querybeat.service.schedules.declared import Declared, refuse
 from querybeat.service.schedules.exporting import as_stored
 from querybeat.service.schedules.saving import Proposal
-from querybeat.service.schedules.script_files import (
-    ScriptFiles,
-    changed_scripts,
-)
+from querybeat.service.schedules.script_files import ScriptFiles, changed_scripts
 
 DECLARED_DISABLED = "Its file declares it DISABLED."
 
@@ -83,14 +81,14 @@ class Plan:
     scripts_gone: list[str] = field(default_factory=list)
 
 
-def compare_all(caller: Caller, request: Request) -> Plan:
+def compare_all(caller: Caller, request: Request, scripts: ScriptFiles) -> Plan:
     """Raises Invalid with all the problems that it found, each with its place."""
     if request.prune and not request.declared:
         raise Invalid("Nothing is declared, so pruning would drop everything. Check the files.")
     with caller.store.read() as tx:
         every = schedules.matching(tx, ScheduleFilter(namespace=caller.namespace))
     stored = {name_key(schedule.name): schedule for schedule in every}
-    made, scripts = Plan(), ScriptFiles(caller.node.scripts)
+    made, users = Plan(), caller.node.access.directory().users
     declared: dict[str, Declared] = {}
     problems: list[str] = []
     for each in (as_stored(each, stored) for each in request.declared):
@@ -98,7 +96,8 @@ def compare_all(caller: Caller, request: Request) -> Plan:
         with each.noting(problems):
             if first is not each:
                 raise Invalid(f"It is declared already, at {first.place}. Keep one.")
-            _compare(caller, each.draft, stored.get(name_key(each.name)), request, made, scripts)
+            draft = _with_owners_name(each.draft, users)
+            _compare(caller, draft, stored.get(name_key(each.name)), request, made, scripts)
             unread = scripts.problems(each.draft.definition)
             made.script_problems.extend(f"{each.name}: {problem}" for problem in unread)
 
@@ -109,6 +108,12 @@ def compare_all(caller: Caller, request: Request) -> Plan:
     readable = {key: s for key, s in stored.items() if caller.principal.may(Right.READ, s)}
     changes = _with_rename_notices(caller, made)
     return replace(made, changes=_with_upstream_notices(changes, readable))
+
+
+def _with_owners_name(draft: Draft, users: Register[User]) -> Draft:
+    """A file may give an id or an email."""
+    owner = draft.owner and users.find(draft.owner)
+    return replace(draft, owner=owner.name) if owner else draft
 
 
 def _compare(
@@ -125,14 +130,14 @@ def _compare(
         caller.principal.require(Right.READ, before)
         if draft.enabled is not False and not before.enabled and not _declared_disabled(before):
             made.kept_paused.append(before)
-        draft = _against(caller, draft, before)
+        draft = _against(draft, before, scripts, now)
         as_it_is = Proposal(before, draft, ()).applied_to(before, caller.namespace, now) == before
         edited = changed_scripts(before.definition, scripts.digests(draft.definition))
         if draft.definition is before.definition and as_it_is and not edited:
             made.unchanged.append(before)
             made.scripts_gone.extend(scripts.gone(before.definition))
             return
-    proposal = proposing.propose_declared(caller, draft, before)
+    proposal = proposing.propose_declared(caller, draft, before, scripts)
     after = proposal.applied_to(before, caller.namespace, now)
     awaited_start = before is not None and before.awaits_start
     progress = skip_before_start(after.paused() if awaited_start else after, now)
@@ -144,28 +149,27 @@ def _compare(
     made.changes.append(PlannedChange(proposal, after, ahead).with_notices(notices))
 
 
-def _against(caller: Caller, draft: Draft, before: Schedule) -> Draft:
+def _against(draft: Draft, before: Schedule, scripts: ScriptFiles, now: datetime) -> Draft:
     """The draft, spelled as the stored schedule is wherever the two mean the same."""
-    definition = position.with_start(draft.definition, before, caller.now())
-    if _says_the_same(caller, definition, before):
+    definition = position.with_start(draft.definition, before, now)
+    if _says_the_same(definition, before, scripts, now):
         definition = before.definition  # It keeps what REST clients read back.
-    owner = draft.owner and caller.node.access.directory().users.find(draft.owner)
     enabled = draft.enabled
     if enabled is not False:
         # A file lifts no pause but its own.
         enabled = True if _declared_disabled(before) else None
-    return replace(
-        draft, definition=definition, owner=owner.name if owner else draft.owner, enabled=enabled
-    )
+    return replace(draft, definition=definition, enabled=enabled)
 
 
-def _says_the_same(caller: Caller, declared: Definition, before: Schedule) -> bool:
+def _says_the_same(
+    declared: Definition, before: Schedule, scripts: ScriptFiles, now: datetime
+) -> bool:
     stored = before.definition
     if replace(declared, catch_up=stored.catch_up) != stored:
         return False
     if slot_use.skips_by_default(stored) and declared.catch_up_source is CatchUpSource.PENDING:
         return True  # A default that has changed since does not change a stored schedule.
-    declared = proposing.with_catch_up(caller, declared, before)
+    declared = proposing.with_catch_up(declared, before, scripts, now)
     if declared.catch_up is not stored.catch_up:
         return False
     if slot_use.chose_to_skip(declared) == slot_use.chose_to_skip(stored):

@@ -45,6 +45,8 @@ def as_stored(declared: Declared, stored_keys: Container[str]) -> Declared:
     name = _stored_name(declared.name, stored_keys)
     definition = declared.draft.definition
     after = tuple(_stored_name(upstream, stored_keys) for upstream in definition.after)
+    if (name, after) == (declared.name, definition.after):
+        return declared
     draft = replace(declared.draft, name=name, definition=replace(definition, after=after))
     return Declared(draft, name, declared.place)
 

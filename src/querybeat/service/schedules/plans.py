@@ -19,23 +19,25 @@ from querybeat.service.schedules.comparing import (
     compare_all,
 )
 from querybeat.service.schedules.saving import Write
-from querybeat.service.schedules.script_files import record_new_digests
+from querybeat.service.schedules.script_files import ScriptFiles, record_new_digests
 from querybeat.service.trials.slots import run_for
 
 
 @audited("schedule.plan")
 def plan(caller: Caller, request: Request) -> Plan:
     """What `apply` would do, with the next slot of each change."""
-    made = compare_all(caller, request)
-    return replace(made, changes=[_with_next_slot(caller, change) for change in made.changes])
+    scripts = ScriptFiles(caller.node.scripts)
+    made = compare_all(caller, request, scripts)
+    changes = [_with_next_slot(caller, change, scripts) for change in made.changes]
+    return replace(made, changes=changes)
 
 
-def _with_next_slot(caller: Caller, change: PlannedChange) -> PlannedChange:
+def _with_next_slot(caller: Caller, change: PlannedChange, scripts: ScriptFiles) -> PlannedChange:
     if not change.forecast.next_times:
         return change
     run = run_for(change.after, change.forecast.next_times[0], caller.now())
     try:
-        steps = preparing.render(run, caller.node.scripts).steps
+        steps = preparing.render(run, scripts).steps
     except QuerybeatError as error:
         return change.with_notices([f"Its next slot cannot be rendered now: {error}"])
     return replace(change, next_slot=NextSlot(run.nominal_time, steps))
@@ -44,8 +46,9 @@ def _with_next_slot(caller: Caller, change: PlannedChange) -> PlannedChange:
 @audited("schedule.apply")
 def apply(caller: Caller, request: Request) -> Plan:
     """All of the plan or none of it. All that takes time comes before the transaction."""
-    made = compare_all(caller, request)
-    record_new_digests(caller, made.unchanged)
+    scripts = ScriptFiles(caller.node.scripts)
+    made = compare_all(caller, request, scripts)
+    record_new_digests(caller, made.unchanged, scripts)
     if made.changes or made.drops:
         writes = _Writes(caller, made, request)
         with caller.store.read() as tx:

@@ -1,6 +1,7 @@
 """Checks a draft, slowly, and makes the proposal that `saving` stores."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from querybeat.access import Principal, Right
 from querybeat.engines.protocol import MissingTable
@@ -13,7 +14,7 @@ from querybeat.scheduler.slots import position
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import delivery, links, validation, window_notices
 from querybeat.service.schedules.question_rehearsal import QuestionRehearsal
-from querybeat.service.schedules.rehearsal import Rehearsal, read_script
+from querybeat.service.schedules.rehearsal import Rehearsal
 from querybeat.service.schedules.saving import Proposal
 from querybeat.service.schedules.script_files import ScriptFiles
 
@@ -24,8 +25,16 @@ _POWERS = (
 )
 
 
-def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bool) -> Proposal:
+def propose(
+    caller: Caller,
+    draft: Draft,
+    before: Schedule | None,
+    *,
+    strict: bool,
+    scripts: ScriptFiles | None = None,
+) -> Proposal:
     """With `strict`, a statement that its engine rejects is refused. Without, it is a notice."""
+    scripts = scripts or ScriptFiles(caller.node.scripts)
     name = before.name if before and draft.name is None else draft.name
     owner_name = _owner_name(caller, draft, before)
     after = ScheduleRef(before.id if before else None, name or "", owner_name)
@@ -36,9 +45,9 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
     now = caller.now()
     definition = position.with_start(draft.definition, before, now)
     validation.check_definition(definition)
-    definition = with_catch_up(caller, definition, before)
-    digests = ScriptFiles(caller.node.scripts).digests(definition)
-    definition = replace(definition, script_digests=digests)
+    definition = with_catch_up(definition, before, scripts, now)
+    if (digests := scripts.digests(definition)) != definition.script_digests:
+        definition = replace(definition, script_digests=digests)
     delivery.check(definition)
     notices = _notices_about_catch_up(definition, before)
     notices += delivery.notices(definition, before)
@@ -56,7 +65,7 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
     owner = owner_principal(caller, owner_name) if is_new_work or resumes else caller.principal
     if before is None or definition != before.definition or is_new_work:
         slot = position.slot_at(definition, position.first_slot(definition, now) or now)
-        rehearsal = Rehearsal(caller, definition, owner, slot, before)
+        rehearsal = Rehearsal(caller, definition, owner, slot, before, scripts)
         rehearsal.check_references()
         if is_new_work:
             owner.require_job(definition)
@@ -69,33 +78,38 @@ def propose(caller: Caller, draft: Draft, before: Schedule | None, *, strict: bo
     return Proposal(before, complete, tuple(notices))
 
 
-def propose_declared(caller: Caller, draft: Draft, before: Schedule | None) -> Proposal:
+def propose_declared(
+    caller: Caller, draft: Draft, before: Schedule | None, scripts: ScriptFiles | None = None
+) -> Proposal:
     """Files may reach a new server before their tables do, so a missing table is only a notice."""
     try:
-        return propose(caller, draft, before, strict=True)
+        return propose(caller, draft, before, strict=True, scripts=scripts)
     except MissingTable:
-        return propose(caller, draft, before, strict=False)
+        return propose(caller, draft, before, strict=False, scripts=scripts)
 
 
-def with_catch_up(caller: Caller, definition: Definition, before: Schedule | None) -> Definition:
+def with_catch_up(
+    definition: Definition, before: Schedule | None, scripts: ScriptFiles, now: datetime
+) -> Definition:
     """Read its scripts, and settle its `catch_up` and who decided it. It must have its start."""
     if definition.catch_up_source is CatchUpSource.UNRECORDED:
         # Judged by the stored command, since this edit may be what makes it read its window.
         was_chosen = slot_use.chose_to_skip(before.definition if before else definition)
         source = CatchUpSource.USER if was_chosen else CatchUpSource.DEFAULT
         definition = replace(definition, catch_up_source=source)
-    definition = replace(definition, scripts_use=_read_scripts(caller, definition))
+    if (use := _use_by_scripts(definition, scripts, now)) is not definition.scripts_use:
+        definition = replace(definition, scripts_use=use)
     return slot_use.with_default_catch_up(definition)
 
 
-def _read_scripts(caller: Caller, definition: Definition) -> SlotUse | None:
+def _use_by_scripts(definition: Definition, scripts: ScriptFiles, now: datetime) -> SlotUse | None:
     """None if there are none, or one cannot be read. It may be there by the time of a run."""
-    steps, now = slot_use.scripts_of(definition), caller.now()
+    steps = slot_use.scripts_of(definition)
     if not steps:
         return None
     try:
         values = rendering.macro_values(definition, position.manual_slot(definition, now), 0, now)
-        texts = [read_script(caller, step.script_location or "", values) for step in steps]
+        texts = [scripts.text(step.script_location or "", values) for step in steps]
     except QuerybeatError:
         return None
     return slot_use.of_texts(texts, definition.macros)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
-from querybeat import limits
 from querybeat.access import Principal
 from querybeat.engines.execution import Execution
 from querybeat.engines.process import check_process
@@ -33,14 +32,22 @@ from querybeat.model.slot import Slot
 from querybeat.scheduler.runs import load_steps, system_tables
 from querybeat.service.caller import Caller
 from querybeat.service.schedules import bare_times, load_rehearsal
+from querybeat.service.schedules.script_files import ScriptFiles
 
 
 class Rehearsal:
     """Each check raises for what can never work, and adds to `notices` what may only be a slip."""
 
     def __init__(
-        self, caller: Caller, job: Job, owner: Principal, slot: Slot, stored: Schedule | None = None
+        self,
+        caller: Caller,
+        job: Job,
+        owner: Principal,
+        slot: Slot,
+        stored: Schedule | None = None,
+        scripts: ScriptFiles | None = None,
     ) -> None:
+        self._scripts = scripts or ScriptFiles(caller.node.scripts)
         self._stored = stored
         self._caller = caller
         self._node = caller.node
@@ -181,7 +188,7 @@ class Rehearsal:
     def _script_of(self, step: Step) -> str:
         if step.script_location is None:
             return step.text
-        return read_script(self._caller, step.script_location, self._macro_values())
+        return self._scripts.text(step.script_location, self._macro_values())
 
     def _table_may_come(self, written: Step, error: MissingTable) -> bool:
         """A macro forms its name, or the schedule waits for whoever makes it."""
@@ -268,13 +275,6 @@ class Rehearsal:
 def about_undeclared(text: str, values: Mapping[str, str]) -> Iterator[str]:
     for name in rendering.undeclared(text, values)[:10]:
         yield f"${name}$ is no declared macro, so it stays as it is."
-
-
-def read_script(caller: Caller, location: str, values: Mapping[str, str]) -> str:
-    """Macros are filled into the location alone. Text that is not UTF-8 is for a run to refuse."""
-    location = rendering.substitute(location, values)
-    content = caller.node.scripts.read(location, max_bytes=limits.STATEMENT_CHARS)
-    return content.decode(errors="replace")
 
 
 def require_awake(caller: Caller, cluster: str) -> None:

@@ -1,11 +1,12 @@
 """Whether a schedule's `SCRIPT FROM` files are still those that it was saved with."""
 
 import hashlib
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from querybeat import limits
 from querybeat.access import Right
+from querybeat.caching import MEGABYTE, Cache
 from querybeat.errors import QuerybeatError
 from querybeat.metastore import schedule_writes
 from querybeat.model import rendering, slot_use
@@ -16,6 +17,7 @@ from querybeat.sql import variables
 from querybeat.storage import Storage
 
 Digests = tuple[tuple[str, str], ...]  # Each after its location.
+_KEPT_BYTES = 32 * MEGABYTE
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,24 +33,24 @@ def changed_scripts(saved: Definition, digests: Digests) -> list[str]:
     return [place for place, digest in saved.script_digests if now.get(place, digest) != digest]
 
 
-def record_new_digests(caller: Caller, unchanged: Iterable[Schedule]) -> None:
-    """For scripts that had none when they were saved. That is no edit, so it makes no version."""
-    files = ScriptFiles(caller.node.scripts)
-    for schedule in unchanged:
-        saved = schedule.definition
-        new = files.digests(saved, but=dict(saved.script_digests))
-        if new and caller.principal.may(Right.ALTER, schedule):
-            definition = replace(saved, script_digests=saved.script_digests + new)
-            with caller.store.write() as tx:
-                schedule_writes.amend_version(tx, replace(schedule, definition=definition))
-
-
 class ScriptFiles:
-    """Reads each file once, however many schedules name it."""
+    """For one request. Reads each file once, however many schedules and checks name it."""
 
     def __init__(self, scripts: Storage) -> None:
         self._scripts = scripts
         self._read: dict[str, _File] = {}
+        self._contents = Cache(_KEPT_BYTES, lambda _key, content: len(content))
+
+    def read(self, location: str, *, max_bytes: int = limits.STATEMENT_CHARS) -> bytes:
+        content: bytes | None = self._contents.get((location, max_bytes))
+        if content is None:
+            content = self._scripts.read(location, max_bytes=max_bytes)
+            self._contents.put((location, max_bytes), content)
+        return content
+
+    def text(self, location: str, values: Mapping[str, str]) -> str:
+        """Macros are filled into the location alone. What is not UTF-8 is for a run to refuse."""
+        return self.read(rendering.substitute(location, values)).decode(errors="replace")
 
     def digests(self, definition: Definition, but: Container[str] = ()) -> Digests:
         """Of those that can be read."""
@@ -82,10 +84,21 @@ class ScriptFiles:
 
     def _fetch(self, location: str) -> _File:
         try:
-            content = self._scripts.read(location, max_bytes=limits.STATEMENT_CHARS)
+            content = self.read(location)
         except QuerybeatError as error:
             return _File(problem=str(error))
         # Line endings are no part of a definition.
         text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         return _File(digest, has_variables=bool(variables.REFERENCE.search(text)))
+
+
+def record_new_digests(caller: Caller, unchanged: Iterable[Schedule], files: ScriptFiles) -> None:
+    """For scripts that had none when they were saved. That is no edit, so it makes no version."""
+    for schedule in unchanged:
+        saved = schedule.definition
+        new = files.digests(saved, but=dict(saved.script_digests))
+        if new and caller.principal.may(Right.ALTER, schedule):
+            definition = replace(saved, script_digests=saved.script_digests + new)
+            with caller.store.write() as tx:
+                schedule_writes.amend_version(tx, replace(schedule, definition=definition))

@@ -110,6 +110,24 @@ class Connection:
         except psycopg.OperationalError as error:
             raise self._broken(error) from None
 
+    def parse_apart(self, sql: str, setting: str) -> None:
+        """`parse` in a read-only transaction, in one round trip. A refusal leaves that open."""
+        libpq = self._libpq
+        try:
+            libpq.enter_pipeline_mode()
+            libpq.send_query_params(b"BEGIN READ ONLY", None)
+            libpq.send_query_params(setting.encode(), None)
+            libpq.send_prepare(b"", sql.encode())
+            libpq.send_query_params(b"ROLLBACK", None)
+            libpq.pipeline_sync()
+            # Each of the four answers is followed by None, and the last by that to the sync.
+            answers = [self._next_chunk(None) for _ in range(9)]
+            libpq.exit_pipeline_mode()
+        except psycopg.OperationalError as error:
+            raise self._broken(error) from None
+        for answer in filter(None, answers):
+            self._checked(answer)
+
     def describe(self, query: str) -> PGresult:
         """A query's columns, without running it. In a transaction, for the sake of poolers."""
         self.parse(query)

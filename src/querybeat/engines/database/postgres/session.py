@@ -289,8 +289,7 @@ class PostgresSession:
         names_are_known = True
         for statement in statements:
             try:
-                self._connection.run(f"BEGIN READ ONLY; {self._markers.lock_limit}")
-                self._connection.parse(statement.text)
+                self._connection.parse_apart(statement.text, self._markers.lock_limit)
             except UnknownOutcome as error:
                 raise Unreachable(str(error)) from None
             except Refused as error:
