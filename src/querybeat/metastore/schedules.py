@@ -152,10 +152,13 @@ def references(tx: Connection, namespace: str) -> list[ScheduleRef]:
     ]
 
 
+# Not a join, for which PostgreSQL would read the whole namespace for each name if it was small
+# when last analyzed.
 _REFERENCES = Batch(
     """
-    SELECT name_key, id, name, owner FROM {batch} CROSS JOIN schedules
-    WHERE namespace = :namespace AND name_key = batch.wanted
+    SELECT name_key, id, name, owner FROM schedules WHERE id IN (
+      SELECT (SELECT id FROM schedules WHERE namespace = :namespace AND name_key = batch.wanted)
+      FROM {batch})
     """,
     wanted=str,
 )

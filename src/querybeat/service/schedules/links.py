@@ -45,7 +45,7 @@ def link(tx: Transaction, caller: Caller, edits: Sequence[Edited]) -> list[Sched
         links.lock(tx)
         links.set_upstreams(tx, _upstream_ids(tx, caller, relinked))
     renamed = [stored for before, stored in edits if before and before.name != stored.name]
-    refuse_cycles(tx, caller, [*relinked, *renamed])
+    refuse_cycles(tx, caller, [*relinked, *renamed], at_hand=[stored for _, stored in edits])
     # If one is broken for another reason too, the planner finds that again.
     mended = {each.id: replace(each, broken=None) for each in relinked if each.broken}
     schedule_writes.save_all(tx, [ScheduleRow.of(each) for each in mended.values()])
@@ -80,9 +80,11 @@ def _upstream_ids(
     return {each.id: {found[key].id for key in _upstream_keys(each)} for each in dependants}
 
 
-def refuse_cycles(tx: Transaction, caller: Caller, changed: Sequence[Schedule]) -> None:
+def refuse_cycles(
+    tx: Transaction, caller: Caller, changed: Sequence[Schedule], at_hand: Sequence[Schedule] = ()
+) -> None:
     """By names, so that none is hidden behind an upstream that was dropped and made again."""
-    known = _with_all_upstreams(tx, caller, changed)
+    known = _with_all_upstreams(tx, caller, changed, at_hand)
     try:
         TopologicalSorter({key: _upstream_keys(each) for key, each in known.items()}).prepare()
     except CycleError as error:
@@ -94,14 +96,16 @@ def refuse_cycles(tx: Transaction, caller: Caller, changed: Sequence[Schedule]) 
 
 
 def _with_all_upstreams(
-    tx: Transaction, caller: Caller, some: Sequence[Schedule]
+    tx: Transaction, caller: Caller, some: Sequence[Schedule], at_hand: Sequence[Schedule]
 ) -> dict[str, Schedule]:
-    """By their names' keys, with the given ones first."""
+    """By their names' keys, with the given ones first. Those `at_hand` need not be read."""
+    by_key = {schedules.name_key(each.name): each for each in at_hand}
     known: dict[str, Schedule] = {}
     while some:
         known |= {schedules.name_key(each.name): each for each in some}
-        further = [key for each in some for key in _upstream_keys(each) if key not in known]
-        some = schedules.all_named(tx, caller.namespace, further)
+        further = {key for each in some for key in _upstream_keys(each) if key not in known}
+        read = schedules.all_named(tx, caller.namespace, further.difference(by_key))
+        some = [*read, *(by_key[key] for key in sorted(further) if key in by_key)]
     return known
 
 

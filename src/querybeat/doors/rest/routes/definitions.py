@@ -8,6 +8,7 @@ from pydantic import Field
 
 from querybeat.doors.rest.common import Body, Me
 from querybeat.doors.rest.shapes import Json, instant
+from querybeat.doors.rest.short_turns import short_turns
 from querybeat.doors.rest.trial_shapes import step_json, trial_json
 from querybeat.doors.sql import declarations
 from querybeat.doors.waiting import while_connected
@@ -70,20 +71,23 @@ def export(
     caller: Me, name: Annotated[list[str] | None, Query()] = None, owner: str | None = None
 ) -> Json:
     """Every schedule that you may read, or those named, as CREATE statements."""
-    exported = exporting.export(caller, name or (), owner or None)
-    return {"sql": declarations.write(exported), "count": len(exported)}
+    with short_turns():
+        exported = exporting.export(caller, name or (), owner or None)
+        return {"sql": declarations.write(exported), "count": len(exported)}
 
 
 @router.post("/definitions/plan")
 def plan(caller: Me, body: Files) -> Json:
     """What `apply` would do. It changes nothing."""
-    return _plan_json(plans.plan(caller, body.request(caller)), body, caller.now())
+    with short_turns():
+        return _plan_json(plans.plan(caller, body.request(caller)), body, caller.now())
 
 
 @router.post("/definitions/apply")
 def apply(caller: Me, body: Files) -> Json:
     """In one transaction. Answers with the plan that it carried out."""
-    return _plan_json(plans.apply(caller, body.request(caller)), body, caller.now())
+    with short_turns():
+        return _plan_json(plans.apply(caller, body.request(caller)), body, caller.now())
 
 
 @router.post("/definitions/try")
