@@ -1,5 +1,6 @@
 """The work that plans and creates take, and what an apply finds has happened since its checks."""
 
+import sys
 from contextlib import contextmanager
 from unittest.mock import Mock
 
@@ -96,6 +97,15 @@ def test_a_create_is_one_statement_on_postgresql(make_rig, postgres_url):
     with pytest.raises(Invalid, match="already exists"):
         rig.sql(chain(1))
     assert audit.search(rig.caller(), AuditFilter(action="schedule")) == [entry]
+
+
+def test_other_threads_get_their_turn_sooner_only_while_a_plan_is_worked_out(rig, monkeypatch):
+    usual, seen = sys.getswitchinterval(), []
+    monkeypatch.setattr(declarations, "refuse", lambda _: seen.append(sys.getswitchinterval()))
+    apply(rig, chain(1))
+    rig.api.post("definitions/plan", json=body("", prune=True))  # It is refused.
+    assert [interval < usual / 10 for interval in seen] == [True, True]
+    assert sys.getswitchinterval() == usual
 
 
 def test_edits_give_the_planner_nothing_to_do_before_their_next_slots(any_rig):

@@ -77,7 +77,8 @@ def _upstream_ids(
         if schedules.name_key(name) not in found:
             raise Invalid(f"AFTER: {lookup.no_such_schedule(tx, caller, name)}", field="after")
         caller.principal.require(Right.READ, found[schedules.name_key(name)])
-    return {each.id: {found[key].id for key in _upstream_keys(each)} for each in dependants}
+    ids = {key: reference.id for key, reference in found.items() if reference.id}
+    return {each.id: {ids[key] for key in _upstream_keys(each)} for each in dependants}
 
 
 def refuse_cycles(
