@@ -6,13 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime
 
 import psycopg
 
 from bench.figures import TURNS, Figure, Spread, at_most, cpu_seconds, seconds_of
 from bench.lateness import lateness
-from bench.site import STORES, Site, Target, as_text, create_jobs
+from bench.site import STORES, Site, Target, as_text, create_jobs, end_of_runs
 from tests.support.network import eventually
 
 _DAYS = 1096
@@ -47,23 +46,14 @@ class _CatchUp:
 
 
 def _on_node(site: Site, store: str) -> _CatchUp:
-    target = site.target()
-    with site.node(site.store_url(store), target) as node:
+    target, metastore = site.target(), site.store_url(store)
+    with site.node(metastore, target) as node:
         create_jobs(node, range(1), f"EVERY SECOND STARTING '{as_text(math.ceil(time.time()))}'")
         eventually(target.times)
         began, cpu_before = time.time(), cpu_seconds(node.process.pid)
         node.sql(_THREE_YEARS)
-        [last] = eventually(
-            lambda: [
-                run
-                for run in node.runs("past", state="succeeded", per_page=1)
-                if run["nominal_time"].startswith("2020")
-            ],
-            timeout=600,
-            every=1,
-        )
+        seconds = end_of_runs(metastore, "past", _DAYS) - began
         cpu = cpu_seconds(node.process.pid) - cpu_before
-    seconds = datetime.fromisoformat(last["finished_at"]).timestamp() - began
     return _CatchUp(seconds / _DAYS, cpu / _DAYS, max(lateness(target.times(), math.ceil(began))))
 
 

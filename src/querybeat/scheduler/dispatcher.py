@@ -94,12 +94,12 @@ class Dispatcher:
             elif applied and not self.taking_runs:
                 control.note_room(tx, context.namespace, applied, now)
         self._waits.confirm()
-        self._unrecorded.clear()
         self._unrecorded_logs.clear()
         if (early := now - context.store.now()) > timedelta(0):
             time.sleep(min(early, self.head_start).total_seconds())
         workers.give(claims)
         workers.take_over(taken_over)
+        self._unrecorded.clear()  # Only now, or a node would look idle between two runs.
         self.meter.started(held.run for held in claims)
         if not workers.working:
             workers.rest()

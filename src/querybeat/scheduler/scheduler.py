@@ -95,7 +95,7 @@ class Scheduler:
         context.store.changed()
 
     def _dispatch(self) -> float:
-        was_idle = not self.workers.working
+        was_idle = not (self.workers.working or self.workers.ended)
         pause = self.dispatcher.step()
         if was_idle and self.workers.working:
             self._watchdog.wake()
@@ -109,7 +109,7 @@ class Scheduler:
 
     def _watch(self) -> float:
         self.workers.watch()
-        return _WATCHDOG_SECONDS if self.workers.working else 1
+        return _WATCHDOG_SECONDS if self.holds_runs else 1
 
     def _wake_others(self) -> None:
         self._input_check.wake()
