@@ -1,8 +1,8 @@
 """Fills a metastore quickly, with copies of rows that a real node wrote."""
 
-import sqlalchemy
 from sqlalchemy import Table
 
+from bench.site import engine_of
 from querybeat.metastore import tables
 
 
@@ -22,8 +22,7 @@ def copy(table: Table, count: int, where: str = "true", **changed: str) -> str:
 def copy_newest_schedule(metastore: str, count: int, numbered: str) -> None:
     """Each copy has its own text: `numbered`, which is in the definition, has its 0 replaced."""
     before, _, after = numbered.rpartition("0")
-    engine = sqlalchemy.create_engine(metastore.replace("postgresql:", "postgresql+psycopg:"))
-    with engine.begin() as tx:
+    with engine_of(metastore).begin() as tx:
         newest = tx.exec_driver_sql("SELECT max(id) FROM schedules").scalar_one()
         names = {column: f"{column} || '_' || n" for column in ("name", "name_key", "uuid")}
         tx.exec_driver_sql(copy(tables.schedules, count, f"id = {newest}", **names))
@@ -36,4 +35,3 @@ def copy_newest_schedule(metastore: str, count: int, numbered: str) -> None:
                 definition=f"replace(definition, '{numbered}', '{before}' || n || '{after}')",
             )
         )
-    engine.dispose()

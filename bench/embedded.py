@@ -1,10 +1,8 @@
 """What the Hive layer and the scheduler add to DuckDB."""
 
-import sqlite3
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from datetime import date, timedelta
 from functools import partial
 
@@ -20,8 +18,7 @@ from bench.figures import (
     in_turns,
     seconds_in_turns,
 )
-from bench.site import Site
-from tests.support.network import eventually
+from bench.site import Site, end_of_runs
 from tests.support.server import Server
 
 _ROWS = 10_000_000
@@ -32,9 +29,6 @@ _TOP = """SELECT customer, sum(amount) AS total, count(*) AS n FROM sales
 
 _DAYS = [date(2010, 1, 1) + timedelta(days) for days in range(1000)]
 _INSERT = "INSERT INTO {table} VALUES (1, '{slot}')"
-# From the metastore, since REST gives whole seconds.
-_END = """SELECT max(finished_at) / 1e6 FROM runs JOIN schedules ON schedules.id = schedule_id
-    WHERE name = ? AND runs.state = 'succeeded' GROUP BY name HAVING count(*) = ?"""
 _SLOTS = {"a macro": "$nominal_time$", "constant text": "2010-01-01 00:00:00"}
 
 
@@ -68,10 +62,7 @@ def _catch_up(node: Server, slot: str) -> Cost:
     began, cpu_before = time.time(), cpu_seconds(node.process.pid)
     node.sql(f"""CREATE SCHEDULED QUERY {name} EVERY DAY STARTING '{_DAYS[0]}' ENDING '{_DAYS[-1]}'
         WITH (catch_up = 'all') AS {_INSERT.format(table=name, slot=slot)}""")
-    with closing(sqlite3.connect(node.home / "metastore.sqlite")) as store:
-        [(ended,)] = eventually(
-            lambda: store.execute(_END, (name, len(_DAYS))).fetchall(), timeout=600, every=0.5
-        )
+    ended = end_of_runs(f"sqlite:///{node.home}/metastore.sqlite", name, len(_DAYS))
     took, cpu = ended - began, cpu_seconds(node.process.pid) - cpu_before
     assert node.rows(f"SELECT count(*) FROM {name}") == [[len(_DAYS)]]
     return Cost(took / len(_DAYS), cpu / len(_DAYS))

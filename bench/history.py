@@ -5,7 +5,7 @@ import time
 import sqlalchemy
 
 from bench.copies import copy
-from bench.site import INSERT, as_text
+from bench.site import INSERT, as_text, engine_of
 from querybeat.metastore import tables
 from querybeat.model.run import UNFINISHED
 from tests.support.network import eventually
@@ -39,12 +39,11 @@ def remove_later(node: Server, metastore: str, *, schedules: int) -> None:
     eventually(lambda: not node.runs(state=sorted(UNFINISHED)))
     node.sql("TRUNCATE hits", "target")
     last = 1 + schedules
-    engine = _engine(metastore)
+    engine = engine_of(metastore)
     with engine.begin() as tx:
         for table in (tables.runs, tables.spans, tables.versions):
             tx.execute(table.delete().where(table.c.schedule_id > last))
         tx.execute(tables.schedules.delete().where(tables.schedules.c.id > last))
-    engine.dispose()
 
 
 def _schedules(present: int, count: int) -> list[str]:
@@ -75,7 +74,7 @@ def _runs(schedules: int, count: int) -> str:
 
 def _insert(node: Server, metastore: str, *inserts: str) -> None:
     node.stop()
-    engine = _engine(metastore)
+    engine = engine_of(metastore)
     with engine.begin() as tx:
         for insert in inserts:
             tx.execute(sqlalchemy.text(insert))
@@ -83,9 +82,4 @@ def _insert(node: Server, metastore: str, *inserts: str) -> None:
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")
             connection.exec_driver_sql("CHECKPOINT")
-    engine.dispose()
     node.start()
-
-
-def _engine(metastore: str) -> sqlalchemy.Engine:
-    return sqlalchemy.create_engine(metastore.replace("postgresql:", "postgresql+psycopg:"))

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
+import sqlalchemy
+
 from tests.support.network import eventually
 from tests.support.postgres import Postgres, query
 from tests.support.server import Server
@@ -57,6 +59,20 @@ class Site(ExitStack):
             url = "{target.url}"
             exactly_once = {str(exactly_once).lower()}"""
         return Server(self.folder(), toml, metastore=metastore)
+
+
+def engine_of(metastore: str) -> sqlalchemy.Engine:
+    url = metastore.replace("postgresql:", "postgresql+psycopg:")
+    return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+
+
+def end_of_runs(metastore: str, schedule: str, count: int) -> float:
+    """Waits for so many successes. It reads the metastore, since REST gives whole seconds."""
+    last_end = f"""SELECT max(finished_at) FROM runs JOIN schedules ON schedules.id = schedule_id
+        WHERE name = '{schedule}' AND runs.state = 'succeeded'
+        GROUP BY name HAVING count(*) = {count}"""
+    with engine_of(metastore).connect().execution_options(isolation_level="AUTOCOMMIT") as store:
+        return eventually(lambda: store.exec_driver_sql(last_end).scalar(), 600, every=0.5) / 1e6
 
 
 def as_text(instant: float) -> str:
