@@ -2,11 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, TextClause, bindparam, func, select, text, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    TextClause,
+    bindparam,
+    exists,
+    func,
+    select,
+    text,
+    update,
+)
 
 from querybeat.limits import storable
 from querybeat.metastore import runs as run_rows
@@ -26,7 +36,6 @@ from querybeat.metastore.tables import (
     versions,
 )
 from querybeat.model.cluster import Cluster
-from querybeat.model.definition import Definition
 from querybeat.model.run import Run
 from querybeat.model.shares import Shares
 
@@ -35,6 +44,12 @@ Condition = ColumnElement[bool] | TextClause
 _QUEUED = text(CLAIMABLE)
 _WITH_JOBS = runs.outerjoin(
     versions, (versions.c.schedule_id == runs.c.schedule_id) & (versions.c.number == runs.c.version)
+)
+# No default is stored, and JSON escapes the quotes in a text, so only the option itself matches.
+_AWAITS_A_TABLE = runs.c.probe_at.is_not(None) & exists().where(
+    versions.c.schedule_id == runs.c.schedule_id,
+    versions.c.number == runs.c.version,
+    versions.c.definition.contains('"wait_for_tables":[{', autoescape=True),
 )
 _HERE = "namespace = :namespace AND cluster = :cluster"
 # It hops from owner to owner in the index, so that nobody's long queue is read through.
@@ -71,10 +86,11 @@ class Demand:
 
 
 def on(tx: Connection, namespace: str, cluster: str, now: datetime) -> Demand:
+    probing = select(runs.c.id).where(_own(namespace, cluster), _AWAITS_A_TABLE)
     return Demand(
         live=_count(tx, namespace, cluster, text(LEASED)),
         ready=_count(tx, namespace, cluster, _QUEUED, runs.c.ready_at <= now),
-        probing=bool(_probing(tx, namespace, cluster)),
+        probing=tx.scalar(probing.limit(1)) is not None,
     )
 
 
@@ -114,10 +130,11 @@ def live_by_owner(tx: Connection, namespace: str) -> Counter[str]:
     return Counter(dict(tx.execute(_LIVE_BY_OWNER, {"namespace": namespace}).all()))
 
 
-def held_up(tx: Connection, namespace: str, cluster: str) -> list[Run]:
+def held_up(tx: Connection, namespace: str, cluster: str, *, besides: Set[int]) -> list[Run]:
     """Enough of the runs that wait for the cluster to reach the people behind them."""
     queued = _one_of_each_kind(tx, _own(namespace, cluster), _QUEUED)
-    return [*queued, *_probing(tx, namespace, cluster)]
+    probing = _one_of_each_kind(tx, _own(namespace, cluster), _AWAITS_A_TABLE)
+    return _load(tx, {*queued, *probing} - besides)
 
 
 def explain_wait(tx: Connection, namespace: str, cluster: str, why: str) -> None:
@@ -164,15 +181,10 @@ def _count(tx: Connection, namespace: str, cluster: str, *state: Condition) -> i
     return tx.execute(select(func.count()).where(_own(namespace, cluster), *state)).scalar_one()
 
 
-def _probing(tx: Connection, namespace: str, cluster: str) -> list[Run]:
-    waiting = _one_of_each_kind(tx, _own(namespace, cluster), runs.c.probe_at.is_not(None))
-    return [run for run in waiting if isinstance(run.job, Definition) and run.job.wait_for_tables]
-
-
-def _one_of_each_kind(tx: Connection, *conditions: Condition) -> list[Run]:
+def _one_of_each_kind(tx: Connection, *conditions: Condition) -> list[int]:
     """A backfill's many runs share one job."""
     kinds = (runs.c.schedule_id, runs.c.version, runs.c.job)
-    return _load(tx, tx.scalars(select(func.min(runs.c.id)).where(*conditions).group_by(*kinds)))
+    return list(tx.scalars(select(func.min(runs.c.id)).where(*conditions).group_by(*kinds)))
 
 
 def _load(tx: Connection, found: Iterable[int]) -> list[Run]:

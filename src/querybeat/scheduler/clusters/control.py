@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from querybeat.alerts import outbox
 from querybeat.engines.process import run_program
@@ -17,11 +17,15 @@ from querybeat.scheduler.context import NodeContext
 
 log = logging.getLogger(__name__)
 
+_TELL_ANEW_EVERY = timedelta(minutes=1)  # For a channel that was added meanwhile.
+
 
 class ClusterControl:
     def __init__(self, context: NodeContext, name: str) -> None:
         self.context = context
         self.name = name
+        self._told_of: set[int] = set()  # The runs whose channels have heard of this outage.
+        self._tell_anew_at = self.now()
         self.settings = context.config.clusters[name]
 
     def now(self) -> datetime:
@@ -82,6 +86,8 @@ class ClusterControl:
         """Mark it down, and tell those who wait for it. The outbox tells each channel once."""
         context = self.context
         is_news = (seen.state, seen.error) != (ClusterState.DOWN, error)
+        if is_news or self.now() >= self._tell_anew_at:
+            self._told_of, self._tell_anew_at = set(), self.now() + _TELL_ANEW_EVERY
         with context.store.write(wake=seen.state is not ClusterState.DOWN) as tx:
             if not self.is_ours(tx, seen):
                 return
@@ -90,15 +96,17 @@ class ClusterControl:
             elif is_news:
                 clusters.set_size(tx, context.namespace, self.name, seen.size, error)
             demand.explain_wait(tx, context.namespace, self.name, error)
+            held_up = demand.held_up(tx, context.namespace, self.name, besides=self._told_of)
             alerts = [
                 replace(
                     Alert.of_run(AlertKind.CLUSTER_DOWN, run, error),
                     cluster=self.name,
                     namespace=context.namespace,
                 )
-                for run in demand.held_up(tx, context.namespace, self.name)
+                for run in held_up
             ]
             outbox.post(tx, alerts, self.now())
+        self._told_of.update(run.id for run in held_up)
 
 
 def note_outages(tx: Transaction, namespace: str, endings: Sequence[Ending], now: datetime) -> bool:

@@ -56,11 +56,8 @@ class Capacity:
         if obstacles := [each.text for each in self.obstacles([run.cluster])]:
             return Finding("queued", " ".join(obstacles))
         free = f"A worker is free for cluster '{run.cluster}', and should take it."
-        return self.by_max_running(run) or self._by_workers(run) or Finding("queued", free)
-
-    def by_max_running(self, run: Run) -> Finding | None:
-        """That of a role or of its cluster, if one holds it back."""
-        return self._by_role(run) or self._by_cluster(run)
+        limited = self._by_role(run) or self._by_cluster(run)
+        return limited or self._by_workers(run) or Finding("queued", free)
 
     def _by_role(self, run: Run) -> Finding | None:
         cap = self.caps.get(run.owner)
@@ -139,11 +136,16 @@ class Capacity:
 
 
 def is_throttled(caller: Caller, run: Run) -> bool:
-    """Whether a `max_running` keeps this run in the queue."""
+    """Whether a `max_running` keeps this run in the queue. Clients poll it, so it reads little."""
     if run.state is not RunState.QUEUED:
         return False
     with caller.store.read() as tx:
-        return Capacity.read(tx, caller.namespace, caller.now()).by_max_running(run) is not None
+        cap = demand.caps(tx).get(run.owner)
+        if cap is not None and demand.live_by_owner(tx, caller.namespace)[run.owner] >= cap:
+            return True
+        cluster = clusters.all_in(tx, caller.namespace).get(run.cluster)
+        limit = cluster and demand.shares_of(tx, caller.namespace, cluster)
+    return limit is not None and not limit.admits(run.owner, run.priority)
 
 
 def _workers_of(node: NodeInfo, live: Iterable[overview.LiveRun]) -> Shares:
