@@ -1,25 +1,31 @@
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+import random
+from functools import partial
+from itertools import product
 from unittest.mock import Mock
 
 import pytest
 
 from querybeat.config import StorageConfig
 from querybeat.engines.protocol import MissingTable, Unreachable
-from querybeat.errors import NotFound
+from querybeat.errors import Denied, Invalid, NotFound
 from querybeat.inputs.probes import Prober
 from querybeat.inputs.resolve import AwaitedFile, AwaitedPartition
 from querybeat.model.identity import Identity
 from querybeat.model.inputs import InputReport
 from querybeat.storage import Storage
+from querybeat.storage.roots import within
+from querybeat.storage.vacancies import Page, vacant_keys
+from tests.support.object_stores import requests_to_moto
 
-NOW = datetime(2027, 1, 1, tzinfo=UTC)
+
+def counting(storage):
+    storage.has_data = Mock(wraps=storage.has_data)
+    return storage
 
 
 @pytest.fixture
 def data(tmp_path):
-    return Mock(wraps=Storage([str(tmp_path)], StorageConfig()))
+    return counting(Storage([str(tmp_path)], StorageConfig()))
 
 
 @pytest.fixture
@@ -30,14 +36,13 @@ def engine():
     return engine
 
 
-def prober_of(data, engine=None, **options):
-    return Prober(data, lambda _: engine, fresh_for=timedelta(seconds=5), **options)
+def prober_of(data, engine=None):
+    return Prober(data, lambda _: engine)
 
 
-def look(prober, *items, seconds=0, user="ann", cluster="default"):
+def look(prober, *items, user="ann", cluster="default"):
     wanted = [AwaitedFile(item) if isinstance(item, str) else item for item in items]
-    now = NOW + timedelta(seconds=seconds)
-    return prober.look(wanted, cluster=cluster, identity=Identity(user=user), now=now)
+    return prober.look(wanted, cluster=cluster, identity=Identity(user=user))
 
 
 def partition(table, dt):
@@ -57,51 +62,91 @@ def test_a_file_is_missing_until_its_flag_arrives(kind, request, tmp_path):
     data.write("day=1/part-0", b"rows")
     assert look(prober, folder, flag) == InputReport(found=(folder,), missing=(flag,))
     data.write(flag, b"")
-    assert not look(prober, folder, flag, seconds=4).ready
-    assert look(prober, folder, flag, seconds=5) == InputReport(found=(folder, flag))
+    assert look(prober_of(data), folder, flag) == InputReport(found=(folder, flag))
 
 
 def test_spellings_and_users_share_one_file_probe(data, tmp_path):
+    data.write("a", b"")
     prober = prober_of(data)
-    assert look(prober, "a").missing == ("a",)
-    assert look(prober, f"file://{tmp_path}/a", user="bob").missing == (f"file://{tmp_path}/a",)
+    assert look(prober, "a").found == ("a",)
+    assert look(prober, f"file://{tmp_path}/a", user="bob").found == (f"file://{tmp_path}/a",)
     assert data.has_data.call_count == 1
 
 
-def test_a_probe_in_flight_is_not_repeated_and_holds_up_no_other(data):
-    entered, release = threading.Event(), threading.Event()
-
-    def has_data(location):
-        if location.endswith("slow"):
-            entered.set()
-            assert release.wait(60)
-        return True
-
-    data.has_data.side_effect = has_data
-    prober = prober_of(data)
-    with ThreadPoolExecutor(4) as pool:
-        looks = [pool.submit(look, prober, "slow")]
-        assert entered.wait(60)
-        looks += [pool.submit(look, prober, "slow") for _ in range(3)]
-        assert look(prober, "quick").ready
-        release.set()
-    assert [each.result().found for each in looks] == [("slow",)] * 4
-    assert data.has_data.call_count == 2
+def test_files_that_are_not_there_cost_no_walk(data, tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert look(prober_of(data), "empty", "a/b", "a/c").missing == ("empty", "a/b", "a/c")
+    assert data.has_data.call_count == 0
 
 
-def test_the_oldest_answers_are_forgotten(data):
-    prober = prober_of(data, capacity=2)
-    assert look(prober, "a", "b", "c").missing == ("a", "b", "c")
-    look(prober, "c")
-    assert data.has_data.call_count == 3
-    look(prober, "a")
-    assert data.has_data.call_count == 4
+def test_a_survey_resolves_as_the_storage_does(tmp_path):
+    root = tmp_path / "root"
+    (root / "a/b").mkdir(parents=True)
+    (root / "a/file").touch()
+    links = {"to_b": "a/b", "a/up": "..", "out": tmp_path, "loose": "a/none", "top": "/"}
+    for name, target in links.items():
+        (root / name).symlink_to(target)
+    storage = Storage([str(root)], StorageConfig())
+    survey = storage.survey()
+
+    def outcome(resolve, location):
+        try:
+            return resolve(location)
+        except Denied as error:
+            return str(error)
+
+    names = ["a", "up", "file", "to_b", "out", "loose", "top", "root", "none", ".", ""]
+    for location in (f"{root}/{'/'.join(parts)}" for parts in product(names, repeat=3)):
+        seen = outcome(lambda each: survey.locate(each).real, location)
+        assert seen == outcome(storage.resolve, location)
+
+
+def test_listings_find_vacant_only_what_is():
+    names = ["a", "a-", "a0", "b", "é", " ", "%"]
+    paths = ["/".join(parts) for depth in (1, 2, 3) for parts in product(names, repeat=depth)]
+    for seed in range(100):
+        chance = random.Random(seed)
+        stored, wanted = sorted(chance.sample(paths, 60)), chance.sample(paths, 80)
+
+        def page_of(prefix, after, stored=stored, size=chance.choice([1, 5, 100])):  # noqa: B008
+            rest = [key for key in stored if key.startswith(prefix) and key > after]
+            return Page(rest[:size], len(rest) <= size)
+
+        vacant = {key for key in wanted if not any(within(each, key) for each in stored)}
+        assert set(vacant_keys(wanted, page_of)) <= vacant
+        assert set(vacant_keys(wanted, partial(page_of, size=100))) == vacant
+
+
+@pytest.mark.slow
+def test_expected_files_on_s3_share_a_listing(s3):
+    bucket = s3.new_bucket()
+    for key in ("in/07/part-0", "in/07/_SUCCESS", "in/08/part-0"):
+        s3.put(bucket, key)
+    prober = prober_of(Storage([s3.url(bucket)], s3.config))
+    flags = [f"in/{number:02}/_SUCCESS" for number in range(50)]
+    prober.expect(map(AwaitedFile, flags), cluster="default", user="ann")
+    with requests_to_moto() as requests:
+        assert [flag for flag in flags if look(prober, flag).ready] == ["in/07/_SUCCESS"]
+    assert len(requests) == 4  # The listing, and three to tell the empty flag from a folder.
+
+
+def test_expected_partitions_share_a_query_unless_it_fails(data, engine):
+    items = [partition("t", dt) for dt in "123"]
+    prober = prober_of(data, engine)
+    prober.expect(items, cluster="default", user="ann")
+    assert [look(prober, item).ready for item in items] == [True, False, False]
+    assert engine.has_partitions.call_count == 1
+
+    engine.has_partitions.side_effect = [Invalid("Bad."), [True], Invalid("Bad."), [False]]
+    prober = prober_of(data, engine)
+    prober.expect(items, cluster="default", user="ann")
+    assert [look(prober, item).errors for item in items] == [(), ("db.t/dt=2: Bad.",), ()]
 
 
 def test_a_failing_bucket_is_an_error_asked_once_and_others_are_still_seen(s3):
     bucket = s3.new_bucket()
     s3.put(bucket, "f")
-    data = Mock(wraps=Storage([s3.url(bucket), "s3://no-such-bucket"], s3.config))
+    data = counting(Storage([s3.url(bucket), "s3://no-such-bucket"], s3.config))
     lost = [f"s3://no-such-bucket/{n}" for n in range(3)]
 
     report = look(prober_of(data), *lost, "s3://elsewhere/f", "f")
@@ -145,6 +190,6 @@ def test_a_dead_cluster_is_asked_once(data, engine, error, cause):
 
 
 def test_an_unknown_cluster_fails_partitions_alone(data):
-    prober = Prober(data, Mock(side_effect=NotFound("No cluster.")), fresh_for=timedelta(0))
+    prober = Prober(data, Mock(side_effect=NotFound("No cluster.")))
     report = look(prober, "f", partition("t", "1"))
     assert report == InputReport(missing=("f",), errors=("db.t/dt=1: No cluster.",))

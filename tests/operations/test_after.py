@@ -1,7 +1,7 @@
 import pytest
 
 from querybeat.errors import QuerybeatError
-from querybeat.scheduler.slots import upstream
+from querybeat.scheduler.slots.looking import Round
 from tests.support.network import eventually
 from tests.support.operations import TABLES, create, post, recording, spoil, why
 
@@ -169,7 +169,7 @@ def test_a_run_does_not_expire_on_a_look_from_before_its_upstream_succeeded(any_
     rig.jump(hours=1)
     rig.step()
     rig.wait_for_workers()
-    look, pending = upstream.look, [rig.node.scheduler.dispatcher.step]
+    look, pending = Round.data, [rig.node.scheduler.dispatcher.step]
 
     def overtaken(*arguments):
         seen = look(*arguments)
@@ -177,7 +177,7 @@ def test_a_run_does_not_expire_on_a_look_from_before_its_upstream_succeeded(any_
             pending.pop()()
         return seen
 
-    monkeypatch.setattr(upstream, "look", overtaken)
+    monkeypatch.setattr(Round, "data", overtaken)
     watcher = rig.node.scheduler.watcher
     watcher.step()
     eventually(lambda: not watcher.busy)

@@ -9,9 +9,11 @@ import logging
 import os
 import subprocess
 import uuid
+from contextlib import contextmanager
 from email.utils import formatdate
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -110,8 +112,29 @@ class Azure(ObjectStore):
         httpx.put(url, headers=headers, trust_env=False, timeout=60).raise_for_status()
 
 
+@contextmanager
+def requests_to_moto():
+    """The methods of the requests that come meanwhile. The server runs in this process."""
+    from moto.moto_server.werkzeug_app import DomainDispatcherApplication as Application
+
+    methods, answer = [], Application.__call__
+
+    def counted(application, request, respond):
+        methods.append(request["REQUEST_METHOD"])
+        return answer(application, request, respond)
+
+    with patch.object(Application, "__call__", counted):
+        yield methods
+
+
 @pytest.fixture(scope="session")
 def s3():
+    with moto_server() as server:
+        yield server
+
+
+@contextmanager
+def moto_server():
     from moto.server import ThreadedMotoServer
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)

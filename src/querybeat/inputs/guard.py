@@ -30,13 +30,17 @@ class Guard:
 
     def require(self, location: str) -> None:
         """One that is no location within the roots is for the probe to report."""
-        if self._identity.is_admin:
-            return
         try:
             real = self._data.resolve(location)
         except (Denied, Invalid):
             return
+        self.require_at(real, location)
+
+    def require_at(self, real: str, shown: str) -> None:
+        """For a location that is resolved already."""
+        if self._identity.is_admin:
+            return
         for path in chain([real], targets_under(real, self._data.roots)):
-            self._folders.require(self._identity.user, FolderRight.READ, path, location)
+            self._folders.require(self._identity.user, FolderRight.READ, path, shown)
             for require in self._of_tables:
-                require(path, location)
+                require(path, shown)

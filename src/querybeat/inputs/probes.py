@@ -3,51 +3,76 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
 
-from querybeat import limits
 from querybeat.engines.protocol import Engine, UnknownOutcome
 from querybeat.errors import QuerybeatError, Unavailable
-from querybeat.inputs.answers import Answer, Failure, SharedAnswers
 from querybeat.inputs.guard import Guard
 from querybeat.inputs.resolve import Awaited, AwaitedFile, AwaitedPartition
 from querybeat.model.identity import Identity
 from querybeat.model.inputs import InputReport
 from querybeat.storage import Storage, StoreUnavailable
 from querybeat.storage.roots import split
+from querybeat.storage.survey import Place
 
 log = logging.getLogger(__name__)
 
 _CAUSE_CHARS = 500
+_ASKED_ALONG = 200  # How many partitions of other runs go into one question to a cluster.
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a probe could not tell. In an outage, all else from that store or cluster fails too."""
+
+    cause: str
+    is_outage: bool = False
+
+
+Answer = bool | Failure
+
+
+class _Table(NamedTuple):
+    """What a user may see of a table is theirs alone."""
+
+    cluster: str
+    user: str
+    schema: str
+    name: str
 
 
 class Prober:
-    """Safe across threads. An answer, or a failure, is reused for `fresh_for`."""
+    """For one thread and one round of looks: it asks nothing twice, so make a new one for each."""
 
     def __init__(
-        self,
-        data: Storage,
-        engine_of: Callable[[str], Engine],
-        *,
-        fresh_for: timedelta,
-        every_engine: Callable[[], Iterable[Engine]] = tuple,
-        capacity: int = 5 * limits.INPUT_INSTANCES,
+        self, data: Storage, engine_of: Callable[[str], Engine], engines: Iterable[Engine] = ()
     ) -> None:
         self._data = data
+        self._survey = data.survey()
         self._engine_of = engine_of
-        self._every_engine = every_engine
-        self._answers = SharedAnswers(fresh_for, capacity)
+        self._engines = list(engines)
+        self._guards: dict[str, Guard] = {}  # By user.
+        self._files: dict[str, Answer] = {}
+        self._partitions: dict[_Table, dict[AwaitedPartition, Answer]] = defaultdict(dict)
+        self._expected: dict[_Table, list[AwaitedPartition]] = defaultdict(list)
 
-    def look(
-        self, items: Iterable[Awaited], *, cluster: str, identity: Identity, now: datetime
-    ) -> InputReport:
+    def expect(self, items: Iterable[Awaited], *, cluster: str, user: str) -> None:
+        """Tell it of the round's looks before the first, and they share listings and queries."""
+        for item in items:
+            if isinstance(item, AwaitedFile):
+                self._survey.expect(item.location)
+            else:
+                self._expected[_Table(cluster, user, item.schema, item.table)].append(item)
+
+    def look(self, items: Iterable[Awaited], *, cluster: str, identity: Identity) -> InputReport:
         """Each item once, in order. Never raises: an error is reported as `label: cause`."""
         wanted = list(dict.fromkeys(items))
         files = [item for item in wanted if isinstance(item, AwaitedFile)]
         partitions = [item for item in wanted if isinstance(item, AwaitedPartition)]
-        answers = self._files(files, identity, now)
-        answers |= self._partitions(partitions, cluster, identity, now)
+        answers = self._about_files(files, identity)
+        answers |= self._about_partitions(partitions, cluster, identity)
         found: list[str] = []
         missing: list[str] = []
         errors: list[str] = []
@@ -59,66 +84,75 @@ class Prober:
                 (found if answer else missing).append(item.label)
         return InputReport(tuple(found), tuple(missing), tuple(errors))
 
-    def _files(
-        self, files: Sequence[AwaitedFile], identity: Identity, now: datetime
+    def _about_files(
+        self, files: Sequence[AwaitedFile], identity: Identity
     ) -> dict[Awaited, Answer]:
-        guard = Guard(identity, self._data, self._every_engine())
+        if identity.user not in self._guards:
+            self._guards[identity.user] = Guard(identity, self._data, self._engines)
         answers: dict[Awaited, Answer] = {}
         outages: dict[str, Failure] = {}
         for file in files:
             try:
-                location = self._data.as_written(file.location)
-                guard.require(file.location)
+                place = self._survey.locate(file.location)
+                self._guards[identity.user].require_at(place.real, file.location)
             except Exception as error:
                 answers[file] = _failure(error)
                 continue
-            bucket, _ = split(location)
-            if bucket in outages:
-                answers[file] = outages[bucket]
-                continue
-            (answer,) = self._answers.get("files", [location], now, self._ask_storage)
-            answers[file] = answer
+            bucket, _ = split(place.real)
+            answer = answers[file] = outages.get(bucket) or self._about_file(place)
             if isinstance(answer, Failure) and answer.is_outage:
                 outages[bucket] = answer
         return answers
 
-    def _ask_storage(self, locations: Sequence[str]) -> Sequence[Answer]:
-        try:
-            return [self._data.has_data(location) for location in locations]
-        except Exception as error:
-            return [_failure(error)] * len(locations)
+    def _about_file(self, place: Place) -> Answer:
+        if place.written not in self._files:
+            try:
+                self._files[place.written] = self._survey.has_data(place)
+            except Exception as error:
+                self._files[place.written] = _failure(error)
+        return self._files[place.written]
 
-    def _partitions(
-        self, wanted: Sequence[AwaitedPartition], cluster: str, identity: Identity, now: datetime
+    def _about_partitions(
+        self, wanted: Sequence[AwaitedPartition], cluster: str, identity: Identity
     ) -> dict[Awaited, Answer]:
-        def ask(partitions: Sequence[AwaitedPartition]) -> Sequence[Answer]:
-            return self._ask_cluster(cluster, identity, partitions)
-
-        tables: dict[tuple[str, str], list[AwaitedPartition]] = defaultdict(list)
-        for partition in wanted:
-            tables[partition.schema, partition.table].append(partition)
+        tables: dict[_Table, list[AwaitedPartition]] = defaultdict(list)
+        for each in wanted:
+            tables[_Table(cluster, identity.user, each.schema, each.table)].append(each)
         answers: dict[Awaited, Answer] = {}
         outage: Failure | None = None
-        for partitions in tables.values():
+        for table, partitions in tables.items():
             if outage:
                 answers.update(dict.fromkeys(partitions, outage))
                 continue
-            # What a user may see of a table is theirs alone.
-            told = self._answers.get((cluster, identity.user), partitions, now, ask)
+            told = self._about_table(table, identity, partitions)
             answers.update(zip(partitions, told, strict=True))
             outage = next((a for a in told if isinstance(a, Failure) and a.is_outage), None)
         return answers
 
+    def _about_table(
+        self, table: _Table, identity: Identity, wanted: Sequence[AwaitedPartition]
+    ) -> list[Answer]:
+        known = self._partitions[table]
+        if own := [each for each in wanted if each not in known]:
+            others = (each for each in self._expected[table] if each not in known)
+            asked = list(dict.fromkeys([*own, *islice(others, _ASKED_ALONG)]))
+            told = self._ask_cluster(table, identity, asked)
+            if isinstance(told[0], Failure) and asked != own:  # The fault may be another run's.
+                del self._expected[table]
+                asked, told = own, self._ask_cluster(table, identity, own)
+            known.update(zip(asked, told, strict=True))
+        return [known[each] for each in wanted]
+
     def _ask_cluster(
-        self, cluster: str, identity: Identity, partitions: Sequence[AwaitedPartition]
+        self, table: _Table, identity: Identity, partitions: Sequence[AwaitedPartition]
     ) -> Sequence[Answer]:
         try:
-            engine = self._engine_of(cluster)
+            engine = self._engine_of(table.cluster)
         except Exception as error:
             return [replace(_failure(error), is_outage=True)] * len(partitions)
         specs = [dict(partition.spec) for partition in partitions]
         try:
-            return engine.has_partitions(identity, partitions[0].schema, partitions[0].table, specs)
+            return engine.has_partitions(identity, table.schema, table.name, specs)
         except Exception as error:
             return [_failure(error)] * len(partitions)
 

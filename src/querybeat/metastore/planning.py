@@ -29,6 +29,7 @@ _OWN_RUNS = runs.c.schedule_id == schedules.c.id
 # It lends only once a look has found inputs missing, or a slot that could start would be overtaken.
 _LENDS = (runs.c.state == RunState.WAITING) & runs.c.inputs.is_not(None)
 _PLACED = select(func.count()).where(text("placed"))
+_HAS_DEPENDANTS = exists().where(links.c.upstream_id == schedules.c.id)
 _READ_DUE = Prepared(
     schedule_rows.SELECT.add_columns(
         _PLACED.where(_OWN_RUNS, ~_LENDS).scalar_subquery(),
@@ -36,6 +37,7 @@ _READ_DUE = Prepared(
         exists().where(_OWN_RUNS, text(UNPLACED)),
         schedules.c.behind_since,
         schedules.c.due_at,
+        _HAS_DEPENDANTS,
     ).where(among(schedules.c.id))
 )
 _NEXT_DUE = Prepared(
@@ -46,7 +48,7 @@ _LOCK_SCHEDULES = Prepared(
         schedules.c.id,
         schedules.c.blocked,
         schedules.c.failure_streak,
-        exists().where(links.c.upstream_id == schedules.c.id),
+        _HAS_DEPENDANTS,
     )
     .where(among(schedules.c.id))
     .order_by(schedules.c.id)
@@ -64,6 +66,7 @@ class Due(NamedTuple):
     has_unplaced: bool
     behind_since: datetime | None
     woken_at: datetime
+    has_dependants: bool
 
 
 class Advance(NamedTuple):
@@ -90,7 +93,7 @@ def lock_due(tx: Connection, namespace: str, now: datetime, limit: int) -> list[
         return []
     # A second statement, so that it sees all that was committed before the locks were ours.
     rows = sorted(_READ_DUE.rows(tx, ids=id_list(ids)), key=itemgetter(0))
-    return [Due(schedule_rows.from_row(row), *row[-5:]) for row in rows]
+    return [Due(schedule_rows.from_row(row), *row[-6:]) for row in rows]
 
 
 _ADVANCE = Batch(

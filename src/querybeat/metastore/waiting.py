@@ -2,64 +2,144 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select, text, union, union_all, update
+from sqlalchemy import (
+    Connection,
+    Select,
+    Update,
+    bindparam,
+    func,
+    select,
+    text,
+    union,
+    union_all,
+    update,
+)
 
-from querybeat.metastore import runs as run_rows
 from querybeat.metastore import schedules as schedule_rows
 from querybeat.metastore import waits
-from querybeat.metastore.db.batch import Batch, among
+from querybeat.metastore.db.batch import among, id_list
+from querybeat.metastore.db.columns import Instant
 from querybeat.metastore.db.store import wake_on_commit
-from querybeat.metastore.tables import TROUBLED, UNPLACED, runs, spans, versions
+from querybeat.metastore.tables import TROUBLED, UNPLACED, links, runs, schedules, spans, versions
 from querybeat.model.inputs import InputReport
 from querybeat.model.ledger import SlotState
 from querybeat.model.run import Run, RunState
 from querybeat.model.schedule import Schedule
 
-_POSTPONE = Batch(
-    "UPDATE runs SET probe_at = batch.probe_at FROM {batch} WHERE runs.id = batch.id",
-    id=int,
-    probe_at=datetime,
+_TAKEN_AT_MOST = 5000
+_WATCHED = (
+    runs.c.namespace == bindparam("space"),
+    runs.c.cluster.in_(bindparam("clusters", expanding=True)),
+    runs.c.probe_at.is_not(None),
+    ~among(runs.c.id),
 )
+_NEXT_PROBE = select(func.min(runs.c.probe_at)).where(*_WATCHED)
 
 
-def _probeable(
-    namespace: str, clusters: Collection[str], busy: Collection[int]
-) -> ColumnElement[bool]:
-    ours = (runs.c.namespace == namespace) & runs.c.cluster.in_(clusters)
-    return ours & runs.c.probe_at.is_not(None) & ~among(runs.c.id, busy)
+def _unless_locked(ids: Select[int]) -> Update:
+    """A writer that has not locked the runs' schedules could deadlock by waiting for a run."""
+    # Materialized, or PostgreSQL may run it again for each row, and pass its LIMIT.
+    free = ids.with_for_update(skip_locked=True, of=runs).cte("free").prefix_with("MATERIALIZED")
+    return update(runs).where(runs.c.id.in_(select(free.c.id)))
 
 
-def next_probe(
-    tx: Connection, namespace: str, clusters: Collection[str], busy: Collection[int]
-) -> datetime | None:
-    query = select(func.min(runs.c.probe_at)).where(_probeable(namespace, clusters, busy))
-    earliest: datetime | None = tx.scalar(query)
+_IDS = select(runs.c.id)
+_DUE = _IDS.where(*_WATCHED, runs.c.probe_at <= bindparam("now")).order_by(runs.c.probe_at)
+_TAKE = _unless_locked(_DUE.limit(_TAKEN_AT_MOST)).returning(runs.c.id, runs.c.inputs)
+# An expression, so that the runs are found by their ids.
+_POSTPONE = _unless_locked(
+    _IDS.where(
+        among(runs.c.id),
+        func.coalesce(runs.c.probe_at, None) == bindparam("taken_until", type_=Instant),
+    )
+)
+_PROBE_NOW = update(runs).where(
+    among(runs.c.schedule_id),
+    runs.c.nominal_time >= bindparam("since"),
+    runs.c.probe_at.is_not(None),
+)
+_DEPENDANTS = select(links.c.schedule_id).where(among(links.c.upstream_id))
+_REFRESH = _unless_locked(
+    _IDS.where(
+        runs.c.namespace == bindparam("space"),
+        runs.c.probe_at.is_not(None),
+        (runs.c.schedule_id + 0).in_(_DEPENDANTS),  # An expression, so that no history is walked.
+        runs.c.nominal_time >= bindparam("since"),
+    )
+).returning(runs.c.id)
+_REPORT = update(runs).where(runs.c.id == bindparam("run_id"))
+
+
+class Watched(NamedTuple):
+    """The waiting runs that one node can look at."""
+
+    namespace: str
+    clusters: Sequence[str]
+    busy: Collection[int]  # It is looking at these already.
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {"space": self.namespace, "clusters": self.clusters, "ids": id_list(self.busy)}
+
+
+def next_probe(tx: Connection, watched: Watched) -> datetime | None:
+    earliest: datetime | None = tx.scalar(_NEXT_PROBE, watched.parameters)
     return earliest
 
 
-def lock_due(
-    tx: Connection, namespace: str, clusters: Collection[str], busy: Collection[int], now: datetime
-) -> list[Run]:
-    due = (
-        run_rows.SELECT.where(_probeable(namespace, clusters, busy), runs.c.probe_at <= now)
-        .order_by(runs.c.probe_at)
-        .limit(200)
-        .with_for_update(skip_locked=True, of=runs)
-    )
-    return [run_rows.from_row(row) for row in tx.execute(due)]
+def take_due(
+    tx: Connection, watched: Watched, now: datetime, until: datetime
+) -> dict[int, InputReport | None]:
+    """By run, what it last saw. No other node looks at them before `until`."""
+    return dict(tx.execute(_TAKE, watched.parameters | {"now": now, "probe_at": until}).all())
 
 
-def postpone(tx: Connection, probe_times: Sequence[tuple[int, datetime]]) -> None:
-    _POSTPONE.execute(tx, probe_times)
+def postpone(tx: Connection, ids: Collection[int], taken_until: datetime, to: datetime) -> None:
+    """But for those that were woken since they were taken."""
+    tx.execute(_POSTPONE, {"ids": id_list(ids), "taken_until": taken_until, "probe_at": to})
 
 
-def probe_now(tx: Connection, schedule_id: int, since: datetime, now: datetime) -> None:
-    """Have a schedule's runs from the nominal time `since` on look at their inputs again."""
-    waiting = (runs.c.schedule_id == schedule_id) & runs.c.probe_at.is_not(None)
-    change = update(runs).where(waiting, runs.c.nominal_time >= since).values(probe_at=now)
-    if tx.execute(change).rowcount:
+def dependant_ids(tx: Connection, upstream_ids: Collection[int]) -> list[int]:
+    return sorted(set(tx.scalars(_DEPENDANTS, {"ids": id_list(upstream_ids)})))
+
+
+def probe_now(
+    tx: Connection, schedule_ids: Collection[int], since: datetime, now: datetime
+) -> None:
+    """Have locked schedules' runs from the nominal time `since` on look at their inputs again."""
+    parameters = {"ids": id_list(schedule_ids), "since": since, "probe_at": now}
+    if tx.execute(_PROBE_NOW, parameters).rowcount:
         wake_on_commit(tx)
+
+
+def refresh_dependants(
+    tx: Connection, namespace: str, upstream_ids: Collection[int], since: datetime, now: datetime
+) -> None:
+    """Like `probe_now`, for news that sets no run free: it passes over those that are locked."""
+    parameters = {"space": namespace, "ids": id_list(upstream_ids), "since": since}
+    if tx.execute(_REFRESH, parameters | {"probe_at": now}).all():
+        wake_on_commit(tx)
+
+
+def lock_schedules_of(tx: Connection, ids: Collection[int], *, skip_locked: bool) -> list[int]:
+    """Returns the runs whose schedule is ours now."""
+    query = _IDS.join(schedules, schedules.c.id == runs.c.schedule_id).where(among(runs.c.id, ids))
+    return list(tx.scalars(query.with_for_update(skip_locked=skip_locked, of=schedules)))
+
+
+def schedules_with_expired(
+    tx: Connection, schedule_ids: Collection[int], since: datetime
+) -> list[int]:
+    """Those that have an expired run from the nominal time `since` on."""
+    expired = select(runs.c.id).where(
+        runs.c.schedule_id == schedules.c.id,
+        runs.c.nominal_time >= since,
+        runs.c.state == RunState.EXPIRED,
+    )
+    query = select(schedules.c.id).where(among(schedules.c.id, schedule_ids), expired.exists())
+    return list(tx.scalars(query))
 
 
 def rename_upstream(tx: Connection, namespace: str, old: str, new: str) -> None:
@@ -109,7 +189,7 @@ def newest_success(tx: Connection, schedule_id: int) -> datetime | None:
 
 
 def report(tx: Connection, run: Run, inputs: InputReport, *, placed: bool) -> None:
-    tx.execute(update(runs).where(runs.c.id == run.id).values(inputs=inputs, placed=placed))
+    tx.execute(_REPORT, {"run_id": run.id, "inputs": inputs, "placed": placed})
 
 
 def release(tx: Connection, run: Run, inputs: InputReport, now: datetime, *, placed: bool) -> None:

@@ -9,7 +9,6 @@ from datetime import timedelta
 
 from querybeat.alerts.courier import Courier
 from querybeat.errors import QuerybeatError
-from querybeat.inputs.probes import Prober
 from querybeat.metastore.db.store import listen
 from querybeat.scheduler.clusters.keeper import Keeper
 from querybeat.scheduler.context import NodeContext
@@ -43,18 +42,11 @@ class Scheduler:
         self._renewal = Ticker("lease renewal", lambda: self.renewer.step())
         self._input_check = Ticker("input check", lambda: self.watcher.step())
 
-        fresh_for = timedelta(seconds=context.config.probe_seconds / 2)
-        self.prober = Prober(
-            context.data,
-            context.engine,
-            fresh_for=fresh_for,
-            every_engine=lambda: context.engines.values(),
-        )
         self.workers = Workers(context, on_ending=self._loop.wake)
         self.dispatcher = Dispatcher(context, self.workers, wake_others=self._wake_others)
         self.renewer = Renewer(context, self.workers.working)
         self.patrol = Patrol(context, self.dispatcher.meter, self._take_over)
-        self.watcher = Watcher(context, self.prober, wake=self._input_check.wake)
+        self.watcher = Watcher(context, wake=self._input_check.wake)
         self.keepers = {name: Keeper(context, name) for name in context.engines}
         self.housekeeper = Housekeeper(context)
         self.output_keeper = OutputKeeper(context, is_busy=lambda: self.holds_runs)

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Sequence
-from datetime import timedelta
 
 from querybeat import limits
 from querybeat.access import Right
@@ -51,11 +50,12 @@ def partitions(
 
 
 def _look(caller: Caller, items: Sequence[Awaited], cluster: str, *, field: str) -> InputReport:
-    # Not the scheduler's prober: its shared answers may be older than the file that was just put.
-    prober = Prober(caller.node.data, caller.node.context.engine, fresh_for=timedelta(0))
-    report = prober.look(
-        items, cluster=cluster, identity=caller.principal.identity, now=caller.now()
+    prober, identity = (
+        Prober(caller.node.data, caller.node.context.engine),
+        caller.principal.identity,
     )
+    prober.expect(items, cluster=cluster, user=identity.user)
+    report = prober.look(items, cluster=cluster, identity=identity)
     if report.errors:
         raise Invalid(f"Could not check {report.errors[0][: limits.ERROR_CHARS]}", field=field)
     return report

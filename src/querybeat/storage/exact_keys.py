@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from querybeat.storage.vacancies import Page
+
 if TYPE_CHECKING:
     from obstore import ObjectMeta
+
+_PAGE_KEYS = 200
 
 
 class ExactKeys:
@@ -28,6 +32,14 @@ class ExactKeys:
     def walk(self, key: str) -> Iterator["ObjectMeta"]:
         for page in self._pages(Prefix=f"{key}/" if key else ""):
             yield from _entries(page)
+
+    def page(self, prefix: str, after: str) -> Page:
+        """Here with the keys that mark folders. obstore cannot ask for less than a thousand."""
+        with _as_obstore_errors():
+            listed = self._client.list_objects_v2(
+                Bucket=self._bucket, Prefix=prefix, StartAfter=after, MaxKeys=_PAGE_KEYS
+            )
+        return Page([each["Key"] for each in listed.get("Contents", ())], not listed["IsTruncated"])
 
     def children(self, key: str) -> tuple[list["ObjectMeta"], list[str]]:
         """The files and the folders directly under it. `t//x` is directly under `t`."""

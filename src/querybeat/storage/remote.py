@@ -1,8 +1,8 @@
 """Files in an S3 bucket or an Azure container."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from querybeat.storage.backend import MissingFile, StorageError, StoredFile, Sto
 from querybeat.storage.clients import azure_client, exact_s3_client, s3_client
 from querybeat.storage.local import local_errors
 from querybeat.storage.roots import AzureAccount, is_irregular, split
+from querybeat.storage.vacancies import Page, vacant_keys
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
@@ -56,6 +57,18 @@ class Bucket:
     def exists(self, location: str) -> bool:
         # The listing also tells a missing bucket from a missing key, which HEAD does not.
         return self.file(location) is not None or any(self.walk(location))
+
+    def vacant(self, locations: Iterable[str]) -> set[str]:
+        """Those on S3 that a few listings show to have nothing at or under them. Maybe not all."""
+        found = set()
+        # Each of the rest is asked about by itself, and reports whatever has gone wrong.
+        with suppress(StorageError), self._errors("list", self._url):
+            for key in vacant_keys(filter(None, map(_key, locations)), self._page):
+                found.add(f"{self._url}/{key}")
+        return found
+
+    def _page(self, prefix: str, after: str) -> Page:
+        return self._exact.page(prefix, after)
 
     def file(self, location: str) -> StoredFile | None:
         if not (key := _key(location)):

@@ -1,8 +1,9 @@
 """The one spelling of each location, and whether it lies within the roots. Contacts no store."""
 
+import copy
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,8 +59,14 @@ class Roots:
         azure_endpoint: str | None = None,
     ) -> None:
         self._setting = setting
+        self._real_path: Callable[[str], str] = os.path.realpath
         self.azure_account = _azure_account(roots, azure_account, azure_endpoint)
         self.canonical = tuple(self._canonical(root) for root in roots)
+
+    def following_links_by(self, real_path: Callable[[str], str]) -> "Roots":
+        twin = copy.copy(self)
+        twin._real_path = real_path
+        return twin
 
     def resolve(self, location: str) -> str:
         if not location.strip():
@@ -107,12 +114,12 @@ class Roots:
             raise Invalid("A location may not hold line breaks or other control characters.")
         url = _URL.fullmatch(location)
         if url is None:
-            return os.path.realpath(location)
+            return self._real_path(location)
         scheme, host, path = url["scheme"].lower(), url["host"] or "", url["path"]
         if scheme == "file":
             if host not in ("", "localhost"):
                 raise Invalid("A file URL names no host. Write it as file:///path.")
-            return os.path.realpath(path or "/")
+            return self._real_path(path or "/")
         if scheme in _S3_SCHEMES:
             return _remote("s3", host, path)
         if scheme in _AZURE_SCHEMES:

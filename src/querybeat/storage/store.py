@@ -12,6 +12,7 @@ from querybeat.config import StorageConfig
 from querybeat.storage.backend import Backend, StorageError, StoredFile, is_hidden
 from querybeat.storage.local import LocalFolders, replacing
 from querybeat.storage.roots import Roots, is_irregular, is_remote, split
+from querybeat.storage.survey import Survey
 
 if TYPE_CHECKING:
     from querybeat.storage.filesystem import RemoteFileSystem
@@ -104,6 +105,17 @@ class Storage:
             each for each in backend.walk(location) if not is_hidden(each.location, location)
         )
         return any(not backend.is_folder_marker(file) for file in visible)
+
+    def survey(self) -> Survey:
+        """For `has_data` of many locations at one time."""
+        return Survey(self._roots, self.has_data, self._bucket)
+
+    def store_of(self, location: str) -> str:
+        """The bucket or container that it names, or "" for a local one. It may hold macros."""
+        if not location.startswith("/") and "://" not in location and self.roots:
+            location = self.roots[0]
+        scheme, _, rest = location.partition("://")
+        return "" if scheme == "file" else rest.partition("/")[0]
 
     def files(self, location: str, *, recursive: bool = False) -> list[StoredFile]:
         """A folder's files in order of name, or the file itself. Empty if there is neither."""

@@ -8,6 +8,7 @@ from querybeat import limits
 from querybeat.alerts import outbox
 from querybeat.errors import Invalid
 from querybeat.metastore import Transaction, planning, runs, spans
+from querybeat.metastore.db.store import wake_on_commit
 from querybeat.model.alert import Alert, AlertKind
 from querybeat.model.ledger import Span
 from querybeat.model.run import NewRun, Priority, RunKind
@@ -28,6 +29,7 @@ class _Plan:
     runs: list[NewRun] = field(default_factory=list)
     skipped: list[tuple[int, Span]] = field(default_factory=list)
     advances: list[planning.Advance] = field(default_factory=list)
+    upstreams: list[planning.Due] = field(default_factory=list)  # Those with news for dependants.
     some_wait: bool = False
 
 
@@ -42,6 +44,7 @@ def plan(tx: Transaction, namespace: str, now: datetime) -> bool:
     runs.add(tx, namespace, made.runs, now)
     spans.record(tx, made.skipped)
     planning.advance(tx, made.advances)
+    upstream.tell_of_planning(tx, namespace, made.upstreams, now)
     return made.some_wait
 
 
@@ -65,6 +68,10 @@ def _plan_schedule(tx: Transaction, due: planning.Due, made: _Plan, now: datetim
     made.runs += _runs_for(due, progress, late=behind or len(progress.slots) > 1)
     made.skipped += [(schedule.id, span) for span in skips.mark_gaps(tx, schedule, progress, now)]
     made.some_wait |= due.has_unplaced or schedule.definition.has_inputs
+    if due.has_dependants and (progress.slots or progress.skipped or due.has_unplaced):
+        made.upstreams.append(due)
+    if schedule.definition.has_inputs and (progress.slots or due.has_unplaced):
+        wake_on_commit(tx)  # Only another node may have the cluster, and look at the inputs.
     made.advances.append(
         planning.Advance(
             schedule_id=schedule.id,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 
 from querybeat.alerts import outbox
@@ -17,13 +17,14 @@ from querybeat.model.ledger import SlotState, Span
 from querybeat.model.run import Ending, NewRun, Priority, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot, SlotUse, Window
-from querybeat.model.trigger_history import Slots
+from querybeat.model.trigger_history import Slots, TriggerHistory
 from querybeat.scheduler.runs.reruns import rerun_of
 from querybeat.scheduler.slots import awaited, skips
 from querybeat.timing.durations import MICROSECOND
 from querybeat.timing.zones import format_utc
 
 _NAMED_AT_MOST = 50
+_EVER = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,8 +107,11 @@ def look(
         try:
             if upstream is None or name in dropped:
                 raise Invalid("it no longer exists.")
-            missing = unmet(tx, upstream, window)
-            report += _report(tx, upstream, window, missing)
+            slots = _slots_of(tx, upstream, window)
+            missing = _unmet_among(tx, upstream, slots, window)
+            report += InputReport(missing=tuple(_label(upstream, each) for each in missing))
+            if not missing:
+                report += _found(tx, upstream, slots, window)
             if stuck := [each for each in missing if each.needs_a_hand]:
                 blocks.append(Block(upstream, stuck))
         except Invalid as error:
@@ -119,24 +123,25 @@ def _label(upstream: Schedule, slot: Unmet) -> str:
     return f"schedule {upstream.name}, slot {format_utc(slot.nominal_time)} ({slot.words})"
 
 
-def _report(
-    tx: Transaction, upstream: Schedule, window: Window, not_met: Sequence[Unmet]
-) -> InputReport:
-    missing = [_label(upstream, each) for each in not_met]
-    stretch = _stretch(tx, upstream, window)
-    if missing or stretch is None:
-        return InputReport(missing=tuple(missing))
+def _found(tx: Transaction, upstream: Schedule, slots: Slots, window: Window) -> InputReport:
+    stretch = awaited.stretch(upstream.definition, slots, window)
+    if stretch is None:
+        return InputReport()
     after, last = stretch
-    triggers = schedules.trigger_history(tx, upstream.id)
-    count = triggers.count(max(after, _not_due_through(upstream)), last)
-    slots = "slot" if count == 1 else f"{count} slots through"
-    found = f"schedule {upstream.name}, {slots} {format_utc(last)}"
+    if not isinstance(slots, TriggerHistory):
+        slots = schedules.trigger_history(tx, upstream.id)
+    count = slots.count(max(after, _not_due_through(upstream)), last)
+    which = "slot" if count == 1 else f"{count} slots through"
+    found = f"schedule {upstream.name}, {which} {format_utc(last)}"
     return InputReport(found=(found,) if count else ())
 
 
 def unmet(tx: Transaction, upstream: Schedule, window: Window) -> list[Unmet]:
     """The oldest of the upstream's slots that hold back a run with this window."""
-    slots = _slots_of(tx, upstream, window)
+    return _unmet_among(tx, upstream, _slots_of(tx, upstream, window), window)
+
+
+def _unmet_among(tx: Transaction, upstream: Schedule, slots: Slots, window: Window) -> list[Unmet]:
     stretch = awaited.stretch(upstream.definition, slots, window)
     if stretch is None:
         return []
@@ -250,13 +255,45 @@ def _release(
 ) -> None:
     with suppress(Invalid):  # An aligned slot is also awaited by slots that are due before it.
         since = upstream.definition.timetable.window_edge(since)
-    for dependant in schedules.dependants(tx, upstream.id):
-        planning.lock_schedules(tx, [dependant.id])
-        waiting.probe_now(tx, dependant.id, since, now)
-        if succeeded and dependant.enabled:
-            # A zone that no longer loads must not undo the transaction that records all endings.
-            with suppress(Invalid):
-                _revive(tx, upstream, dependant, succeeded, now)
+    dependant_ids = wake_dependants(tx, [upstream.id], now, since=since)
+    if not (succeeded and dependant_ids):
+        return
+    # A zone that no longer loads must not undo the transaction that records all endings.
+    with suppress(Invalid):
+        first = min(upstream.definition.window_of(each).start for each in succeeded)
+        ids = waiting.schedules_with_expired(tx, dependant_ids, first)
+        for dependant in schedules.several(tx, ids) if ids else ():
+            if dependant.enabled:
+                with suppress(Invalid):
+                    _revive(tx, upstream, dependant, succeeded, first, now)
+
+
+def wake_dependants(
+    tx: Transaction, upstream_ids: Collection[int], now: datetime, *, since: datetime = _EVER
+) -> list[int]:
+    """Have their waiting runs look again at once, on any node. Returns the schedules, locked."""
+    dependant_ids = waiting.dependant_ids(tx, upstream_ids) if upstream_ids else []
+    if dependant_ids:
+        planning.lock_schedules(tx, dependant_ids)
+        waiting.probe_now(tx, dependant_ids, since, now)
+    return dependant_ids
+
+
+def tell_of_planning(
+    tx: Transaction, namespace: str, planned: Sequence[planning.Due], now: datetime
+) -> None:
+    """These upstreams have new runs or skipped slots, which their dependants' reports must show."""
+    if planned:
+        since = min(map(_planned_since, planned))
+        waiting.refresh_dependants(tx, namespace, [due.schedule.id for due in planned], since, now)
+
+
+def _planned_since(due: planning.Due) -> datetime:
+    """A run that lacks a place may be of any slot."""
+    if due.schedule.last_slot and not due.has_unplaced:
+        with suppress(Invalid):
+            return due.schedule.definition.timetable.window_edge(due.schedule.last_slot)
+    return _EVER
 
 
 def _reach(tx: Transaction, upstream: Schedule, slot: Slot) -> Slot:
@@ -273,11 +310,11 @@ def _revive(
     upstream: Schedule,
     dependant: Schedule,
     succeeded: Sequence[Slot],
+    since: datetime,
     now: datetime,
 ) -> None:
     """Rerun each slot that gave up waiting, once this upstream no longer holds it back."""
     revived = []
-    since = min(upstream.definition.window_of(each).start for each in succeeded)
     for run in slot_runs.expired_since(tx, dependant.id, since):
         after, last = _stretch(tx, upstream, run.window) or (now, now)
         waited = any(each.window_start < last and each.nominal_time > after for each in succeeded)

@@ -3,173 +3,170 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import cast
 
-from querybeat import limits
-from querybeat.errors import QuerybeatError, Unavailable
-from querybeat.inputs.probes import Prober
-from querybeat.inputs.resolve import awaited
-from querybeat.metastore import Transaction, planning, runs, schedules, waiting
-from querybeat.model import rendering
-from querybeat.model.definition import Definition
+from querybeat.errors import QuerybeatError
+from querybeat.metastore import runs, waiting
 from querybeat.model.inputs import InputReport
-from querybeat.model.run import Ending, Run, RunKind, RunState
-from querybeat.model.slot import Slot
 from querybeat.scheduler.context import NodeContext
-from querybeat.scheduler.runs import settler
-from querybeat.scheduler.slots import upstream
-from querybeat.timing.durations import format_duration
+from querybeat.scheduler.slots import arrivals
+from querybeat.scheduler.slots.looking import Round
+from querybeat.scheduler.slots.pace import Pace
+from querybeat.scheduler.slots.waiter import Waiter
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 5.0
+_RECORDED_TOGETHER = 50
+_RECORDED_WITHIN = timedelta(milliseconds=100)
+
+
+@dataclass(slots=True, eq=False)
+class _Look:
+    waiter: Waiter
+    taken_until: datetime  # Then any node looks again, unless this look has set another time.
+    report: InputReport | None  # As it is stored. None too once the wait is over, or on an error.
+
+
+News = dict[_Look, InputReport]  # Of each run's files and partitions.
 
 
 class Watcher:
-    def __init__(self, context: NodeContext, prober: Prober, *, wake: Callable[[], None]) -> None:
+    def __init__(self, context: NodeContext, *, wake: Callable[[], None]) -> None:
         self._context = context
-        self._prober = prober
         self._wake = wake
-        self._every = timedelta(seconds=context.config.probe_seconds)
+        self._pace = Pace(timedelta(seconds=context.config.probe_seconds))
         self._lock = threading.Lock()
-        self._lanes: dict[Hashable, list[Run]] = defaultdict(list)
+        self._lanes: dict[Hashable, list[_Look]] = defaultdict(list)
+        self._waiters: dict[int, Waiter] = {}
+        self._sweep_at = context.store.now()
         self.busy: set[int] = set()
 
     def step(self) -> float:
         context = self._context
-        clusters = list(context.engines)
         with self._lock:
-            busy = list(self.busy)
+            ours = waiting.Watched(context.namespace, list(context.engines), list(self.busy))
         with context.store.read() as tx:
-            next_probe = waiting.next_probe(tx, context.namespace, clusters, busy)
+            next_probe = waiting.next_probe(tx, ours)
         now = context.store.now()
         if next_probe is None:
             return _POLL_SECONDS
         if next_probe > now:
             return min((next_probe - now).total_seconds(), _POLL_SECONDS)
+        until = self._pace.next_beat(now)
         with context.store.write() as tx:
-            due = waiting.lock_due(tx, context.namespace, clusters, busy, now)
-            waiting.postpone(tx, [(run.id, self._next_look(run, now)) for run in due])
-        for run in due:
-            self._enqueue(run)
+            due = waiting.take_due(tx, ours, now, until)
+        self._enqueue([_Look(each, until, due[each.id]) for each in self._waiters_of(due, now)])
         return 0 if due else 0.05
 
-    def _next_look(self, run: Run, now: datetime) -> datetime:
-        """Less often the longer it has waited, and once more at the very end."""
-        since = run.waiting_since or now
-        pause = max(self._every, min((now - since) / 20, self._every * 12))
-        gives_up_at = since + _definition(run).wait_timeout
-        return min(now + pause, gives_up_at) if gives_up_at > now else now + pause
-
-    def _enqueue(self, run: Run) -> None:
-        """Runs that ask the same stores share a thread, so a slow store holds up only its own."""
-        definition = _definition(run)
-        stores = frozenset(
-            file.path.partition("://")[2].partition("/")[0] for file in definition.wait_for_files
-        )
-        key = (stores, run.cluster if definition.wait_for_tables else None)
+    def _waiters_of(self, ids: Collection[int], now: datetime) -> list[Waiter]:
+        """They are kept, since to read a run and spell out its inputs costs more than a look."""
+        context = self._context
         with self._lock:
-            self.busy.add(run.id)
-            if key not in self._lanes:
-                threading.Thread(
-                    target=self._drain, args=(key,), name="prober", daemon=True
-                ).start()
-            self._lanes[key].append(run)
+            if now >= self._sweep_at:
+                self._forget_unused(now)
+            waiters = {run_id: self._waiters[run_id] for run_id in ids if run_id in self._waiters}
+        if unknown := [run_id for run_id in ids if run_id not in waiters]:
+            with context.store.read() as tx:
+                found = runs.several(tx, unknown)
+            waiters |= {run.id: Waiter(run, context.data, self._pace, now) for run in found}
+        return [waiters[run_id] for run_id in sorted(waiters)]
 
-    def _drain(self, key: Hashable) -> None:
+    def _forget_unused(self, now: datetime) -> None:
+        pause = self._pace.longest_costly_pause
+        kept = self._waiters.values()
+        self._waiters = {each.id: each for each in kept if each.full_look_at > now - pause}
+        self._sweep_at = now + pause
+
+    def _enqueue(self, looks: Sequence[_Look]) -> None:
+        with self._lock:
+            for look in looks:
+                waiter = self._waiters[look.waiter.id] = look.waiter
+                self.busy.add(waiter.id)
+                if waiter.lane not in self._lanes:
+                    threading.Thread(
+                        target=self._drain, args=(waiter.lane,), name="prober", daemon=True
+                    ).start()
+                self._lanes[waiter.lane].append(look)
+
+    def _drain(self, lane: Hashable) -> None:
         while True:
             with self._lock:
-                if not self._lanes[key]:
-                    del self._lanes[key]
-                    break
-                run = self._lanes[key].pop(0)
+                looks, self._lanes[lane] = self._lanes[lane], []
+                if not looks:
+                    del self._lanes[lane]
+                    return
             try:
-                self._probe(run)
+                for news in self._news_of(looks):
+                    self._record(news)
+                self._postpone(looks)
             except Exception as error:
-                expected = isinstance(error, QuerybeatError)
-                log.warning("Run %s will look again: %s", run.id, error, exc_info=not expected)
+                _report("Waiting runs", error)
             with self._lock:
-                self.busy.discard(run.id)
-        self._wake()
+                self.busy.difference_update(look.waiter.id for look in looks)
+            self._wake()
 
-    def look(self, definition: Definition, slot: Slot, owner: str) -> InputReport:
-        """At all that a run of this slot would wait for, if it were made now."""
-        context, window = self._context, definition.window_of(slot)
-        with context.store.read() as tx:
-            report, _ = upstream.look(tx, context.namespace, definition.after, window)
-        return report + self._look_at_data(definition, slot, owner, 0, context.store.now())
+    def _news_of(self, looks: Sequence[_Look]) -> Iterator[News]:
+        """In parts, so that the first runs go on while the others still look."""
+        store, this_round = self._context.store, self._round_for(looks)
+        news: News = {}
+        record_by = this_round.began_at + _RECORDED_WITHIN
+        for position, look in enumerate(looks):
+            now = store.now()
+            try:
+                if look.waiter.has_news(this_round, look.report, now):
+                    if now - this_round.began_at > self._pace.beat:  # Too old to act on.
+                        this_round = self._round_for(looks[position:])
+                    news[look] = this_round.data(look.waiter.needs)
+            except Exception as error:
+                look.report = None
+                _report(f"Run {look.waiter.id}", error)
+            if news and (len(news) == _RECORDED_TOGETHER or store.now() >= record_by):
+                yield news
+                news, record_by = {}, store.now() + _RECORDED_WITHIN
+        if news:
+            yield news
 
-    def _probe(self, run: Run) -> None:
-        context, definition = self._context, _definition(run)
-        report = data = self._look_at_data(definition, run.slot, run.owner, run.id, run.created_at)
-        if run.after:
-            with context.store.read() as tx:
-                report, _ = upstream.look(tx, context.namespace, run.after, run.window)
-            report += data
-        now = context.store.now()
-        if report.ready or report != run.inputs or _is_out_of_time(run, now):
-            with context.store.write(wake=True) as tx:
-                self._record(tx, run, data, now)
-
-    def _look_at_data(
-        self, definition: Definition, slot: Slot, owner: str, run_id: int, made_at: datetime
-    ) -> InputReport:
-        """Files and partitions. Their macros may read `run_id` and `made_at`."""
-        if not (definition.wait_for_files or definition.wait_for_tables):
-            return InputReport()
-        try:
-            identity = self._context.access.principal(owner).identity
-            values = rendering.macro_values(definition, slot, run_id, made_at)
-            items = awaited(definition, slot, values)
-        except Unavailable:
-            raise
-        except QuerybeatError as error:
-            return InputReport(errors=(str(error),))
+    def _round_for(self, looks: Sequence[_Look]) -> Round:
         now = self._context.store.now()
-        return self._prober.look(items, cluster=definition.cluster, identity=identity, now=now)
+        return Round(self._context, (look.waiter.wanted(look.report, now) for look in looks))
 
-    def _record(self, tx: Transaction, probed: Run, data: InputReport, now: datetime) -> None:
-        schedule = schedules.lock(tx, probed.schedule_id or 0)
-        run = runs.get(tx, probed.id, self._context.namespace)
-        if schedule is None or run is None or run.state is not RunState.WAITING:
-            return
-        # Looked at again under the lock, which an upstream success takes to revive expired runs.
-        dropped = upstream.dropped_ones(tx, schedule) if schedule.broken else ()
-        report, blocks = upstream.look(tx, schedule.namespace, run.after, run.window, dropped)
-        report += data
-        if report.ready:
-            in_use = planning.places_in_use(tx, schedule.id, besides=run.id)
-            keeps_place = run.placed and in_use < schedule.definition.concurrency
-            waiting.release(tx, run, report, now, placed=keeps_place)
-            if not keeps_place:
-                planning.look_again(tx, [schedule.id], now)
-            return
+    def _record(self, news: News) -> None:
+        """Those that cannot be recorded together go one by one, so that none holds up the rest."""
+        seen = {look.waiter.id: data for look, data in news.items()}
+        reports: arrivals.Reports = {}
+        if len(seen) > 1:
+            with suppress(Exception):  # It comes again below, with the run whose fault it is.
+                reports = arrivals.record_together(self._context, seen)
+        for look, data in news.items():
+            run_id, look.report = look.waiter.id, None
+            try:
+                if run_id not in reports:
+                    reports[run_id] = arrivals.record(self._context, run_id, data)
+                look.report = reports[run_id]
+            except Exception as error:
+                _report(f"Run {run_id}", error)
+        with self._lock:
+            for run_id in seen:  # The news may be that an upstream has another name.
+                self._waiters.pop(run_id, None)
 
-        upstream.alert_if_blocked(tx, run, blocks, now)
-        waiting.report(tx, run, report, placed=run.placed and run.kind is RunKind.SLOT)
-        if run.placed:  # Its place is lent or given up, so another run may start.
-            planning.look_again(tx, [schedule.id], now)
-        if _is_out_of_time(run, now):
-            error = _expiry(report, _definition(run).wait_timeout)
-            ending = Ending(run=run, state=RunState.EXPIRED, error=error)
-            settler.settle(tx, self._context.config, [ending], now)
-
-
-def _is_out_of_time(run: Run, now: datetime) -> bool:
-    return now >= (run.waiting_since or now) + _definition(run).wait_timeout
-
-
-def _definition(run: Run) -> Definition:
-    """Only a schedule's run can wait."""
-    return cast(Definition, run.job)
+    def _postpone(self, looks: Sequence[_Look]) -> None:
+        """Only now, so that a look which fails or is cut short is made up for at the next beat."""
+        store = self._context.store
+        now = store.now()
+        moves: dict[tuple[datetime, datetime], list[int]] = defaultdict(list)
+        for look in looks:
+            if look.report and (due := look.waiter.next_look(look.report, now)) != look.taken_until:
+                moves[look.taken_until, due].append(look.waiter.id)
+        if moves:
+            with store.write() as tx:
+                for (taken_until, due), ids in moves.items():
+                    waiting.postpone(tx, ids, taken_until, due)
 
 
-def _expiry(report: InputReport, patience: timedelta) -> str:
-    text = f"Its inputs were not there after {format_duration(patience)}."
-    for label, items in (("Could not check", report.errors), ("Missing", report.missing)):
-        if items:
-            more = f" and {len(items) - 3} more" if len(items) > 3 else ""
-            text += f" {label}: {'; '.join(items[:3]).rstrip('.')}{more}."
-    return text[: limits.ERROR_CHARS]
+def _report(who: str, error: Exception) -> None:
+    expected = isinstance(error, QuerybeatError)
+    log.warning("%s will look again: %s", who, error, exc_info=not expected)

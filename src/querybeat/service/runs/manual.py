@@ -12,7 +12,7 @@ from querybeat.model.ledger import DONE, SlotState
 from querybeat.model.run import UNFINISHED, NewRun, RunKind, RunState
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot, SlotUse
-from querybeat.scheduler.slots import position
+from querybeat.scheduler.slots import looking, position
 from querybeat.service import lookup
 from querybeat.service.caller import Caller
 from querybeat.service.runs import earlier_work, repeats
@@ -23,7 +23,7 @@ def look_at_inputs(caller: Caller, schedule: Schedule) -> InputReport:
     if not schedule.definition.has_inputs:
         return InputReport()
     slot = position.manual_slot(schedule.definition, caller.now())
-    report = caller.node.scheduler.watcher.look(schedule.definition, slot, schedule.owner)
+    report = looking.look_ahead(caller.node.context, schedule.definition, slot, schedule.owner)
     with caller.store.read() as tx:
         return lookup.mask_for(tx, caller).inputs(schedule.id, schedule.definition.after, report)
 

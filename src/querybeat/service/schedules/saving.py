@@ -13,7 +13,7 @@ from querybeat.model.audit import Deed
 from querybeat.model.definition import Definition, Draft
 from querybeat.model.ledger import Skip, Span
 from querybeat.model.schedule import Schedule, ScheduleState
-from querybeat.scheduler.slots import position
+from querybeat.scheduler.slots import position, upstream
 from querybeat.scheduler.slots.catch_up import Progress, skip_before_start
 from querybeat.service.audit import doer_of, record_all
 from querybeat.service.caller import Caller
@@ -226,6 +226,8 @@ def store(tx: Transaction, caller: Caller, writes: Sequence[Write]) -> list[Sche
             row_states.forget(tx, schedule.id)
     schedule_writes.add_versions(tx, versions)
     spans.record(tx, skipped)
+    edited = [each.current.id for each in writes if each.current and (each.version or each.skipped)]
+    upstream.wake_dependants(tx, edited, caller.now())
     record_all(tx, caller, [write.deed for write in writes if write.deed])
     return stored
 
@@ -257,7 +259,7 @@ def skip_missed(
     tx: Transaction, schedule: Schedule, now: datetime, *, but_newest: bool = False
 ) -> Schedule:
     """Put its due slots on record as skipped on request. It is locked, and the caller stores it."""
-    return _moved_on(tx, schedule, _skipping(schedule, now, but_newest=but_newest))
+    return _moved_on(tx, schedule, _skipping(schedule, now, but_newest=but_newest), now)
 
 
 def _skipping(schedule: Schedule, now: datetime, *, but_newest: bool = False) -> Progress:
@@ -271,11 +273,12 @@ def _skipping(schedule: Schedule, now: datetime, *, but_newest: bool = False) ->
 
 def start(tx: Transaction, schedule: Schedule, now: datetime) -> Schedule:
     """For one that is enabled for the first time. It is locked, and the caller stores it."""
-    return _moved_on(tx, schedule, skip_before_start(schedule.paused(), now))
+    return _moved_on(tx, schedule, skip_before_start(schedule.paused(), now), now)
 
 
-def _moved_on(tx: Transaction, schedule: Schedule, progress: Progress) -> Schedule:
+def _moved_on(tx: Transaction, schedule: Schedule, progress: Progress, now: datetime) -> Schedule:
     spans.record(tx, [(schedule.id, span) for span in progress.skipped])
+    upstream.wake_dependants(tx, [schedule.id], now)
     return _advanced(schedule, progress)
 
 

@@ -21,6 +21,7 @@ from querybeat.model.filters import ScheduleFilter
 from querybeat.model.inputs import InputReport
 from querybeat.model.schedule import Schedule, ScheduleRef
 from querybeat.scheduler.runs import preparing
+from querybeat.scheduler.slots import looking
 from querybeat.service import lookup
 from querybeat.service.audit import audited
 from querybeat.service.backfills.selection import upstream_first
@@ -174,7 +175,7 @@ def _prepare(caller: Caller, trial: Trial) -> Principal:
 
 def _inputs(caller: Caller, trial: Trial) -> InputReport:
     run, definition = trial.run, _definition(trial)
-    report = caller.node.scheduler.watcher.look(definition, run.slot, run.owner)
+    report = looking.look_ahead(caller.node.context, definition, run.slot, run.owner)
     for name in definition.after:
         with caller.store.read() as tx:
             source = schedules.named(tx, caller.namespace, name)
