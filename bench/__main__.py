@@ -18,6 +18,7 @@ from bench import (
     soak,
     system_tables,
     views,
+    waiting,
 )
 from bench.site import Site
 
@@ -28,6 +29,7 @@ PARTS = {
     "sharing": sharing.measure,
     "scale": scale.measure,
     "definitions": definitions.measure,
+    "waiting": waiting.measure,
     "embedded": embedded.measure,
     "views": views.measure,
     "loads": loads.measure,
