@@ -65,7 +65,7 @@ def chains(site: Site) -> Iterator[Figure]:
 
 def _chain(metastore: str, nodes: Sequence[Server]) -> Cost:
     """From the due time of all its links to the end of the last."""
-    name, due = f"chain{next(_chains)}_", int(time.time()) + 2
+    name, due = f"chain{next(_chains)}_", round(time.time()) + 2
     for link in range(_LINKS):
         turn, after = link % len(nodes), f"AFTER {name}{link - 1}" if link else ""
         nodes[turn].sql(f"""CREATE SCHEDULED QUERY {name}{link} EVERY DAY STARTING '{as_text(due)}'

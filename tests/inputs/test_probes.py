@@ -101,6 +101,11 @@ def test_a_survey_resolves_as_the_storage_does(tmp_path):
         assert seen == outcome(storage.resolve, location)
 
 
+def test_a_very_deep_path_is_only_missing(data):
+    deep = "a/" * 1500 + "f"
+    assert look(prober_of(data), deep).missing == (deep,)
+
+
 def test_listings_find_vacant_only_what_is():
     names = ["a", "a-", "a0", "b", "é", " ", "%"]
     paths = ["/".join(parts) for depth in (1, 2, 3) for parts in product(names, repeat=depth)]

@@ -5,10 +5,11 @@ from unittest.mock import Mock
 
 import pytest
 
-from querybeat.metastore import waiting
+from querybeat.metastore import runs, waiting
 from querybeat.scheduler.slots.looking import Round
 from tests.support.by_hand import look_at_inputs
 from tests.support.counting import metastore_statements
+from tests.support.network import free_port
 from tests.support.operations import post
 
 PAIR = """CREATE SCHEDULED QUERY up EVERY DAY WITH (catch_up = 'all') AS SELECT 1;
@@ -152,3 +153,17 @@ def test_a_found_file_that_is_gone_again_releases_no_run(rig):
     rig.node.data.delete("b")
     rig.advance(minutes=1)
     assert rig.runs("q")[0].inputs.missing == ("a", "b")
+
+
+def test_an_outage_reads_each_held_up_run_once(make_rig, monkeypatch):
+    rig = make_rig(f'[clusters.gone]\nurl = "postgresql://nobody@127.0.0.1:{free_port()}/db"')
+    for name in "abc":
+        rig.sql(f"CREATE SCHEDULED QUERY {name} EVERY DAY WITH (cluster = 'gone') AS SELECT 1")
+    rig.advance(days=1)
+    read = Mock(wraps=runs.from_row)
+    monkeypatch.setattr(runs, "from_row", read)
+    for _ in range(5):
+        rig.jump(seconds=1)
+        rig.node.scheduler.keepers["gone"].step()
+    assert read.call_count == 3
+    assert rig.states() == ["queued"] * 3

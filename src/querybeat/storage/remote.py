@@ -15,7 +15,7 @@ from querybeat.storage.backend import MissingFile, StorageError, StoredFile, Sto
 from querybeat.storage.clients import azure_client, exact_s3_client, s3_client
 from querybeat.storage.local import local_errors
 from querybeat.storage.roots import AzureAccount, is_irregular, split
-from querybeat.storage.vacancies import Page, vacant_keys
+from querybeat.storage.vacancies import vacant_keys
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
@@ -62,13 +62,10 @@ class Bucket:
         """Those on S3 that a few listings show to have nothing at or under them. Maybe not all."""
         found = set()
         # Each of the rest is asked about by itself, and reports whatever has gone wrong.
-        with suppress(StorageError), self._errors("list", self._url):
-            for key in vacant_keys(filter(None, map(_key, locations)), self._page):
+        with suppress(Exception):
+            for key in vacant_keys(filter(None, map(_key, locations)), self._exact.page):
                 found.add(f"{self._url}/{key}")
         return found
-
-    def _page(self, prefix: str, after: str) -> Page:
-        return self._exact.page(prefix, after)
 
     def file(self, location: str) -> StoredFile | None:
         if not (key := _key(location)):

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from querybeat.errors import QuerybeatError
 from querybeat.storage.roots import Roots, is_remote, within
 
 if TYPE_CHECKING:
     from querybeat.storage.remote import Bucket
+
+_DEEPEST = 100  # Folders. Well within Python's limit on recursion.
 
 
 class Place(NamedTuple):
@@ -46,7 +47,7 @@ class Survey:
 
     def expect(self, location: str) -> None:
         """Those on S3 that are expected before the first is asked about share their listings."""
-        with suppress(QuerybeatError):  # It is reported when its turn comes.
+        with suppress(Exception):  # It is reported when its turn comes, and holds up no other.
             real, written = self.locate(location)
             if real == written and real.startswith("s3://"):
                 self._to_list[self._root_of(real)].add(real)
@@ -67,7 +68,8 @@ class Survey:
     def _real_path(self, path: str) -> str:
         """As `os.path.realpath`, which goes through a folder again for every path in it."""
         folder, _, name = path.rpartition("/")
-        if not folder or name in ("", ".", "..") or os.path.islink(path):  # noqa: PTH114
+        is_plain = folder and name not in ("", ".", "..") and folder.count("/") < _DEEPEST
+        if not is_plain or os.path.islink(path):  # noqa: PTH114
             return os.path.realpath(path)
         if folder not in self._real_paths:
             self._real_paths[folder] = self._real_path(folder).rstrip("/")

@@ -72,7 +72,11 @@ class Watcher:
         if unknown := [run_id for run_id in ids if run_id not in waiters]:
             with context.store.read() as tx:
                 found = runs.several(tx, unknown)
-            waiters |= {run.id: Waiter(run, context.data, self._pace, now) for run in found}
+            for run in found:
+                try:
+                    waiters[run.id] = Waiter(run, context.data, self._pace, now)
+                except Exception as error:
+                    _report(f"Run {run.id}", error)
         return [waiters[run_id] for run_id in sorted(waiters)]
 
     def _forget_unused(self, now: datetime) -> None:

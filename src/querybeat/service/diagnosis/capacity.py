@@ -144,7 +144,7 @@ def is_throttled(caller: Caller, run: Run) -> bool:
         if cap is not None and demand.live_by_owner(tx, caller.namespace)[run.owner] >= cap:
             return True
         cluster = clusters.all_in(tx, caller.namespace).get(run.cluster)
-        limit = cluster and demand.shares_of(tx, caller.namespace, cluster)
+        limit = demand.shares_of(tx, caller.namespace, cluster) if cluster else None
     return limit is not None and not limit.admits(run.owner, run.priority)
 
 
