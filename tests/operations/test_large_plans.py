@@ -48,6 +48,7 @@ def statements(rig):
     event.remove(rig.node.store.engine, "before_cursor_execute", note)
 
 
+@pytest.mark.slow
 def test_an_apply_takes_as_many_statements_for_eight_schedules_as_for_three(any_rig):
     def in_the_transaction(sql):
         with statements(any_rig) as sent:
