@@ -19,7 +19,7 @@ from tests.support.postgres import query
 from tests.support.server import Server
 
 DECLARED = 5_000
-_CREATED_IN_A_TURN = 200
+_CREATED_IN_A_TURN = 150
 _FAR_OFF = datetime(2199, 1, 1, tzinfo=UTC)
 _IN_A_FILE = 10
 _PLAN_TO_EXPORT = 2
@@ -54,7 +54,7 @@ def _creating(site: Site, store: str) -> Figure:
         ours, theirs = in_turns(
             partial(cost_of, create, node.process.pid),
             partial(cost_of, add_jobs, os.getpid()),
-            turns=5,
+            turns=9,
         )
 
     def for_one(costs: list[Cost]) -> Spread:

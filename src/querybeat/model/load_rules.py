@@ -6,6 +6,8 @@ from querybeat.errors import Invalid
 from querybeat.model.command import LOAD_FIELDS, LoadMode, Step, Watermark
 from querybeat.model.definition import Definition, Job
 
+_PLAIN = Step()
+
 
 def watermark_name(job: Job, number: int) -> str:
     """A value means nothing for another source, column or table, so those get a new watermark."""
@@ -40,7 +42,7 @@ def check_loads(job: Job) -> None:
 
 
 def _check_step(step: Step) -> None:
-    given = [name for name in LOAD_FIELDS if getattr(step, name) != getattr(Step(), name)]
+    given = [name for name in LOAD_FIELDS if getattr(step, name) != getattr(_PLAIN, name)]
     if given and step.is_process:
         raise Invalid(f"{given[0]} is for SQL, and not for a {step.type} step.", field=given[0])
     if given and not step.is_load:
