@@ -63,3 +63,25 @@ def test_a_connection_that_has_become_read_only_is_not_used_again(store, postgre
     with store.write() as tx:
         ADD.rows(tx, n=3)
     assert query(postgres_url, "SELECT n FROM numbers ORDER BY n") == [(1,), (3,)]
+
+
+@pytest.mark.services
+def test_a_plan_for_a_small_table_does_not_outlive_its_growth(store):
+    """PostgreSQL keeps a prepared statement's plan until the table is analyzed."""
+    find = Prepared(text("SELECT n FROM numbers WHERE n = 1"))
+    scans = "SELECT pg_stat_get_xact_numscans('numbers'::regclass)"
+    with store.write() as tx:
+        tx.exec_driver_sql("SET LOCAL enable_seqscan = on")
+        tx.exec_driver_sql("CREATE UNIQUE INDEX ON numbers (n); ANALYZE numbers")
+        find.rows(tx)
+        tx.exec_driver_sql("INSERT INTO numbers SELECT generate_series(2, 2000)")
+
+        def reads_the_whole_table():
+            before = tx.exec_driver_sql(scans).scalar_one()
+            assert find.values(tx) == [1]
+            return tx.exec_driver_sql(scans).scalar_one() > before
+
+        assert reads_the_whole_table()
+        for _ in range(2000):
+            find.rows(tx)
+        assert not reads_the_whole_table()

@@ -201,6 +201,7 @@ _END_WAITS = f"""
         ELSE 0 END,
     closed_clock = CASE WHEN batch.attempts_made = 0
         THEN {waits.closed_clock_sql("runs.namespace", "batch.cluster")} END"""
+# IS TRUE hides `finished_at` from PostgreSQL, which would start from it and read every run.
 _END = Batch(
     f"""
     UPDATE runs
@@ -218,7 +219,7 @@ _END = Batch(
         lease_until = NULL, probe_at = NULL, reported_at = NULL, unsent = false, bookmark = NULL,
         lock_wait = NULL, {_END_WAITS}
     FROM {{batch}}
-    WHERE runs.id = batch.id AND runs.claims = batch.claims AND runs.finished_at IS NULL
+    WHERE runs.id = batch.id AND (runs.claims = batch.claims AND runs.finished_at IS NULL) IS TRUE
       AND coalesce(runs.node, '') = batch.node
       AND coalesce(runs.lease_until < batch.lease_before, runs.lease_until IS NULL
                    AND batch.lease_before IS NULL)

@@ -15,6 +15,8 @@ Row = tuple[Any, ...]
 _Convert = Callable[[Any], Any]
 
 _PLACEHOLDERS = {"sqlite": "qmark", "postgresql": "numeric_dollar"}
+_STATEMENTS_BETWEEN_PLANS = 2000  # About a hundred turns of the loop.
+_SENT = "statements sent"  # In a connection's `info`.
 
 
 class Prepared:
@@ -84,6 +86,7 @@ def _send(tx: Connection, sql: str, calls: list[list[object]]) -> list[Row]:
     try:
         if tx.dialect.name == "sqlite":
             return _send_to_sqlite(driver, sql, calls)
+        _renew_plans(tx, driver)
         return _send_to_postgres(driver, sql, calls)
     except (sqlite3.Error, psycopg.Error) as error:
         # The connection may be broken, or lead to a server that has become a standby.
@@ -94,6 +97,13 @@ def _send(tx: Connection, sql: str, calls: list[list[object]]) -> list[Row]:
 def _send_to_sqlite(driver: sqlite3.Connection, sql: str, calls: list[list[object]]) -> list[Row]:
     cursor = driver.executemany(sql, calls) if len(calls) > 1 else driver.execute(sql, calls[0])
     return cursor.fetchall()
+
+
+def _renew_plans(tx: Connection, driver: psycopg.Connection) -> None:
+    """A plan that was made for a small table may read all of it, and would last until ANALYZE."""
+    sent = tx.info[_SENT] = tx.info.get(_SENT, 0) + 1
+    if sent % _STATEMENTS_BETWEEN_PLANS == 0:
+        driver.pgconn.exec_(b"DISCARD PLANS")  # Through a cursor, psycopg would prepare all anew.
 
 
 def _send_to_postgres(driver: psycopg.Connection, sql: str, calls: list[list[object]]) -> list[Row]:
