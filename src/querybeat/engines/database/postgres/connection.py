@@ -52,6 +52,7 @@ class Connection:
         self._readable = select.poll()
         self._readable.register(self._socket, select.POLLIN)
         self._heard_at = time.monotonic()
+        self._has_spoken = False
         self.log: Callable[[str], None] | None = None
         self.backend_id: str | None = None
         self.is_pooled = False
@@ -88,13 +89,25 @@ class Connection:
         """Costs a round trip only after a silence, or when the server has spoken unasked."""
         if not self.is_open:
             return False
-        if time.monotonic() - self._heard_at < _TRUSTED_SECONDS and not self._readable.poll(0):
+        if time.monotonic() - self._heard_at < _TRUSTED_SECONDS and self._is_silent():
             return True
         try:
             self.value("")
         except (Refused, UnknownOutcome):
             return False
         return True
+
+    def _is_silent(self) -> bool:
+        """Unlike `poll`, this keeps the interpreter, which a burst's workers would queue for."""
+        if self._libpq.transaction_status == TransactionStatus.ACTIVE:
+            return False
+        self._has_spoken = False
+        try:
+            self._libpq.consume_input()
+        except psycopg.OperationalError:
+            return False
+        self._libpq.get_result()  # There is none, but a server's last words come as a notice.
+        return not self._has_spoken
 
     def run(self, sql: str) -> PGresult:
         """For SQL with no rows to speak of. One call into libpq, so threads contend the least."""
@@ -269,6 +282,7 @@ class Connection:
         self._socket.close()
 
     def _on_notice(self, notice: Diagnostic) -> None:
+        self._has_spoken = True
         if self.log:
             self.log(f"{notice.severity}: {notice.message_primary}")
 
