@@ -1,1 +1,1 @@
-"""The benchmark: `make bench`, or `make bench ONLY="burst idle"`. See docs/performance.md."""
+"""The benchmark: `make bench`, or `make bench ONLY="burst waiting"`. See docs/performance.md."""

@@ -94,5 +94,6 @@ def measure(site: Site) -> Iterator[Figure]:
     yield from _beside_peer(site, "PostgreSQL", _FEW, 3)
     [bare] = in_turns(lambda: peers.bare_rate(site.target(), COUNT))
     yield Figure("Bare INSERT, 16 threads", Spread.of(bare).shown("runs/s", ",.0f"))
-    rate = peers.pg_cron_rate(COUNT)
-    yield Figure("pg_cron, one run", f"{rate:,.0f} runs/s" if rate else "not installed")
+    if peers.has_pg_cron():
+        [rates] = in_turns(partial(peers.pg_cron_rate, _FEW))
+        yield Figure(f"{_FEW:,} on pg_cron", Spread.of(rates).shown("runs/s", ",.0f"))

@@ -68,14 +68,16 @@ def bare_rate(target: Target, count: int, threads: int = 16) -> float:
     return target.rate(count, began)
 
 
-def pg_cron_rate(count: int) -> float | None:
-    """None where it is not installed: `python -m tests.support.install pg_cron`."""
-    if not any(Path("/usr/lib/postgresql").glob("*/lib/pg_cron.so")):
-        return None
+def has_pg_cron() -> bool:
+    """To install it: `python -m tests.support.install pg_cron`."""
+    return any(Path("/usr/lib/postgresql").glob("*/lib/pg_cron.so"))
+
+
+def pg_cron_rate(count: int) -> float:
     postgres = Postgres(shared_preload_libraries="pg_cron", **{"cron.host": "127.0.0.1"})
     try:
         target = Target(postgres.url())
-        due = (time.time() + 75) // 60 * 60  # It fires on whole minutes.
+        due = (time.time() + 70) // 60 * 60  # It fires on whole minutes.
         when = time.strftime("%M %H * * *", time.gmtime(due))
         query(target.url, "CREATE EXTENSION pg_cron")
         schedule = (
