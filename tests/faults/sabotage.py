@@ -8,6 +8,7 @@ from sqlalchemy import text
 from querybeat.doors.cli.main import main
 from querybeat.engines.database.postgres.markers import Markers
 from querybeat.metastore import leases
+from querybeat.metastore.db.prepared import Prepared
 
 
 def marker():
@@ -18,9 +19,11 @@ def marker():
 def attempt_check():
     statements = leases._END._statements
     unguarded = re.sub(
-        r"(?s)(?<=WHERE runs.id = batch.id).*(?=RETURNING)", " ", statements["postgresql"].text
+        r"(?s)(?<=WHERE runs.id = batch.id).*(?=RETURNING)",
+        " ",
+        statements["postgresql"]._statement.text,
     )
-    statements["postgresql"] = text(unguarded)
+    statements["postgresql"] = Prepared(text(unguarded))
 
 
 if __name__ == "__main__":
