@@ -24,6 +24,8 @@ from querybeat.metastore.db.columns import micros
 from querybeat.metastore.db.prepared import Prepared, Row
 
 _SQL_TYPES = {int: "bigint", datetime: "bigint", str: "text", bool: "boolean"}
+# Without MATERIALIZED, SQLite writes a row's JSON out again for each of its columns.
+_ITEMS_IN_SQLITE = "WITH items AS MATERIALIZED (SELECT value FROM json_each(:batch))"
 _micros = lru_cache(maxsize=256)(micros)  # The rows of a burst have most instants in common.
 # Letters stay as they are, since a SQL_ASCII database cannot read a \u escape.
 _encode = json.JSONEncoder(
@@ -44,7 +46,7 @@ class Batch:
         )
         sources = {
             "postgresql": f"SELECT {in_postgres} FROM jsonb_array_elements(:batch ::jsonb) item",
-            "sqlite": f"SELECT {in_sqlite} FROM json_each(:batch)",
+            "sqlite": f"{_ITEMS_IN_SQLITE} SELECT {in_sqlite} FROM items",
         }
         self._statements = {
             dialect: Prepared(text(sql.replace("{batch}", f"({source}) AS batch")))
