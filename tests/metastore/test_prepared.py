@@ -1,10 +1,12 @@
 """The loop's statements pass SQLAlchemy by, and must act as if they had not."""
 
+import sqlite3
+from collections import Counter
 from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import bindparam, select, text
+from sqlalchemy import bindparam, event, select, text
 
 from querybeat.errors import Unavailable
 from querybeat.metastore import Metastore, runs, tables
@@ -25,6 +27,30 @@ def test_rows_come_out_as_sqlalchemy_gives_them(any_rig):
         found = Prepared(statement).rows(tx, since=since)
     assert {row.state.value for row in expected} == {"succeeded", "failed"}
     assert repr(found) == repr([tuple(row) for row in expected])
+
+
+def test_sqlite_compiles_each_statement_of_the_loop_once(rig):
+    """It compiles one again on each call if a parameter's value could change the plan."""
+    rig.sql("CREATE SCHEDULED QUERY hourly EVERY HOUR AS SELECT 1")
+    watched, sent, compiled = set(), [], {}
+
+    def note_compilation(action, *_):
+        if action == sqlite3.SQLITE_READ:
+            compiled[len(sent)] = sent[-1]
+        return sqlite3.SQLITE_OK
+
+    @event.listens_for(rig.node.store.engine, "before_cursor_execute")
+    def watch(tx, _cursor, sql, *_):
+        driver = tx.connection.driver_connection
+        sent.append((driver, sql))
+        if driver not in watched:
+            watched.add(driver)
+            driver.set_authorizer(note_compilation)  # Only the compiler calls it.
+
+    rig.tick(6, hours=1)
+    counts = Counter(compiled.values())
+    assert any("FROM schedules" in sql for _, sql in counts)
+    assert [sql for (_, sql), count in counts.items() if count > 1] == []
 
 
 @pytest.fixture
