@@ -9,8 +9,9 @@ from tests.support.server import Server
 
 _SUMS = ", ".join(f"sum(CASE WHEN job = {n} THEN job ELSE 0 END) AS c{n}" for n in range(69))
 _STATEMENT = f"SELECT {_SUMS} FROM hits WHERE '$nominal_time$' > ''"
-_RUNS = {"default": 450, "target": 3000}  # By cluster.
-_FLAT = 1.1
+# By cluster. The caches fill in the first third, so the other two can be compared.
+_RUNS = {"default": 2700, "target": 9000}
+_FLAT = 1.02
 
 
 def peaks(node: Server, cluster: str, runs: int, parts: int = 3) -> list[float]:
