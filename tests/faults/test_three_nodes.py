@@ -21,6 +21,8 @@ def test_every_slot_is_accounted_for_and_none_is_doubled(site, exactly_once):
     outcomes, hits = stream.outcomes(first), site.hits()
     interrupted = [run for run in outcomes.values() if run["attempts"] > 1 or run["error"]]
     print(dict(havoc.done), dict(site.states()), len(hits), "rows", len(interrupted), "interrupted")
+    lost = {slot for slot, run in outcomes.items() if run["state"] == "lost"}
+    print(len(lost), "lost, of which", len(lost & {hit[:2] for hit in hits}), "have their row")
     assert interrupted, "the faults must reach some runs"
     judge_rows(outcomes, [hit[:2] for hit in hits], exactly_once=exactly_once)
     judge_limits(stream, hits)
