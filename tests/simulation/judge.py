@@ -128,6 +128,10 @@ class Judge:
             rules = [self.stuck, self.over_limit, self.went_back]
         return [(rule.__name__.replace("_", " "), words) for rule in rules for words in rule()]
 
+    def _slots_with_runs(self, schedule):
+        """Not all keys of `of_slot`, where a look-up leaves an empty list behind."""
+        return {slot for (name, slot), runs in self.of_slot.items() if name == schedule and runs}
+
     def deciding_run(self, schedule, slot, before=inf):
         """A slot stands as its latest run left it. A cancelled second go says nothing if it never
         began, or if the slot was left to mend.
@@ -305,8 +309,7 @@ class Judge:
     def unaccounted(self):
         for name, schedule in self.schedules.items():
             stored = self.stored[name]
-            ran = {slot for each, slot in self.of_slot if each == name and self.of_slot[each, slot]}
-            for slot in sorted(ran | set(schedule.slots)):
+            for slot in sorted(self._slots_with_runs(name) | set(schedule.slots)):
                 entries = [
                     span["reason"] if span["outcome"] == "failed" else span["outcome"]
                     for span in self.spans[name]
@@ -404,7 +407,7 @@ class Judge:
 
     def views_differ(self, views):
         for name, seen in views.schedules.items():
-            slots = sorted(slot for each, slot in list(self.of_slot) if each == name)
+            slots = sorted(self._slots_with_runs(name))
             states = [run.state for slot in slots if (run := self.deciding_run(name, slot))]
             gaps = sum(self._is_gap(name, slot) for slot in self.schedules[name].slots)
             truth = Counter(states, gap=gaps)

@@ -63,7 +63,11 @@ def _events(judge):
 
 def at_random(bench, seeds):
     for seed in seeds:
-        yield play(bench, generate(seed))
+        try:
+            yield play(bench, generate(seed))
+        except Exception as error:
+            error.add_note(f"The seed was {seed}.")
+            raise
 
 
 def sweep(bench, history, kinds=None):

@@ -31,6 +31,11 @@ def test_no_history_breaks_a_rule(bench):
         assert not verdict.problems, str(verdict)
 
 
+def test_it_judges_a_resumed_manual_run(bench):
+    verdict = search.play(bench, generate(50905))
+    assert not verdict.problems, str(verdict)
+
+
 @pytest.mark.slow
 def test_a_seed_gives_the_same_history_whatever_came_before(bench):
     first, other, again = (search.play(bench, generate(seed)) for seed in (3, 4, 3))
