@@ -5,18 +5,7 @@ from datetime import datetime
 from operator import itemgetter
 from typing import NamedTuple
 
-from sqlalchemy import (
-    Connection,
-    bindparam,
-    case,
-    exists,
-    func,
-    insert,
-    literal_column,
-    select,
-    text,
-    update,
-)
+from sqlalchemy import Connection, bindparam, case, exists, func, insert, select, text, update
 
 from querybeat.limits import storable
 from querybeat.metastore import listing, waits
@@ -39,7 +28,7 @@ _LOCK_DUE = Prepared(
 _OWN_RUNS = runs.c.schedule_id == schedules.c.id
 # It lends only once a look has found inputs missing, or a slot that could start would be overtaken.
 # With a parameter for the state, SQLite would compile the statement again on each call.
-_LENDS = (runs.c.state == literal_column("'waiting'")) & runs.c.inputs.is_not(None)
+_LENDS = (runs.c.state == text("'waiting'")) & runs.c.inputs.is_not(None)
 _PLACED = select(func.count()).where(text("placed"))
 _HAS_DEPENDANTS = exists().where(links.c.upstream_id == schedules.c.id)
 _READ_DUE = Prepared(
