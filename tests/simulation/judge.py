@@ -71,10 +71,10 @@ class Judge:
         for change in record.changes:
             self.changes[change.run].append(change)
         self.runs = {row["id"]: self._run(row) for row in query(_RUNS)}
-        self.of_slot = defaultdict(list)
+        self.by_slot = {}
         for run in self.runs.values():
             if run.slot is not None:
-                self.of_slot[run.schedule, run.slot].append(run)
+                self.by_slot.setdefault((run.schedule, run.slot), []).append(run)
 
     def _run(self, row):
         job, changes = json.loads(row["definition"]), self.changes[row["id"]]
@@ -129,15 +129,17 @@ class Judge:
         return [(rule.__name__.replace("_", " "), words) for rule in rules for words in rule()]
 
     def _slots_with_runs(self, schedule):
-        """Not all keys of `of_slot`, where a look-up leaves an empty list behind."""
-        return {slot for (name, slot), runs in self.of_slot.items() if name == schedule and runs}
+        return {slot for name, slot in self.by_slot if name == schedule}
+
+    def _runs_of(self, schedule, slot):
+        return self.by_slot.get((schedule, slot), [])
 
     def deciding_run(self, schedule, slot, before=inf):
         """A slot stands as its latest run left it. A cancelled second go says nothing if it never
         began, or if the slot was left to mend.
         """
         deciding = None
-        for run in self.of_slot[schedule, slot]:
+        for run in self._runs_of(schedule, slot):
             cancelled = run.state == "cancelled" and run.kind != "slot"
             to_mend = deciding.state in BAD if deciding else self._is_gap(schedule, slot)
             withdrawn = cancelled and (to_mend or not run.began)
@@ -162,7 +164,7 @@ class Judge:
                     yield f"{run}: it resumed after step {step + 1}, which no run had done."
 
     def _forerunners(self, run):
-        yield from (each for each in self.of_slot[run.schedule, run.slot] if each.id < run.id)
+        yield from (each for each in self._runs_of(run.schedule, run.slot) if each.id < run.id)
         while run := self.runs.get(run.rerun_of):
             yield run
 
@@ -213,7 +215,7 @@ class Judge:
         """A slot runs once, and again only at a user's request."""
         asked = Counter(request.kind for request in self.record.requests)
         by_backfill = {each.backfill_id: each for each in self.record.requests if each.backfill_id}
-        for (name, slot), runs in list(self.of_slot.items()):
+        for (name, slot), runs in self.by_slot.items():
             for place, run in enumerate(runs):
                 before = self.deciding_run(name, slot, before=run.created)
                 state = before.state if before else None
@@ -276,15 +278,15 @@ class Judge:
     def left_expired(self):
         """An upstream success revives a slot that gave up waiting for it."""
         paused = {action.schedule.name for action in self.history.actions if action.kind == "pause"}
-        for (name, slot), runs in list(self.of_slot.items()):
+        for (name, slot), runs in self.by_slot.items():
             schedule = self.schedules[name]
             stopped = name in paused or schedule.on_failures == "disable_after_failures"
-            if not runs or runs[-1].state != "expired" or stopped:
+            if runs[-1].state != "expired" or stopped:
                 continue
             awaited = [
-                self.of_slot[schedule.after, each]
+                self._runs_of(schedule.after, each)
                 for each in self.schedules[schedule.after].awaited_by(schedule.window(slot))
-                if each >= 0 or self.of_slot[schedule.after, each]
+                if each >= 0 or self._runs_of(schedule.after, each)
             ]
             if all(each and each[-1].state == "succeeded" for each in awaited):
                 yield f"{runs[-1]}: all that it waited for has succeeded."
@@ -315,7 +317,7 @@ class Judge:
                     for span in self.spans[name]
                     if _holds(span, slot)
                 ]
-                if any(not run.ended for run in self.of_slot[name, slot]):
+                if any(not run.ended for run in self._runs_of(name, slot)):
                     continue
                 if run := self.deciding_run(name, slot):
                     allowed = [[run.state]]
@@ -341,10 +343,10 @@ class Judge:
             if len(own) != stored["total"]:
                 yield f"Backfill {stored['id']} counts {stored['total']} of {len(own)} runs."
             for name, slot in request.promised:
-                if not any(run.created > request.at_commit for run in self.of_slot[name, slot]):
+                if not any(run.created > request.at_commit for run in self._runs_of(name, slot)):
                     yield f"Backfill {stored['id']} left out slot {slot} of {name}."
             for slot in request.slots:
-                if not self.of_slot[request.schedule, slot]:
+                if not self._runs_of(request.schedule, slot):
                     yield f"Backfill {stored['id']} did not choose slot {slot}."
 
     def unalerted(self):
