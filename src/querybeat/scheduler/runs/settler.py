@@ -24,7 +24,7 @@ from querybeat.model.ledger import SlotState, Span
 from querybeat.model.run import FAILURES, Ending, Run, RunKind, RunState
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.scheduler.runs import conditions, verdict
-from querybeat.scheduler.slots import upstream
+from querybeat.scheduler.slots import releasing
 
 _OUTCOMES = {
     RunState.SUCCEEDED: (SlotState.SUCCEEDED, ""),
@@ -74,7 +74,7 @@ def settle(
         if schedule.failure_streak or any(e.state is not RunState.SUCCEEDED for e in own):
             _count_failures(tx, config, schedule_id, own, now)
         if schedule.has_dependants:
-            upstream.release_dependants(tx, schedule_id, own, now)
+            releasing.release_dependants(tx, schedule_id, own, now)
     planning.look_again(tx, [key for key in by_schedule if locked[key].blocked], now)
     return applied
 

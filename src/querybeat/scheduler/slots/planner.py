@@ -14,7 +14,7 @@ from querybeat.model.ledger import Span
 from querybeat.model.run import NewRun, Priority, RunKind
 from querybeat.model.schedule import Schedule
 from querybeat.model.slot import Slot
-from querybeat.scheduler.slots import catch_up, skips, upstream
+from querybeat.scheduler.slots import catch_up, releasing, skips, upstream
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def plan(tx: Transaction, namespace: str, now: datetime) -> bool:
     runs.add(tx, namespace, made.runs, now)
     spans.record(tx, made.skipped)
     planning.advance(tx, made.advances)
-    upstream.tell_of_planning(tx, namespace, made.upstreams, now)
+    releasing.tell_of_planning(tx, namespace, made.upstreams, now)
     return made.some_wait
 
 

@@ -21,7 +21,7 @@ from querybeat.model.run import FAILURES, DoneMark, Run
 from querybeat.model.schedule import Schedule, ScheduleState
 from querybeat.model.time_range import TimeRange
 from querybeat.model.trigger_history import TriggerHistory
-from querybeat.scheduler.slots import upstream
+from querybeat.scheduler.slots import releasing
 from querybeat.service import lookup
 from querybeat.service.audit import audited, record
 from querybeat.service.caller import Caller
@@ -95,7 +95,7 @@ def _mark(
     done = [span.marked_done() for span in bad]
     spans.record(tx, [(schedule.id, span) for span in done])
     slot_runs.mark_done(tx, schedule.id, bad, mark)
-    upstream.release_after_marking(tx, schedule, done, mark.at)
+    releasing.release_after_marking(tx, schedule, done, mark.at)
     if schedule.failure_streak and not health.failing(tx, [schedule.id]):
         schedule = replace(schedule, failure_streak=0, skips_left=0)
         planning.save_failures(tx, schedule)

@@ -13,7 +13,7 @@ from querybeat.model.audit import Deed
 from querybeat.model.definition import Definition, Draft
 from querybeat.model.ledger import Skip, Span
 from querybeat.model.schedule import Schedule, ScheduleState
-from querybeat.scheduler.slots import position, upstream
+from querybeat.scheduler.slots import position, releasing
 from querybeat.scheduler.slots.catch_up import Progress, skip_before_start
 from querybeat.service.audit import doer_of, record_all
 from querybeat.service.caller import Caller
@@ -227,7 +227,7 @@ def store(tx: Transaction, caller: Caller, writes: Sequence[Write]) -> list[Sche
     schedule_writes.add_versions(tx, versions)
     spans.record(tx, skipped)
     edited = [each.current.id for each in writes if each.current and (each.version or each.skipped)]
-    upstream.wake_dependants(tx, edited, caller.now())
+    releasing.wake_dependants(tx, edited, caller.now())
     record_all(tx, caller, [write.deed for write in writes if write.deed])
     return stored
 
@@ -278,7 +278,7 @@ def start(tx: Transaction, schedule: Schedule, now: datetime) -> Schedule:
 
 def _moved_on(tx: Transaction, schedule: Schedule, progress: Progress, now: datetime) -> Schedule:
     spans.record(tx, [(schedule.id, span) for span in progress.skipped])
-    upstream.wake_dependants(tx, [schedule.id], now)
+    releasing.wake_dependants(tx, [schedule.id], now)
     return _advanced(schedule, progress)
 
 
